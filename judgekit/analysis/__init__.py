@@ -1,0 +1,1 @@
+"""Columns in, results out: a file per question."""

@@ -1,0 +1,1 @@
+"""What is asked: scales, criteria, rubrics, prompts, and the reading of replies."""

@@ -1,0 +1,255 @@
+"""One question for a judge, with the scale of its answer."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, Literal
+
+from judgekit.cells import cell_text, valid_text
+from judgekit.criteria import templates
+from judgekit.criteria.scales import BINARY, PAIR, UNIT, Scale, fold
+
+ROLES = ("input", "context", "expected", "output")  # in the order that a judge reads them
+
+
+@dataclass(frozen=True)
+class Level:
+    """What one score, or a band of scores, means."""
+
+    low: float
+    high: float
+    text: str
+
+    @property
+    def label(self) -> str:
+        return f"{self.low:g}" if self.low == self.high else f"{self.low:g}-{self.high:g}"
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Criterion:
+    """One question for a judge.
+
+    >>> Criterion("Is the tone polite?", levels=["Rude", "Neutral", "Warm"])
+    Criterion('Is the tone polite?', scale='1-3')
+
+    Parameters
+    ----------
+    description
+        The question, in your words.
+    name
+        Names its column in a rubric. By default, the first words of the description.
+    scale
+        "1-5" (the default), "binary", "0-1", "1-10" or any such range.
+    levels
+        What scores mean: `{1: "Wrong", 5: "Right"}`, bands such as `{(0, 3): "Wrong"}`, or a
+        list, worst first, numbered from 1. With no `scale`, their ends are the scale.
+    categories
+        Unordered names, or names with descriptions, in place of a scale.
+    points
+        What categories are worth in a rubric's mean, from 0 to 1. The others stay out of it.
+    steps
+        What the judge should check, in order; or "auto" to have it write them once (G-Eval).
+    template
+        Your own prompt, with `{output}` and any of `{input}`, `{expected}` and `{context}`.
+    examples
+        Graded cases: dicts with "output" and "score", and any of "input", "expected", "context"
+        and "explanation". For pairs, "a", "b" and "winner" replace the first two.
+    needs
+        "expected" or "context", if a row without it cannot be judged.
+    weight
+        Its weight in a rubric's mean.
+    threshold
+        The pass mark, on 0-1.
+    """
+
+    description: str
+    name: str
+    scale: Scale
+    levels: tuple[Level, ...]
+    categories: dict[str, str]  # names and their descriptions, which may be empty
+    points: dict[str, float]
+    steps: tuple[str, ...] | Literal["auto"]
+    template: str | None
+    examples: tuple[dict[str, Any], ...]
+    needs: tuple[str, ...]
+    weight: float
+    threshold: float | None
+
+    def __init__(
+        self,
+        description: str,
+        *,
+        name: str | None = None,
+        scale: str | Scale | None = None,
+        levels: Mapping[Any, str] | Sequence[str] | None = None,
+        categories: Mapping[str, str] | Sequence[str] | None = None,
+        points: Mapping[str, float] | None = None,
+        steps: Sequence[str] | Literal["auto"] | None = None,
+        template: str | None = None,
+        examples: Sequence[Mapping[str, Any]] = (),
+        needs: str | Sequence[str] = (),
+        weight: float = 1,
+        threshold: float | None = None,
+    ) -> None:
+        description = _text(description, "A criterion's description")
+        if categories is not None and (scale is not None or levels is not None):
+            raise ValueError("Give `categories`, or a `scale` and `levels`, but not both.")
+        needs = [needs] if isinstance(needs, str) else list(needs)
+        if template is not None:
+            if scale is None and levels is None and categories is None:
+                raise ValueError(
+                    "A template needs an explicit scale, since a reply of 1 is the best on one "
+                    'scale and the worst on another. Pass scale="1-5" or scale="binary".'
+                )
+            template = _text(template, "A template")
+            needs += templates.placeholders(template)
+        if unknown := set(needs) - set(ROLES):
+            raise ValueError(f"`needs` takes any of {ROLES}, got {sorted(unknown)}.")
+        if not (isinstance(weight, Real) and 0 <= weight < math.inf):
+            raise ValueError(f"`weight` must be a number, 0 or more, got {weight!r}.")
+
+        named = {} if categories is None else _categories(categories)
+        given = None if scale is None else Scale.parse(scale)
+        bands = () if levels is None else _levels(levels, given)
+        parsed = Scale.parse(list(named)) if named else given or _scale_of(bands)
+        if parsed.categories and threshold is not None:
+            raise ValueError("Categories have no order, so they take no `threshold`.")
+        vars(self).update(
+            description=description,
+            name=_slug(description) if name is None else _text(name, "A criterion's name"),
+            scale=parsed,
+            levels=bands,
+            categories=named or dict.fromkeys(parsed.categories, ""),
+            points=_points(points or {}, parsed),
+            steps=_steps(steps),
+            template=template,
+            needs=tuple(role for role in ROLES if role in needs),
+            weight=float(weight),
+            threshold=check_threshold(threshold),
+        )
+        vars(self)["examples"] = tuple(map(self._example, examples))
+
+    def read(self, value: Any) -> float | None:
+        """The number that `value` means here, as `Scale.read` gives it; or a level's own words."""
+        number = self.scale.read(value)
+        if number is None and isinstance(value, str):
+            found = [level for level in self.levels if fold(level.text) == fold(value)]
+            if len(found) == 1 and found[0].low == found[0].high:
+                return found[0].low
+        return number
+
+    def to_dict(self) -> dict[str, Any]:
+        """The arguments that build it again, as JSON's types."""
+        values = {
+            **vars(self),
+            "scale": None if self.categories else self.scale.spec,
+            "levels": {level.label: level.text for level in self.levels},
+        }
+        return {key: value for key, value in values.items() if value not in (None, (), {})}
+
+    def replace(self, **changes: Any) -> Criterion:
+        """A copy with some arguments changed."""
+        return Criterion(**{**self.to_dict(), **changes})
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.description, self.scale))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.description!r}, scale={self.scale.spec!r})"
+
+    def _example(self, example: Mapping[str, Any]) -> dict[str, Any]:
+        pair = isinstance(example, Mapping) and "winner" in example
+        required = {"a", "b", "winner"} if pair else {"output", "score"}
+        allowed = required | {"input", "context", "expected", "explanation"}
+        if not (isinstance(example, Mapping) and required <= set(example) <= allowed):
+            raise ValueError(
+                f"An example is a dict with {sorted(required)} and optionally "
+                f"{sorted(allowed - required)}, got {example!r:.200}."
+            )
+        key, scale = ("winner", PAIR) if pair else ("score", self.scale)
+        number = PAIR.read(example[key]) if pair else self.read(example[key])
+        if number is None:
+            raise ValueError(f"An example's {key}, {example[key]!r}, is not on the scale {scale}.")
+        texts = {role: cell_text(example[role]) for role in sorted(example) if role != key}
+        verdict = scale.categories[int(number)] if scale.categories else number
+        return {**{role: text for role, text in texts.items() if text is not None}, key: verdict}
+
+
+def check_threshold(threshold: float | None) -> float | None:
+    if threshold is None:
+        return None
+    if not (isinstance(threshold, Real) and 0 <= threshold <= 1):
+        raise ValueError(
+            f"`threshold` is a share of the scale, from 0 to 1, got {threshold!r}. "
+            'On "1-5", a pass mark of 4 is threshold=0.75.'
+        )
+    return float(threshold)
+
+
+def _text(value: Any, what: str) -> str:
+    if not (isinstance(value, str) and value.strip()):
+        raise ValueError(f"{what} must be text, and not empty; got {value!r:.80}.")
+    return valid_text(value).strip()
+
+
+def _slug(description: str) -> str:
+    return "_".join(re.findall(r"\w+", description.casefold())[:5])[:40] or "criterion"
+
+
+def _categories(categories: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
+    if isinstance(categories, str):
+        raise ValueError(f"`categories` is a list of names, got the text {categories!r}.")
+    names = Scale.parse([_text(name, "A category") for name in categories]).categories
+    texts = categories.values() if isinstance(categories, Mapping) else [""] * len(names)
+    return {name: valid_text(text or "") for name, text in zip(names, texts, strict=True)}
+
+
+def _levels(levels: Mapping[Any, str] | Sequence[str], scale: Scale | None) -> tuple[Level, ...]:
+    if isinstance(levels, str) or len(levels) < 2:
+        raise ValueError(f"`levels` must describe two or more scores, got {levels!r}.")
+    if not isinstance(levels, Mapping):
+        if scale and len(levels) != len(scale.levels):
+            raise ValueError(
+                f"A list of {len(levels)} levels does not fit the scale {scale}. "
+                'Say which score each describes: levels={1: "Wrong", 5: "Right"}.'
+            )
+        levels = dict(enumerate(levels, int(scale.low) if scale else 1))
+    bands: list[Level] = []
+    for key, text in levels.items():
+        try:
+            low = high = float(key)
+        except (TypeError, ValueError):
+            band = Scale.parse(key)
+            low, high = band.low, band.high
+        if scale and None in (scale.read(low), scale.read(high)):
+            raise ValueError(f"The level {key!r} is not on the scale {scale}.")
+        if any(low <= other.high and other.low <= high for other in bands):
+            raise ValueError(f"The level {key!r} overlaps another.")
+        bands.append(Level(low, high, _text(text, "A level's description")))
+    return tuple(sorted(bands, key=lambda level: level.low))
+
+
+def _scale_of(levels: tuple[Level, ...]) -> Scale:
+    ends = [end for level in levels for end in (level.low, level.high)] or [1.0, 5.0]
+    if set(ends) == {0, 1}:
+        return BINARY
+    whole = all(end.is_integer() for end in ends)
+    return Scale.parse((int(ends[0]), int(ends[-1])) if whole else (ends[0], ends[-1]))
+
+
+def _points(points: Mapping[str, float], scale: Scale) -> dict[str, float]:
+    if any(name not in scale.categories or UNIT.read(p) is None for name, p in points.items()):
+        raise ValueError(f"`points` maps categories to numbers from 0 to 1, got {points!r}.")
+    return {name: float(worth) for name, worth in points.items()}
+
+
+def _steps(steps: Sequence[str] | None) -> tuple[str, ...] | Literal["auto"]:
+    if steps == "auto":
+        return "auto"
+    if isinstance(steps, str):
+        raise ValueError(f'`steps` is a list of texts, or "auto"; got {steps!r:.80}.')
+    return tuple(_text(step, "A step") for step in steps or ())

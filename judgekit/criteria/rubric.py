@@ -1,0 +1,186 @@
+"""Several criteria judged together, and how their scores make one."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from judgekit.criteria.check import Check
+from judgekit.criteria.criterion import Criterion, check_threshold
+from judgekit.criteria.scales import UNIT, Scale, fold
+
+FORMAT = 1
+DEFAULT_THRESHOLD = 0.5
+
+
+@dataclass(frozen=True, init=False, repr=False)
+class Rubric:
+    """Criteria that are judged in one call, and pass or fail on their weighted mean.
+
+    >>> rubric = Rubric([Criterion("Is it correct?", name="correct", weight=2), "Is it kind?"])
+    >>> [criterion.name for criterion in rubric.criteria]
+    ['correct', 'is_it_kind']
+    """
+
+    criteria: tuple[Criterion, ...]
+    name: str | None
+    threshold: float | None
+
+    def __init__(
+        self,
+        criteria: Iterable[str | Criterion],
+        *,
+        name: str | None = None,
+        threshold: float | None = None,
+    ) -> None:
+        if isinstance(criteria, Mapping | set):
+            raise TypeError(f"A rubric takes a list of criteria, got a {type(criteria).__name__}.")
+        items = [criteria] if isinstance(criteria, str | Criterion) else criteria
+        built = [item if isinstance(item, Criterion) else Criterion(item) for item in items]
+        if not built:
+            raise ValueError("A rubric needs at least one criterion.")
+        names = [fold(criterion.name) for criterion in built]
+        for criterion, own in zip(built, names, strict=True):
+            if names.count(own) > 1 or {f"{own}_reason", f"{own}_confidence"} & set(names):
+                raise ValueError(
+                    f"Two criteria would share the column name {criterion.name!r}. "
+                    "Give each its own: jk.Criterion(..., name=...)."
+                )
+        vars(self).update(criteria=tuple(built), name=name, threshold=check_threshold(threshold))
+        if not self._counted and any(not c.categories for c in built):
+            raise ValueError("Every criterion has the weight 0, so there is no mean.")
+
+    @cached_property
+    def version(self) -> str:
+        """A hash of all that can change a verdict. The rubric's name is no part of it."""
+        content = json.dumps({**self.to_dict(), "name": None, "format": None}, sort_keys=True)
+        # Sorting the keys hides the order of categories, which the judge sees.
+        order = [criterion.scale.categories for criterion in self.criteria]
+        return hashlib.sha256((content + json.dumps(order)).encode()).hexdigest()[:12]
+
+    @property
+    def _counted(self) -> list[Criterion]:
+        return [c for c in self.criteria if c.weight and (c.points or not c.categories)]
+
+    @cached_property
+    def scale(self) -> Scale:
+        """The scale of the overall score: the criteria's own, or 0-1 if theirs differ."""
+        if len(self.criteria) == 1 or not self._counted:
+            return self.criteria[0].scale
+        scales = {criterion.scale for criterion in self._counted}
+        return UNIT if len(scales) > 1 or self._counted[0].categories else scales.pop()
+
+    @property
+    def pass_mark(self) -> float:
+        """The threshold on 0-1: the rubric's, else that of its one criterion, else 0.5."""
+        own = self.criteria[0].threshold if len(self.criteria) == 1 else None
+        return next(t for t in (self.threshold, own, DEFAULT_THRESHOLD) if t is not None)
+
+    def overall(self, values: np.ndarray) -> np.ndarray:
+        """Each row's score on `scale`, from a column per criterion; NaN if any is NaN.
+
+        A category is given as its position. With only categories, the first stands for the row.
+        """
+        if len(self.criteria) == 1 or not self._counted:
+            mean = values[:, 0]
+        else:
+            shares = np.column_stack(list(map(share, self.criteria, values.T)))
+            weights = np.array([c.weight for c in self.criteria]) * ~np.isnan(shares)
+            with np.errstate(invalid="ignore"):
+                mean = np.nansum(shares * weights, axis=1) / weights.sum(axis=1)
+            mean = (self.scale.low + mean * (self.scale.high - self.scale.low)).round(12)
+        return np.where(np.isnan(values).any(axis=1), np.nan, mean)
+
+    def to_dict(self) -> dict[str, Any]:
+        criteria = [criterion.to_dict() for criterion in self.criteria]
+        return {
+            "format": FORMAT,
+            "name": self.name,
+            "threshold": self.threshold,
+            "criteria": criteria,
+        }
+
+    @classmethod
+    def from_dict(cls, values: Mapping[str, Any]) -> Rubric:
+        """The inverse of `to_dict`. A check comes back described, but without its code."""
+        if values.get("format", FORMAT) != FORMAT:
+            raise ValueError(
+                f"its format is {values['format']!r}, and this judgekit reads {FORMAT}"
+            )
+        criteria = [
+            Check(function=_lost, **item) if "fingerprint" in item else Criterion(**item)
+            for item in values["criteria"]
+        ]
+        return cls(criteria, name=values.get("name"), threshold=values.get("threshold"))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the rubric as JSON, for `Rubric.load` and for version control."""
+        if checks := [c.name for c in self.criteria if isinstance(c, Check)]:
+            raise ValueError(f"Checks are code and cannot be saved: {checks}. Leave them out.")
+        text = json.dumps(self.to_dict(), indent=2, ensure_ascii=False)
+        Path(path).expanduser().write_text(text + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Rubric:
+        """Read a rubric that `save` wrote."""
+        try:
+            return cls.from_dict(json.loads(Path(path).expanduser().read_bytes()))
+        except (ValueError, TypeError, KeyError, AttributeError) as error:
+            cause = f"it has no {error}" if isinstance(error, KeyError) else error
+            raise ValueError(f"Cannot read {os.fspath(path)!r} as a rubric: {cause}") from None
+
+    def __repr__(self) -> str:
+        names = [criterion.name for criterion in self.criteria]
+        return f"Rubric({names}, name={self.name!r}, version={self.version!r})"
+
+
+Criteria = str | Criterion | Rubric | Sequence[str | Criterion | Rubric]
+
+
+def as_rubric(criteria: Criteria, scale: str | Scale | None = None) -> Rubric:
+    """Any form of `criteria=` as one rubric. `scale` is for the criteria given as plain text."""
+    items = list(criteria) if isinstance(criteria, list | tuple) else [criteria]
+    flat: list[Criterion] = []
+    for item in items:
+        if isinstance(item, str):
+            flat.append(Criterion(item, scale=scale))
+        elif isinstance(item, Criterion | Rubric):
+            flat += item.criteria if isinstance(item, Rubric) else [item]
+        else:
+            raise TypeError(
+                "`criteria` takes text, a jk.Criterion, a jk.Rubric, a check from jk.checks, or a "
+                f"list of them; got {item!r:.80}."
+            )
+    rubric = items[0] if len(items) == 1 and isinstance(items[0], Rubric) else Rubric(flat)
+    unused = scale is not None and not any(isinstance(item, str) for item in items)
+    if scale is not None and unused and Scale.parse(scale) != rubric.scale:
+        raise ValueError(
+            f"scale={scale!r} differs from the criteria's own, {rubric.scale}. "
+            "Set it there: jk.Criterion(..., scale=...)."
+        )
+    return rubric
+
+
+def share(criterion: Criterion, values: np.ndarray) -> np.ndarray:
+    """Values on 0-1, as they count in a mean; NaN for a category that is worth no points."""
+    if not criterion.categories:
+        return criterion.scale.normalise(values)
+    worth = [criterion.points.get(name, np.nan) for name in criterion.categories]
+    return np.array([*worth, np.nan])[np.nan_to_num(values, nan=-1).astype(int)]
+
+
+def reaches(norm: Any, threshold: float) -> Any:
+    """Whether a 0-1 score passes. Rounding keeps 0.7 from failing 0.7 by a float's last bit."""
+    return np.round(norm, 9) >= round(threshold, 9)
+
+
+def _lost(row: Mapping[Any, Any]) -> Any:
+    raise LookupError("a check's code is not stored; pass the check itself")

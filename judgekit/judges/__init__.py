@@ -1,0 +1,1 @@
+"""Who answers: a file per provider, behind `base.Judge`."""

@@ -1,0 +1,1 @@
+"""People's labels: sampling, the label file and sheets."""

@@ -1,0 +1,1 @@
+"""Frame in, frame out: scheduling, caching and combining a judge's verdicts."""

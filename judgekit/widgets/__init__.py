@@ -1,0 +1,1 @@
+"""A Python file and a JavaScript file per widget."""

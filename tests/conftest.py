@@ -1,0 +1,23 @@
+import os
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("MPLBACKEND", "Agg")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """No test sees the user's keys, servers, default judge or reply cache."""
+    for name in list(os.environ):
+        if name.startswith(("OPENAI_", "ANTHROPIC_")) or name == "JUDGEKIT_MODEL":
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("JUDGEKIT_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture
+def mirror():
+    """The folder of public data sets. A test that needs them skips without it."""
+    if not os.environ.get("JUDGEKIT_DATA_MIRROR"):
+        pytest.skip("JUDGEKIT_DATA_MIRROR is not set, so the public data sets are not at hand")
+    return Path(os.environ["JUDGEKIT_DATA_MIRROR"])
