@@ -1,0 +1,47 @@
+"""What every widget shares: its files, its requests and its static fallback."""
+
+from __future__ import annotations
+
+from importlib.resources import files
+from typing import Any
+
+import anywidget
+
+from judgekit.cells import valid_text
+
+# MathJax would typeset "$5 and $10" in any output without these classes.
+ROOT_CLASSES = "jk tex2jax_ignore mathjax_ignore"
+
+
+def assets(*names: str) -> str:
+    """Files of this folder as one text, so that widgets share code with no build step."""
+    folder = files("judgekit.widgets")
+    return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
+
+
+class Widget(anywidget.AnyWidget):
+    """A widget whose rows travel on request and never as state, which a notebook may save.
+
+    A subclass sets `_esm = assets("common.js", ...)` and `_css = assets("theme.css", ...)`.
+    In the browser, `ask("page", {start: 0})` resolves to `self._answer_page(start=0)`.
+    """
+
+    def __init__(self, **traits: Any) -> None:
+        super().__init__(**traits)
+        self.on_msg(self._receive)
+
+    def _fallback(self) -> str:
+        """Safe HTML to show where widgets do not run, such as GitHub and exports."""
+        raise NotImplementedError
+
+    def _receive(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+        try:
+            reply = {"result": getattr(self, f"_answer_{message['type']}")(**message["args"])}
+        except Exception as error:  # raised here, it would reach only the log console
+            reply = {"error": valid_text(str(error) or repr(error))}
+        self.send({"id": message.get("id"), **reply})
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict, dict]:
+        data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
+        page = f'<div class="{ROOT_CLASSES}">{self._fallback()}</div>'
+        return {**data, "text/plain": repr(self), "text/html": page}, metadata

@@ -1,0 +1,78 @@
+// Shared by every widget. `assets` in base.py puts this file before the widget's own.
+
+/** An element. Children become text or nodes, never markup; null and false are left out. */
+function h(tag, props = {}, ...children) {
+  const node = document.createElement(tag);
+  for (const [key, value] of Object.entries(props)) {
+    if (value == null || (value === false && !key.startsWith("aria-"))) continue;
+    if (key.startsWith("on")) node.addEventListener(key.slice(2), value);
+    else node.setAttribute(key, value);
+  }
+  return fill(node, ...children);
+}
+
+/** Replaces a node's children, by the rules of `h`. */
+function fill(node, ...children) {
+  node.replaceChildren(...children.flat(Infinity).filter((c) => c != null && c !== false));
+  return node;
+}
+
+/**
+ * A widget's focusable root. No key typed in it reaches the notebook, which would take a digit
+ * as "make this cell a heading". `onKey` gets the keys that are not typed into a control, and
+ * returns true for those that it used.
+ */
+function mount(el, name, label, onKey = () => false) {
+  const root = h("div", {
+    class: `jk jk-frame ${name} tex2jax_ignore mathjax_ignore`,
+    tabindex: 0,
+    role: "group",
+    "aria-label": label,
+    "data-lm-suppress-shortcuts": "true",
+  });
+  root.addEventListener("keydown", (event) => {
+    event.stopPropagation();
+    const typing = event.target.matches("input, textarea, select") || event.isComposing;
+    const pressing = event.target.matches("button, summary") && ["Enter", " "].includes(event.key);
+    if (typing || pressing || event.ctrlKey || event.metaKey || event.altKey) return;
+    if (onKey(event)) event.preventDefault();
+  });
+  el.append(root);
+  return root;
+}
+
+/** Gives `ask(type, args)`: a promise of what the widget's `_answer_<type>` returns in Python. */
+function connect(model) {
+  const waiting = new Map();
+  const view = Math.random().toString(36).slice(2); // every view of a widget hears every reply
+  let count = 0;
+  model.on("msg:custom", (reply) => {
+    const asked = waiting.get(reply.id);
+    waiting.delete(reply.id);
+    if ("error" in reply) asked?.reject(new Error(reply.error));
+    else asked?.resolve(reply.result);
+  });
+  return (type, args = {}) =>
+    new Promise((resolve, reject) => {
+      const id = `${view}-${count++}`;
+      waiting.set(id, { resolve, reject });
+      model.send({ id, type, args });
+    });
+}
+
+/** HTML made by render.py. Nothing else may be passed here. */
+function prose(html) {
+  const node = h("div", { class: "jk-prose" });
+  node.innerHTML = html;
+  return node;
+}
+
+/** A titled cell from `render.field`: formatted, or with `raw` the text that a judge reads. */
+function fieldView(field, raw = false, ...badges) {
+  return h(
+    "section",
+    { class: "jk-field" },
+    h("div", { class: "jk-title" }, h("bdi", {}, field.title), badges),
+    raw && field.raw ? h("div", { class: "jk-verbatim jk-raw" }, field.raw) : prose(field.html),
+  );
+}

@@ -1,0 +1,153 @@
+"""A cell as HTML that is safe in any page: it runs nothing and loads nothing."""
+
+from __future__ import annotations
+
+import html
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import nh3
+import pygments
+from markdown_it import MarkdownIt
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+from pygments.util import ClassNotFound
+
+from judgekit.cells import ToolCall, Turn, cell_text, plain, transcript, valid_text
+
+MAX_MARKDOWN = 30_000  # characters; a longer text is shown unformatted
+MAX_SHOWN = 300_000  # characters; a longer cell is cut, and says so
+LONG_TURN = 400  # characters; a longer system prompt starts folded
+
+
+def field(title: object, value: Any) -> dict[str, str | None]:
+    """A titled cell, as `fieldView` in common.js takes it. `raw` is the text a judge reads."""
+    text = cell_text(value)
+    return {"title": valid_text(str(title)), "html": render(value), "raw": text and bounded(text)}
+
+
+def render(value: Any) -> str:
+    """Markdown, a transcript, a list of passages or other data, as HTML."""
+    text, value = cell_text(value), plain(value)
+    if text is None or not text.strip():
+        return f'<p class="jk-absent">{"missing" if text is None else "empty"}</p>'
+    if len(text) > MAX_SHOWN:
+        return verbatim(text)
+    if isinstance(value, str):
+        return markdown(value)
+    if (turns := transcript(value)) is not None:
+        return _transcript(turns)
+    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+        items = "".join(f"<li>{markdown(passage)}</li>" for passage in value)
+        return f'<ol class="jk-passages">{items}</ol>'
+    return _data(text) if isinstance(value, list | dict) else verbatim(text)
+
+
+def escape(value: object) -> str:
+    """Any value as text, for an element or a quoted attribute."""
+    return html.escape(valid_text(str(value)))
+
+
+def bounded(text: str) -> str:
+    if len(text) <= MAX_SHOWN:
+        return text
+    return f"{text[:MAX_SHOWN]}\n\n[{len(text) - MAX_SHOWN:,} more characters are not shown]"
+
+
+def excerpt(value: Any, length: int = 160) -> str:
+    """The start of a cell on one line, as plain text."""
+    text = cell_text(value[: length * 8] if isinstance(value, str) else value) or ""
+    line = " ".join(text[: length * 8].split())
+    return line if len(line) <= length else line[: length - 1] + "…"
+
+
+def verbatim(text: str) -> str:
+    return f'<div class="jk-verbatim">{escape(bounded(text))}</div>'
+
+
+def markdown(text: str) -> str:
+    """Links, images and HTML stay as they were typed, so nothing calls out or hides."""
+    if len(text) > MAX_MARKDOWN:
+        return verbatim(text)
+    if text.startswith(("{", "[")) and _indented(text):
+        return _data(text)
+    tokens = _MARKDOWN.parse(text)
+    # The parser drops what is nested past its limit.
+    if any(token.level >= _MARKDOWN.options["maxNesting"] - 1 for token in tokens):
+        return verbatim(text)
+    for token in tokens:
+        if token.level == 0 and token.nesting == 1:
+            token.attrSet("dir", "auto")
+    return _CLEANER.clean(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+
+
+def _highlight(code: str, language: str, _attributes: str = "") -> str:
+    try:
+        lexer = get_lexer_by_name(language, stripnl=False)
+    except ClassNotFound:
+        return escape(code)
+    return pygments.highlight(code, lexer, HtmlFormatter(nowrap=True, classprefix="jk-t-"))
+
+
+def _indented(text: str) -> str | None:
+    """JSON laid out for reading; None if it is not JSON, or if parsing would alter it."""
+    try:
+        data = json.loads(text)
+        tidy = [json.dumps(data, indent=2, ensure_ascii=only) for only in (False, True)]
+    except (ValueError, RecursionError):
+        return None
+    same = "".join(text.split()) in ("".join(form.split()) for form in tidy)
+    return valid_text(tidy[0]) if same else text
+
+
+def _data(text: str) -> str:
+    code = _indented(text) if len(text) <= MAX_MARKDOWN else None
+    return verbatim(text) if code is None else f"<pre><code>{_highlight(code, 'json')}</code></pre>"
+
+
+def _transcript(turns: Sequence[Turn]) -> str:
+    tools: dict[str, str] = {}  # filled on the way, since some agents reuse a call's id
+    items = []
+    for turn in turns:
+        tools |= {call.id: call.name for call in turn.calls if call.id}
+        who = " · ".join(filter(None, [turn.role, turn.name]))
+        kind = {"function": "tool", "developer": "system"}.get(turn.role, turn.role)
+        if kind == "tool":
+            name = turn.name or tools.get(turn.answers, "")
+            who, body = "", _fold("result", name, turn.text, _data(turn.text))
+        elif kind == "system" and len(turn.text) > LONG_TURN:
+            body = _fold("prompt", "", turn.text, markdown(turn.text))
+        else:
+            body = markdown(turn.text)
+        style = kind if kind in ("user", "assistant", "system", "tool") else "other"
+        items.append(
+            f'<li class="jk-turn jk-turn-{style}"><span class="jk-role">{escape(who)}</span>'
+            f'<div class="jk-said">{body}{"".join(map(_call, turn.calls))}</div></li>'
+        )
+    return f'<ol class="jk-transcript">{"".join(items)}</ol>'
+
+
+def _call(call: ToolCall) -> str:
+    return _fold("call", call.name, call.arguments, _data(call.arguments))
+
+
+def _fold(kind: str, name: str, text: str, body: str) -> str:
+    return (
+        f'<details class="jk-fold"><summary><span class="jk-fold-kind">{kind}</span>'
+        f'<b>{escape(name)}</b><span class="jk-fold-hint">{escape(excerpt(text))}</span>'
+        f"</summary>{body}</details>"
+    )
+
+
+_MARKDOWN = (
+    MarkdownIt("commonmark", {"html": False, "breaks": True, "highlight": _highlight})
+    .enable("strikethrough")
+    .enable("table")
+    .disable(["link", "image", "autolink", "reference", "entity", "lheading"])
+)
+_TAGS = "p br hr em strong s code pre span blockquote ul ol li table thead tbody tr th td"
+_CLEANER = nh3.Cleaner(
+    tags={*_TAGS.split(), *(f"h{level}" for level in range(1, 7))},
+    attributes={"*": {"dir"}, "span": {"class"}, "ol": {"start"}},
+)
