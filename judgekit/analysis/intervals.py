@@ -1,0 +1,229 @@
+"""Intervals for a mean, a judge-corrected mean and a paired difference. Arrays in, no NaN.
+
+Everywhere `weights` are 1 / a row's chance of being drawn, in any unit; `clusters` are whole
+numbers from 0, as `pandas.factorize` gives them; and `ends` are the scale's lowest and highest.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+LEVEL = 0.95
+NO_ROWS = "there are no rows to use"
+ONE_CLUSTER = "an interval needs at least two clusters"
+
+# Half a row at each corner of the judge x human table keeps a small, tidy sample from
+# claiming certainty.
+_CORNER_JUDGE = np.array([0.0, 0, 1, 1])
+_CORNER_HUMAN = np.array([0.0, 1, 0, 1])
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A figure and its confidence interval. What is undefined is NaN, and `reason` says why."""
+
+    estimate: float = math.nan
+    low: float = math.nan
+    high: float = math.nan
+    reason: str | None = None
+
+    @classmethod
+    def na(cls, reason: str) -> Interval:
+        return cls(reason=reason)
+
+    @property
+    def defined(self) -> bool:
+        return not (math.isnan(self.low) or math.isnan(self.high))
+
+    @property
+    def half_width(self) -> float:
+        return (self.high - self.low) / 2
+
+    def side(self, mark: float) -> int:
+        """1 if the whole interval lies above `mark`, -1 if below it, and otherwise 0."""
+        return int(self.low > mark) - int(self.high < mark)
+
+    def stretched(self, low: float, high: float) -> Interval:
+        """This interval on 0-1, mapped onto `low` to `high`."""
+        figures = (low + (high - low) * x for x in (self.estimate, self.low, self.high))
+        return Interval(*figures, reason=self.reason)  # type: ignore[misc]
+
+
+@dataclass(frozen=True)
+class MeanFit:
+    """A mean on 0-1 with what decides its interval, so that other sample sizes can be tried."""
+
+    estimate: float
+    centre: float  # the mean with the pseudo-rows
+    spread: float  # N times the variance that is left when all N rows have labels
+    residual: float  # what each label adds, after the judge has explained what it can
+    n: int
+    population: float = math.inf
+    clusters: int | None = None
+
+    def interval(self, level: float = LEVEL, n: float | None = None) -> Interval:
+        """Clopper-Pearson at the effective sample size (Korn and Graubard 1998)."""
+        if self.clusters == 1:
+            return Interval(self.estimate, reason=ONE_CLUSTER)
+        tail = (1 - level) / 2
+        unlabelled = max(1 / (n or self.n) - 1 / self.population, 0)
+        variance = self.spread / self.population + unlabelled * self.residual
+        size = self.centre * (1 - self.centre) / variance
+        if self.clusters:
+            size *= (special.ndtri(tail) / special.stdtrit(self.clusters - 1, tail)) ** 2
+        k = self.estimate * size
+        low = special.betaincinv(k, size - k + 1, tail) if k > 0 else 0
+        high = special.betaincinv(k + 1, size - k, 1 - tail) if k < size else 1
+        return Interval(self.estimate, float(low), float(high))
+
+
+def mean_interval(
+    values: ArrayLike,
+    *,
+    ends: tuple[float, float] = (0, 1),
+    weights: ArrayLike | None = None,
+    clusters: ArrayLike | None = None,
+    level: float = LEVEL,
+) -> Interval:
+    """What is the mean, or the rate? On plain pass/fail data this is exactly Clopper-Pearson.
+
+    >>> round(mean_interval([1] * 44 + [0] * 6).low, 6)
+    0.756899
+    """
+    y = _unit(values, ends)
+    if not len(y):
+        return Interval.na(NO_ROWS)
+    return fit_mean(y, weights=weights, clusters=clusters).interval(level).stretched(*ends)
+
+
+def corrected_interval(
+    human: ArrayLike,
+    judge: ArrayLike,
+    *,
+    ends: tuple[float, float] = (0, 1),
+    weights: ArrayLike | None = None,
+    row_weights: ArrayLike | None = None,
+    clusters: ArrayLike | None = None,
+    level: float = LEVEL,
+) -> Interval:
+    """What would people say of all rows? Every array spans all rows; see `fit_mean`."""
+    y = _unit(human, ends)
+    if np.isnan(y).all():
+        return Interval.na("no row has both a verdict and a label")
+    fit = fit_mean(y, _unit(judge, ends), weights, row_weights, clusters)
+    return fit.interval(level).stretched(*ends)
+
+
+def fit_mean(
+    human: np.ndarray,
+    judge: np.ndarray | None = None,
+    weights: ArrayLike | None = None,
+    row_weights: ArrayLike | None = None,
+    clusters: ArrayLike | None = None,
+) -> MeanFit:
+    """Prediction-powered inference (PPI++, Angelopoulos, Duchi and Zrnic 2023), on 0-1.
+
+    `human` is NaN where a row has no label, and `weights` count only where it has one.
+    `row_weights` are for a frame that is itself a sample. With no `judge` it is a plain mean.
+    """
+    labelled = ~np.isnan(human)
+    n = int(labelled.sum())
+    w = _scaled(None if weights is None else np.asarray(weights, float)[labelled], n)
+    y = np.append(human[labelled], _CORNER_HUMAN)
+    f = np.append(np.zeros(n) if judge is None else judge[labelled], _CORNER_JUDGE)
+    mass = np.append(np.ones(n), np.full(4, 0.5))
+    weight = np.append(w, np.full(4, np.mean(w**2)))
+
+    share = mass * weight / (mass @ weight)
+    centre = float(share @ y)
+    dy, df = y - centre, f - share @ f
+    estimate, slope, population = float(w @ y[:n]) / n, 0.0, math.inf
+    if judge is not None:
+        every = _scaled(row_weights, len(judge))
+        judged = every @ judge / len(judge)
+        slope = float(np.clip((share @ (dy * df)) / (share @ df**2), 0, 1))
+        estimate += slope * float(judged - w @ f[:n] / n)
+        population = len(judge)
+
+    errors = weight * (dy - slope * df)
+    spread, residual = float(share @ dy**2), float(mass @ errors**2) / (n + 2)
+    if judge is not None:
+        spread += slope**2 * float(share @ df**2) * (float(np.mean(every**2)) - 1)
+
+    count = None
+    if clusters is not None:
+        groups = np.asarray(clusters)
+        count = int(np.count_nonzero(np.bincount(groups[labelled])))
+        # A cluster moves the estimate through its labels and through its verdicts at once.
+        pull = np.zeros(len(human)) if judge is None else slope * every * (judge - judged)
+        pull /= population
+        pull[labelled] += errors[:n] / math.sqrt(n * (n + 2))
+        clustered = _cluster_squares(pull, groups, count) + mass[n:] @ errors[n:] ** 2 / n / (n + 2)
+        independent = spread / population + (1 / n - 1 / population) * residual
+        effect = max(1.0, float(clustered / independent))
+        spread, residual = spread * effect, residual * effect
+    return MeanFit(min(max(estimate, 0), 1), centre, spread, residual, n, population, count)
+
+
+def difference_interval(
+    differences: ArrayLike,
+    *,
+    step: float = 1,
+    weights: ArrayLike | None = None,
+    clusters: ArrayLike | None = None,
+    level: float = LEVEL,
+) -> Interval:
+    """What is the mean of paired differences? `step` is one level, or a quarter of a range.
+
+    A t interval with a pseudo-row at each extreme, without which a sample that holds few
+    disagreements would claim that there are none.
+
+    >>> round(difference_interval([1] * 12 + [-1] * 4 + [0] * 84).high, 6)
+    0.161888
+    """
+    d = np.asarray(differences, float)
+    n = len(d)
+    if n < 2:
+        return Interval.na("an interval needs at least two rows" if n else NO_ROWS)
+    w = _scaled(weights, n)
+    estimate, extreme, heavy = float(w @ d) / n, max(np.abs(d).max(), step), np.mean(w**2)
+    centre = estimate * n / (n + 2 * heavy)
+    errors = w * (d - centre)
+    squares, count = errors @ errors, n
+    if clusters is not None:
+        groups = np.asarray(clusters)
+        count = int(np.count_nonzero(np.bincount(groups)))
+        if count == 1:
+            return Interval(estimate, reason=ONE_CLUSTER)
+        squares = max(squares, _cluster_squares(errors, groups, count))
+    squares += 2 * heavy**2 * (extreme**2 + centre**2)
+    reach = float(special.stdtrit(count - 1, (1 + level) / 2)) * math.sqrt(squares / (n + 2) / n)
+    return Interval(estimate, estimate - reach, estimate + reach)
+
+
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """P-values that allow for their number (Holm 1979). A NaN stays NaN and is not counted."""
+    p = np.asarray(p_values, float)
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    adjusted = np.full(len(p), np.nan)
+    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)
+
+
+def _unit(values: ArrayLike, ends: tuple[float, float]) -> np.ndarray:
+    return (np.asarray(values, float) - ends[0]) / (ends[1] - ends[0])
+
+
+def _scaled(weights: ArrayLike | None, n: int) -> np.ndarray:
+    w = np.ones(n) if weights is None else np.asarray(weights, float)
+    return w / w.mean()
+
+
+def _cluster_squares(errors: np.ndarray, groups: np.ndarray, count: int) -> float:
+    sums = np.bincount(groups, errors)
+    return float(sums @ sums) * count / max(count - 1, 1)
