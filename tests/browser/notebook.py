@@ -99,7 +99,7 @@ class Notebook:
         """Switch to "light" or "dark"."""
         self.page.emulate_media(color_scheme=name)
         light = json.dumps(name == "light")
-        self.page.wait_for_selector(f"body[data-jp-theme-light='{light}']")
+        self.page.wait_for_selector(f"body[data-jp-theme-light='{light}']", state="attached")
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
     def outside_requests(self):
