@@ -1,0 +1,161 @@
+"""The label file: JSON Lines, only ever appended to. docs/labels.md gives the format."""
+
+from __future__ import annotations
+
+import getpass
+import json
+import os
+import uuid
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from judgekit.cells import valid_text
+from judgekit.criteria.criterion import Criterion
+from judgekit.errors import JudgeWarning
+from judgekit.labels.rows import match, row_ids
+from judgekit.labels.sampling import Draw
+from judgekit.labels.task import Task, align, answers, judged_rubric, other_side, specs_of, stored
+
+FORMAT = 1
+Record = dict[str, Any]
+PathLike = str | os.PathLike[str]
+_START = b'{"format":'
+
+
+@dataclass
+class Labels:
+    """What a label file or a sheet holds."""
+
+    task: Task | None = None  # the latest
+    criteria: dict[str, Criterion] = field(default_factory=dict)  # of every task, as last worded
+    draws: dict[str, Draw] = field(default_factory=dict)
+    records: list[Record] = field(default_factory=list)
+    id: str = ""  # of the first record, which tells this file from an earlier one at its path
+
+    def add_task(self, task: Task) -> None:
+        self.task = task
+        self.criteria |= {criterion.name: criterion for criterion in task.rubric.criteria}
+
+
+def read(path: Path) -> Labels:
+    """Read a label file. A line that cannot be read loses only itself."""
+    labels, seen, damaged = Labels(), set(), []
+    with path.open("rb") as lines:
+        for number, raw in enumerate(lines, 1):
+            if not (line := raw.removeprefix(b"\xef\xbb\xbf").strip()):
+                continue
+            try:
+                record = json.loads(line)
+                version = record["format"]
+                if version == FORMAT and record["id"] not in seen:
+                    _take(labels, record)
+                    seen.add(record["id"])
+            except (ValueError, TypeError, KeyError, AttributeError):
+                if not (seen or _START.startswith(line[: len(_START)])):
+                    raise ValueError(
+                        f"{str(path)!r} is not a label file, and is left as it is. "
+                        "Give the path of one that `label` made, or a new path."
+                    ) from None
+                damaged.append(number)
+                continue
+            if version != FORMAT:
+                raise ValueError(
+                    f"{str(path)!r} has format {version!r:.20}, and this judgekit reads {FORMAT}. "
+                    "Upgrade judgekit."
+                )
+    if damaged:
+        where = ", ".join(map(str, damaged[:5])) + (", ..." if len(damaged) > 5 else "")
+        message = f"Lines of {str(path)!r} are cut short or damaged, and are left out: {where}."
+        warnings.warn(message, JudgeWarning, stacklevel=3)
+    return labels
+
+
+def _take(labels: Labels, record: Record) -> None:
+    if record["type"] == "task":
+        task = Task.from_record(record)
+        if labels.task and labels.task.columns != task.columns:
+            raise ValueError("a task on other columns")
+        labels.add_task(task)
+        labels.id = labels.id or record["id"]
+    elif record["type"] == "draw":
+        labels.draws[record["id"]] = Draw.from_record(record)
+    else:
+        values = {k: stored(labels.criteria[k], v) for k, v in record["values"].items()}
+        checked = {"row": record["row"].strip(), "rater": record["rater"].strip()}
+        labels.records.append(record | checked | {"values": values, "blind": record["blind"]})
+
+
+def append(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
+    """Add records, and return once they are on disk. A record sent twice counts once."""
+    time = datetime.now(UTC).isoformat(timespec="seconds")
+    whole = ({"format": FORMAT, "id": uuid.uuid4().hex, "time": time, **r} for r in records)
+    text = "".join(json.dumps(r, ensure_ascii=False, separators=(",", ":")) + "\n" for r in whole)
+    data = valid_text(text).encode()
+    # One unbuffered write in append mode, so that two writers' lines never interleave.
+    with path.open("a+b", buffering=0) as file:
+        if data and file.seek(0, os.SEEK_END):
+            file.seek(-1, os.SEEK_END)
+            data = data if file.read(1) == b"\n" else b"\n" + data
+        if file.write(data) != len(data):
+            raise OSError(f"The disk that holds {str(path)!r} is full.")
+        os.fsync(file.fileno())
+
+
+def rater_name(rater: str | None) -> str:
+    """The rater's name as given, else the login name."""
+    name = getpass.getuser() if rater is None else rater
+    if not (isinstance(name, str) and name.strip()):
+        raise ValueError(f"`rater` is a person's name, got {rater!r:.80}.")
+    return " ".join(valid_text(name).split())
+
+
+def reversed_pair(df: pd.DataFrame, task: Task) -> bool:
+    """Whether the frame was judged with the task's `a` as its `b`."""
+    specs = [s for s in specs_of(df).values() if task.pair and answers(s.roles) == task.answers]
+    return bool(specs) and specs[0].roles["a"] != task.columns["a"]
+
+
+def correct(
+    df: pd.DataFrame,
+    position: int,
+    value: Any,
+    *,
+    path: PathLike,
+    criterion: str | None = None,
+    rater: str | None = None,
+) -> None:
+    """Record a label for the row at `position`, made with the judge's verdict in sight.
+
+    `criterion` is one of a rubric's, as the frame's columns name it. `with_labels` prefers a
+    blind label to this one unless it is given `corrections=True`.
+    """
+    path = Path(path).expanduser()
+    labels = read(path)
+    if labels.task is None:
+        raise ValueError(f"{str(path)!r} holds no labels to correct.")
+    known = dict(labels.criteria)
+    for spec in specs_of(df).values():
+        if criterion not in known and (rubric := judged_rubric(spec)):
+            known |= align(rubric.criteria, labels.criteria.values())
+    if len(labels.criteria) == 1:
+        [asked] = labels.criteria.values()
+    elif criterion in known:
+        asked = known[criterion]
+    else:
+        raise ValueError(f"Choose the criterion to correct, one of {list(labels.criteria)}.")
+    label = stored(asked, value)
+    [row] = row_ids(df.iloc[[position]], labels.task.columns.values())
+    record = {
+        "type": "label",
+        "row": next(iter(match((r["row"] for r in labels.records), [row])), row),
+        "rater": rater_name(rater),
+        "values": {asked.name: other_side(label) if reversed_pair(df, labels.task) else label},
+        "blind": False,
+    }
+    append(path, [record])

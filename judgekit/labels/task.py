@@ -1,0 +1,228 @@
+"""What a person is asked: which columns they read, and by which criteria."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Any
+
+import pandas as pd
+
+from judgekit.columns import WINNERS, Part, Spec, get_column, locate, read_specs
+from judgekit.criteria.criterion import Criterion
+from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
+from judgekit.criteria.scales import PAIR, Scale
+
+SUPPORT = ("input", "context", "expected")
+ROLES = (*SUPPORT, "output", "a", "b")
+_ASKED = ("description", "name", "scale", "levels", "categories", "points", "steps", "weight")
+
+
+@dataclass(frozen=True)
+class Task:
+    columns: dict[str, str]  # by role, in the order of ROLES
+    rubric: Rubric
+
+    @property
+    def pair(self) -> bool:
+        return "a" in self.columns
+
+    @property
+    def answers(self) -> set[str]:
+        return answers(self.columns)
+
+    def to_record(self) -> dict[str, Any]:
+        criteria = [criterion.to_dict() for criterion in self.rubric.criteria]
+        return {"type": "task", "columns": self.columns, "criteria": criteria}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> Task:
+        columns = {role: record["columns"][role] for role in ROLES if role in record["columns"]}
+        return cls(columns, Rubric(Criterion(**item) for item in record["criteria"]))
+
+
+def answers(columns: Mapping[str, str]) -> set[str]:
+    """The columns that are judged, as against those that help to judge them."""
+    return {columns[role] for role in ("output", "a", "b") if role in columns}
+
+
+def specs_of(df: pd.DataFrame) -> dict[str, Spec]:
+    """Each judged column's spec, "score" and "winner" first."""
+    found = {}
+    for name in df.columns.unique():
+        if isinstance(name, str) and "_spec" in name and (specs := read_specs(df, name)):
+            stem, _, suffix = name.rpartition("_spec")
+            found[stem + suffix if stem + suffix in df else stem] = specs[0]
+    first = {name: found[name] for name in ("score", "winner") if name in found}
+    return first | found
+
+
+def choose_judge(df: pd.DataFrame, judge: str | None, earlier: Task | None) -> str | None:
+    """The judged column that labels are for, if there is one."""
+    if judge is not None:
+        if locate(df, judge).spec is None:
+            raise ValueError(f"Column {judge!r} was not made by a judge. Pass `criteria=` instead.")
+        return judge
+    specs = specs_of(df)
+    if earlier:
+        fits = [name for name, spec in specs.items() if answers(spec.roles) == earlier.answers]
+        fits.sort(key=lambda name: specs[name].scale != earlier.rubric.scale.spec)
+        if fits:
+            return fits[0]
+    asked = {(spec.version, *sorted(spec.roles.items())) for spec in specs.values()}
+    if len(asked) > 1 and not {"score", "winner"} & set(specs):
+        raise ValueError(f"Several columns were judged: {list(specs)}. Choose one with `judge=`.")
+    return next(iter(specs), None)
+
+
+def make_task(
+    df: pd.DataFrame,
+    judge: str | None,
+    criteria: Criteria | None,
+    scale: str | None,
+    given: Mapping[str, Any],
+    earlier: Task | None = None,
+) -> Task:
+    """The task from the caller's arguments, else the judged column, else the label file."""
+    judged = None if judge is None else locate(df, judge)
+    spec = judged.spec if judged else None
+    columns = _columns(df, spec, given, earlier)
+    rubric = judged_rubric(spec) if spec else earlier.rubric if earlier else None
+    if judged and judged.part and rubric:
+        rubric = Rubric([c for c in rubric.criteria if c.name == judged.part.name])
+    if criteria is not None:
+        # Plain text has no scale of its own, so it takes the one already in use.
+        known = rubric if isinstance(criteria, str) and scale is None else None
+        own = known.scale if known and len(known.criteria) == 1 and known.scale != PAIR else None
+        rubric = as_rubric(criteria, scale or own)
+    elif scale is not None:
+        raise ValueError("`scale` is the scale of `criteria`. Pass both.")
+    if "a" in columns:
+        return Task(columns, Rubric(_pair_question(rubric)))
+    if rubric is None or rubric.scale == PAIR:
+        raise ValueError(
+            "This frame has no scores to take a question from. Say what to label: "
+            'criteria="Is the answer correct?", scale="binary".'
+        )
+    # A person needs no template, examples or code.
+    plain = ({k: v for k, v in c.to_dict().items() if k in _ASKED} for c in rubric.criteria)
+    return Task(columns, Rubric(Criterion(**item) for item in plain))
+
+
+def _columns(
+    df: pd.DataFrame, spec: Spec | None, given: Mapping[str, Any], earlier: Task | None
+) -> dict[str, str]:
+    usual = {role: role for role in SUPPORT if role in df.columns} | {"output": "output"}
+    columns = dict(spec.roles if spec and spec.roles else earlier.columns if earlier else usual)
+    if (output := given["output"]) is not None:
+        pair = isinstance(output, list | tuple)
+        if pair and len(set(output)) != 2:
+            raise ValueError(f"`output` is a column, or two for a pair; got {output!r}.")
+        columns = {role: name for role, name in columns.items() if role in SUPPORT}
+        columns |= dict(zip("ab", output, strict=True)) if pair else {"output": output}
+    if earlier and answers(columns) == earlier.answers:
+        columns = dict(earlier.columns)  # other columns would give the rows other ids
+    columns |= {role: given[role] for role in SUPPORT if given[role] is not None}
+    columns = {role: columns[role] for role in ROLES if columns.get(role, False) is not False}
+    for role, name in columns.items():
+        get_column(df, name, advice=f"Name it with `{role if role in SUPPORT else 'output'}=`.")
+    return columns
+
+
+def _pair_question(rubric: Rubric | None) -> Criterion:
+    if rubric and rubric.scale == PAIR:
+        return rubric.criteria[0]
+    texts = [wording(c) for c in rubric.criteria] if rubric else []
+    return Criterion("\n".join(texts) or "Which is better?", name="winner", categories=WINNERS)
+
+
+def judged_rubric(spec: Spec) -> Rubric | None:
+    """The rubric behind a spec. If the cache lacks it, names stand in for descriptions."""
+    from judgekit.run.trace import stored_rubric
+
+    if stored := stored_rubric(spec.version):
+        return stored
+    if spec.kind == "pairwise":
+        return None
+    parts = spec.parts or (Part(spec.name, spec.scale),)
+    return Rubric(
+        Criterion(part.name, name=part.name, scale=Scale.parse(part.scale), weight=part.weight)
+        for part in parts
+    )
+
+
+def described(criterion: Criterion) -> bool:
+    return criterion.description != criterion.name
+
+
+def wording(criterion: Criterion) -> str:
+    """The question as a person reads it."""
+    return criterion.description if described(criterion) else criterion.name.replace("_", " ")
+
+
+def align(new: Sequence[Criterion], old: Iterable[Criterion]) -> dict[str, Criterion]:
+    """For each new criterion's name, the old criterion that it is, whatever its wording now.
+
+    A name decides. But a default name changes with the wording, so criteria left over on one
+    scale are paired too: the last of each side, or those that read most alike.
+    """
+    left = {criterion.name: criterion for criterion in old}
+    found = {c.name: left.pop(c.name) for c in new if c.name in left}
+    rest = [c for c in new if c.name not in found]
+    pairs = [
+        (SequenceMatcher(None, wording(c).lower(), wording(other).lower()).ratio(), c, other)
+        for c in rest
+        for other in left.values()
+        if c.scale == other.scale and (_named_by_default(c) or _named_by_default(other))
+    ]
+    while pairs:
+        likeness, c, other = max(pairs, key=lambda pair: pair[0])
+        rivals = [pair for pair in pairs if pair[1] is c or pair[2] is other]
+        if len(rivals) == 1 or likeness >= 0.6:
+            found[c.name] = other
+        pairs = [pair for pair in pairs if pair not in rivals]
+    return found
+
+
+def _named_by_default(criterion: Criterion) -> bool:
+    return described(criterion) and criterion.name == Criterion(criterion.description).name
+
+
+def follow(task: Task, earlier: Task, known: Iterable[Criterion], source: str) -> Task:
+    """`task` with its criteria named as in `source`, or an error if their labels cannot mix."""
+    if task.columns != earlier.columns:
+        raise ValueError(
+            f"{source} holds labels of the columns {list(earlier.columns.values())}, not of "
+            f"{list(task.columns.values())}. Keep these in a file and a column of their own."
+        )
+    same = align(task.rubric.criteria, known)
+    criteria = []
+    for criterion in task.rubric.criteria:
+        old = same.get(criterion.name, criterion)
+        if not same or old.scale != criterion.scale:
+            old = old if same else earlier.rubric.criteria[0]
+            raise ValueError(
+                f"{source} holds labels for {wording(old)!r} on the scale {old.scale}, not for "
+                f"{wording(criterion)!r} on {criterion.scale}. "
+                "Keep these in a file and a column of their own."
+            )
+        kept = criterion if described(criterion) else old
+        criteria.append(kept.replace(name=old.name, weight=criterion.weight))
+    return Task(task.columns, Rubric(criteria))
+
+
+def stored(criterion: Criterion, value: Any) -> str | float | None:
+    """A label as a file holds it: a number, or a category's name. None withdraws a label."""
+    if value is None:
+        return None
+    number = criterion.read(value)
+    if number is None:
+        raise ValueError(f"{value!r:.80} is not on the scale {criterion.scale}.")
+    if criterion.categories:
+        return criterion.scale.categories[int(number)]
+    return int(number) if number.is_integer() else number
+
+
+def other_side(winner: Any) -> Any:
+    return {"a": "b", "b": "a"}.get(winner, winner)
