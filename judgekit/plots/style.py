@@ -1,0 +1,86 @@
+"""The look that all plots share. It is set on each figure, never in matplotlib's settings."""
+
+from __future__ import annotations
+
+import io
+import textwrap
+import warnings
+from collections.abc import Callable
+from contextvars import ContextVar
+
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+
+from judgekit.cells import valid_text
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+PALETTE = (BLUE, ORANGE, GREEN, RED, "#CC79A7", "#56B4E9")
+JUDGE, HUMAN = BLUE, ORANGE
+INK, MUTED, FAINT = "#22262B", "#687078", "#E3E6EA"
+SHADES = LinearSegmentedColormap.from_list("judgekit", ["#F6F9FC", "#8CC1E3", BLUE, "#00426A"])
+
+_detached = ContextVar("detached", default=False)
+
+
+def axes(ax: Axes | None, size: tuple[float, float] = (5.6, 3.6)) -> Axes:
+    """`ax`, or the axes of a new figure of `size` inches, in the shared look."""
+    if ax is None:
+        if _detached.get():
+            figure = Figure(size, layout="constrained", facecolor="white")
+        else:
+            from matplotlib import pyplot
+
+            figure = pyplot.figure(figsize=size, layout="constrained", facecolor="white")
+        ax = figure.add_subplot(facecolor="white")
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color("#B4BAC1")
+    ax.tick_params(color="#B4BAC1", labelcolor=INK, labelsize=9, length=3)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def finish(ax: Axes, title: str, x: str = "", y: str = "") -> Axes:
+    """Give a plot its finding as a title, wrapped to fit, and name its axes. All stay literal."""
+    figure = ax.figure
+    inches = ax.get_position().width * figure.bbox.width / figure.dpi
+    lines = textwrap.wrap(literal(title, 300), max(int(inches * 11), 20))
+    ax.set_title("\n".join(lines), loc="left", fontsize=10.5, fontweight="bold", color=INK, pad=10)
+    ax.set_xlabel(literal(x, 70), fontsize=9.5, color=MUTED)
+    ax.set_ylabel(literal(y, 50), fontsize=9.5, color=MUTED)
+    return ax
+
+
+def legend(ax: Axes) -> None:
+    """A key under the plot, where it hides no data."""
+    ax.legend(
+        loc="upper center",
+        bbox_to_anchor=(0.5, -0.17),
+        ncols=3,
+        frameon=False,
+        fontsize=9,
+        labelcolor=INK,
+    )
+
+
+def literal(text: object, limit: int = 32) -> str:
+    """A user's text as a label: one line of at most `limit` characters, with `$` not maths."""
+    line = "".join(filter(str.isprintable, " ".join(valid_text(str(text)).split())))
+    return (line if len(line) <= limit else line[: limit - 1] + "…").replace("$", r"\$")
+
+
+def render(plot: Callable[[], Axes]) -> tuple[bytes, int]:
+    """A plot as a PNG, and its width on a page. pyplot never sees it, so a cell shows it once."""
+    token = _detached.set(True)
+    try:
+        figure = plot().figure
+    finally:
+        _detached.reset(token)
+    assert isinstance(figure, Figure)
+    image = io.BytesIO()
+    with warnings.catch_warnings():
+        # The table beside the image shows any character that the plot's font lacks.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(image, format="png", dpi=176, metadata={"Software": None})
+    return image.getvalue(), round(figure.get_figwidth() * 88)
