@@ -1,0 +1,83 @@
+"""Estimates with their intervals, a row each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from judgekit.plots import style
+
+MAX_ROWS = 60
+
+
+def intervals(
+    table: pd.DataFrame,
+    *,
+    title: str,
+    xlabel: str = "",
+    reference: float | None = None,
+    limits: tuple[float, float] | None = None,
+    percent: bool = False,
+    colours: Sequence[str] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a table with the columns `estimate`, `low` and `high`, its first row on top.
+
+    `reference` is the value that means no effect. The axis never runs far past `limits`.
+    """
+    if len(table) > MAX_ROWS:
+        xlabel = f"{xlabel} (first {MAX_ROWS} of {len(table):,} rows)".strip()
+    shown = table.head(MAX_ROWS)
+    estimate, low, high = shown[["estimate", "low", "high"]].to_numpy(float, na_value=np.nan).T
+    rows = np.arange(len(shown))
+    colours = list(colours or [style.BLUE] * len(shown))[:MAX_ROWS]
+
+    ax = style.axes(ax, (6.2, 1.45 + 0.32 * len(shown)))
+    ax.hlines(rows, low, high, colors=colours, linewidth=2.4, capstyle="round")
+    ax.scatter(estimate, rows, s=62, c=colours, edgecolors="white", linewidths=1.2, zorder=3)
+    if reference is not None:
+        ax.axvline(reference, color=style.MUTED, linewidth=1, linestyle=(0, (4, 3)), zorder=1)
+    for row, figures in enumerate(zip(estimate, low, high, strict=True)):
+        ax.annotate(
+            _figures(figures, ".1%" if percent else ".2f"),
+            (1, row),
+            xycoords=("axes fraction", "data"),
+            xytext=(8, 0),
+            textcoords="offset points",
+            va="center",
+            fontsize=8.5,
+            color=style.MUTED,
+        )
+    names = (", ".join(map(str, k)) if isinstance(k, tuple) else k for k in shown.index)
+    ax.set_yticks(rows, list(map(style.literal, names)))
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.spines["left"].set_visible(False)
+    ax.grid(axis="x", color=style.FAINT, linewidth=0.8)
+    ax.set_xlim(view([*estimate, *low, *high, np.nan if reference is None else reference], limits))
+    ax.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
+    if percent:
+        ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=_decimals(ax.get_xlim())))
+    return style.finish(ax, title, xlabel)
+
+
+def view(values: Sequence[float], limits: tuple[float, float] | None) -> tuple[float, float]:
+    """The range of an axis: all the values with a margin, but no tick outside the scale."""
+    seen = [value for value in values if np.isfinite(value)] or list(limits or (0, 1))
+    margin = (max(seen) - min(seen)) * 0.12 or 0.5
+    low, high = limits or (-np.inf, np.inf)
+    return max(min(seen) - margin, low - margin / 4), min(max(seen) + margin, high + margin / 4)
+
+
+def _decimals(limits: tuple[float, float]) -> int:
+    return max(0, int(np.ceil(-np.log10((limits[1] - limits[0]) * 25))))
+
+
+def _figures(figures: Sequence[float], form: str) -> str:
+    estimate, low, high = (f"{value:z{form}}".replace("-", "−") for value in figures)
+    ends = "" if np.isnan(figures[1]) else f"  ({low} to {high})"
+    return "NA" if np.isnan(figures[0]) else estimate + ends
