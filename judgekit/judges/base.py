@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from judgekit.criteria.question import Case, Prompt, Question, Verdict
 
+MAX_IN_FLIGHT = 256  # for one judge, unless `concurrency` is lower
+
 
 class Reply(NamedTuple):
     """A judge's answer, as the cache keeps it."""
@@ -41,6 +43,7 @@ class Judge(ABC):
 
     name: str  # as the spec shows it: "openai:gpt-6-luna"
     identity: str | None  # all but the prompt that can change a reply; None is never cached
+    options: str | None = None  # a hash of the user's options, for the spec
     width: int | None = None  # calls in flight; None adapts to the provider
     timeout: float = float("inf")
     chats = False  # whether it writes free text, and so can write steps or play a user
@@ -62,7 +65,7 @@ class Judge(ABC):
 
     @abstractmethod
     def read(self, question: Question, text: str) -> list[Verdict]:
-        """The `question.size` verdicts in a reply's text. May raise `Unreadable`."""
+        """The `question.size` verdicts in a reply's text. May raise `Unreadable`, `Failure`."""
 
     def estimate(self, prompt: Prompt, verdicts: int) -> tuple[float | None, float]:
         """The likely `cost` and `charge` of a reply."""

@@ -1,0 +1,95 @@
+"""What a provider's error means for the run, in words that hold no key."""
+
+from __future__ import annotations
+
+import email.utils
+import math
+import os
+import re
+import time
+from collections.abc import Iterable, Mapping
+
+from judgekit.cells import valid_text
+from judgekit.errors import JudgeError
+from judgekit.judges.base import Failure, Transient
+
+_KEY = re.compile(r"\bsk-[\w*-]{8,}|(?<=Bearer )[\w.*~+/=-]{8,}")
+_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|AUTHORIZATION", re.IGNORECASE)
+_NO_CREDIT = re.compile(
+    r"insufficient_quota|billing_not_active|enforced_spend_limit_reached"
+    r"|credit balance|usage limits"
+)
+_TOO_LONG = re.compile(
+    r"context_length_exceeded|exceed_context_size_error|string_above_max_length"
+    r"|prompt is too long|maximum context length|request too large for",
+    re.IGNORECASE,
+)
+_FILTERED = re.compile(r"content_filter|content_policy_violation|invalid_prompt")
+_BAD_SETTING = re.compile(r"unsupported_parameter|unsupported_value|unknown_parameter")
+_ADVICE = {
+    401: "The key was refused. Check {key}.",
+    402: "The account has no credit. Add some, then run this again to resume.",
+    403: "The key may not use this model. Check {key}.",
+    404: "The model or the endpoint was not found. Check the model's name and any base_url.",
+}
+
+
+def is_secret(name: str) -> bool:
+    """Whether a header or an environment variable of this name holds a credential."""
+    return bool(_SECRET_NAME.search(name))
+
+
+def redact(text: str, secrets: Iterable[str] = ()) -> str:
+    """A short form of an error's text, without keys: servers and libraries echo them."""
+    text = valid_text(text[:20_000])
+    ambient = (v for name, v in os.environ.items() if is_secret(name) and len(v) >= 12)
+    for secret in sorted({*secrets, *ambient}, key=len, reverse=True):
+        # A short key, such as "test", is also part of ordinary words.
+        pattern = re.escape(secret) if len(secret) >= 8 else rf"\b{re.escape(secret)}\b"
+        text = re.sub(pattern, "***", text)
+    return " ".join(_KEY.sub("***", text).split())[:500]
+
+
+def classify(status: int, headers: Mapping[str, str], body: str, cause: str, key: str) -> Exception:
+    """The exception for an HTTP error. `cause` is fit to show; `key` says where the key is set."""
+    if status in (400, 402, 403, 429) and _NO_CREDIT.search(body):
+        status = 402
+    if status in _ADVICE:
+        return JudgeError(f"{cause}\n{_ADVICE[status].format(key=key)}")
+    if status == 413 or _TOO_LONG.search(body):
+        return Failure("too_long", cause)
+    if status == 400 and _FILTERED.search(body):
+        return Failure("refused", cause)
+    if status == 400 and _BAD_SETTING.search(body):
+        return JudgeError(f"{cause}\nChange that option in jk.Model(...); None leaves it out.")
+    if (status in (408, 409, 429) or status >= 500) and headers.get("x-should-retry") != "false":
+        kind = "throttled" if status in (429, 529) else "server"
+        return Transient(cause, kind=kind, wait=retry_after(headers))
+    return Failure("error", cause)
+
+
+def retry_after(headers: Mapping[str, str]) -> float | None:
+    """The seconds that the server asks us to wait."""
+    for name, unit in (("retry-after-ms", 1000), ("retry-after", 1)):
+        if (seconds := _number(headers.get(name))) is not None:
+            return max(0.0, seconds / unit)
+    date = email.utils.parsedate_tz(headers.get("retry-after", ""))
+    return max(0.0, email.utils.mktime_tz(date) - time.time()) if date else None
+
+
+def headroom(headers: Mapping[str, str], template: str, kinds: Iterable[str]) -> float:
+    """The smallest share left of any rate limit that the headers report."""
+    least = 1.0
+    for kind in kinds:
+        if limit := _number(headers.get(template.format(kind=kind, what="limit"))):
+            left = _number(headers.get(template.format(kind=kind, what="remaining")))
+            least = least if left is None or left < 0 else min(least, left / limit)
+    return least
+
+
+def _number(text: str | None) -> float | None:
+    try:
+        number = float(text or "")
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None

@@ -1,0 +1,183 @@
+"""What `model=` takes, and the judges that it stands for."""
+
+from __future__ import annotations
+
+import difflib
+import hashlib
+import json
+import math
+import os
+from collections.abc import Callable, Sequence
+from numbers import Real
+from typing import Any
+
+from judgekit.judges.anthropic import AnthropicJudge
+from judgekit.judges.base import Judge
+from judgekit.judges.decisions import DecisionsJudge
+from judgekit.judges.function import FunctionJudge
+from judgekit.judges.hosted import HostedJudge
+from judgekit.judges.openai import OpenAIJudge
+
+HOSTED: dict[str, type[HostedJudge]] = {
+    "anthropic": AnthropicJudge,
+    "openai": OpenAIJudge,
+    "decisions": DecisionsJudge,
+}
+_TRANSPORT = ("timeout", "extra_headers", "extra_query")  # options that do not change a verdict
+_RESERVED = ("model", "messages", "system", "input", "questions", "stream", "n")
+
+
+class Model:
+    """A judge with its settings.
+
+    >>> Model("openai:llama3.3", base_url="http://localhost:11434/v1", temperature=0)
+    Model('openai:llama3.3', temperature=0)
+
+    Parameters
+    ----------
+    name
+        "anthropic:…", "openai:…", "decisions:…" or "local:…". With `function`, any name: replies
+        are cached under it, so change it when the function changes.
+    base_url
+        Any server with the provider's API. The key in the environment is not sent there.
+    client
+        Your own client of the provider's SDK, sync or async, in place of `base_url` and `api_key`.
+    price
+        USD per million tokens, `(input, output)`, in place of the listed price.
+    function
+        From the prompt's text to the reply's, sync or async.
+    **options
+        Sent with every request, such as `reasoning_effort="low"`; None leaves out a field that
+        judgekit would send. Also `timeout` (seconds), `extra_headers` and `extra_query`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        client: Any = None,
+        price: tuple[float, float] | None = None,
+        function: Callable[[str], Any] | None = None,
+        **options: Any,
+    ) -> None:
+        if not (isinstance(name, str) and name.strip()):
+            raise TypeError('A model\'s name is text, such as "anthropic:claude-haiku-5-5".')
+        if function is not None and not callable(function):
+            raise TypeError(f"`function` must be callable, got {type(function).__name__}.")
+        self.name = name.strip() if function else _checked(name)
+        hosted = not function and not self.name.startswith("local:")
+        if not hosted and (base_url or api_key or client or options or (price and not function)):
+            raise ValueError(f"{self.name} is not a hosted model, and takes no such settings.")
+        if client is not None and (base_url or api_key or not hasattr(client, "with_options")):
+            raise ValueError("`client` is a client of the SDK, with its own base_url and api_key.")
+        if reserved := [key for key in options if key in _RESERVED]:
+            raise ValueError(f"judgekit sets {reserved[0]!r} itself; it cannot be an option.")
+        if price is not None and not (
+            isinstance(price, tuple | list)
+            and len(price) == 2
+            and all(isinstance(p, Real) and 0 <= p < math.inf for p in price)
+        ):
+            raise ValueError(f"`price` is USD per million tokens, (input, output); got {price!r}.")
+        self.base_url, self.client, self.function = base_url, client, function
+        self.price = None if price is None else (float(price[0]), float(price[1]))
+        self.options = options
+        self._api_key = api_key.strip() if api_key else None
+
+    def judge(self) -> Judge:
+        """A new judge, for one run."""
+        if self.function:
+            return FunctionJudge(self.function, self.name, self.price)
+        provider, _, source = self.name.partition(":")
+        if provider == "local":
+            from judgekit.judges.local import LocalJudge
+
+            return LocalJudge(source)
+        judge = HOSTED[provider](
+            self.name,
+            base_url=self.base_url,
+            api_key=self._api_key,
+            client=self.client,
+            price=self.price,
+            options=self.options,
+        )
+        if telling := {k: v for k, v in self.options.items() if k not in _TRANSPORT}:
+            text = json.dumps(telling, sort_keys=True, default=str)
+            judge.options = hashlib.sha256(text.encode()).hexdigest()[:8]
+        return judge
+
+    def __repr__(self) -> str:
+        shown = (f"{k}={v!r}" for k, v in self.options.items() if not k.startswith("extra_"))
+        return f"Model({', '.join([repr(self.name), *shown])})"
+
+
+class Cascade:
+    """Judges in turn, cheapest first. Each sees only the rows that the one before left open.
+
+    A row is left open if it failed, if its confidence is unknown or below `min_confidence`, or if
+    its score on 0-1 is below `recheck_below`. The frame gains `<name>_decided_by`, and
+    `<name>_saved`: the estimated USD saved against asking the last judge alone.
+
+    >>> Cascade("openai:gpt-6-luna", "anthropic:claude-opus-5-5", min_confidence=0.8).stages
+    ('openai:gpt-6-luna', 'anthropic:claude-opus-5-5')
+    """
+
+    def __init__(
+        self,
+        cheap: ModelLike,
+        strong: ModelLike,
+        *stronger: ModelLike,
+        min_confidence: float = 0.55,
+        recheck_below: float | None = None,
+    ) -> None:
+        for name, mark in (
+            ("min_confidence", min_confidence),
+            ("recheck_below", recheck_below or 0),
+        ):
+            if not (isinstance(mark, Real) and 0 <= mark <= 1):
+                raise ValueError(f"`{name}` is a share, from 0 to 1; got {mark!r}.")
+        self.stages = (cheap, strong, *stronger)
+        self.min_confidence, self.recheck_below = min_confidence, recheck_below
+
+    def __repr__(self) -> str:
+        marks = f"min_confidence={self.min_confidence}, recheck_below={self.recheck_below}"
+        return f"Cascade({', '.join(map(repr, self.stages))}, {marks})"
+
+
+ModelLike = str | Model | Cascade | Callable[[str], Any] | Sequence[Any] | None
+
+
+def as_judge(model: ModelLike) -> Judge:
+    """The one judge that a name, a `Model`, a function or None stands for."""
+    if model is None:
+        model = os.environ.get("JUDGEKIT_MODEL", "").strip()
+        if not model:
+            from judgekit.judges.default import DefaultJudge
+
+            return DefaultJudge()
+    if isinstance(model, str):
+        return Model(model).judge()
+    if isinstance(model, Model):
+        return model.judge()
+    if callable(model):
+        return FunctionJudge(model)
+    raise TypeError(
+        'Expected a model: a name such as "anthropic:claude-haiku-5-5", a jk.Model or a function; '
+        f'got {type(model).__name__}. An SDK\'s client goes in jk.Model("openai:…", client=...).'
+    )
+
+
+def _checked(name: str) -> str:
+    provider, colon, model = (part.strip() for part in name.partition(":"))
+    known = [*HOSTED, "local"]
+    if provider.lower() in known and model:
+        return f"{provider.lower()}:{model}"
+    guesses = [p for p, kind in HOSTED.items() if not colon and kind.own_models.match(provider)]
+    guesses += difflib.get_close_matches(provider.lower(), known) if model else []
+    hint = f' Did you mean "{guesses[0]}:{model or provider}"?' if guesses else ""
+    shown = "a key" if name.strip().startswith("sk-") else repr(name)
+    raise ValueError(
+        f'Unknown provider or no model in {shown}.{hint} Write "<provider>:<model>", with one of '
+        f'{", ".join(known)}; for another server, jk.Model("openai:<model>", base_url=...).'
+    )

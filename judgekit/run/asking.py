@@ -1,0 +1,100 @@
+"""One question, put to one judge for every row."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from judgekit.columns import STATUSES
+from judgekit.criteria.prompts import retry_prompt
+from judgekit.criteria.question import Prompt, Question, Unreadable, Verdict
+from judgekit.judges.base import Failure, Judge
+from judgekit.run.cases import Cases
+from judgekit.run.grades import Bill, Grades
+from judgekit.run.session import Session
+from judgekit.run.store import Stored
+
+QUOTED = 300  # characters of an unreadable reply that its row shows
+
+
+@dataclass(frozen=True)
+class Asker:
+    """Who asks whom. `share` is the part of a row, for the progress bar, that one call is."""
+
+    session: Session
+    judge: Judge
+    sample: int
+    share: float
+
+    async def ask(self, question: Question, cases: Cases) -> tuple[list[Grades], Bill]:
+        """The grades for each verdict of the question. Identical rows share a call and its cost."""
+        cases, groups = visible(question, cases).distinct()
+        needs = {role for criterion in question.criteria for role in criterion.needs}
+        copies = np.bincount(groups)
+        parts, bill = (
+            [Grades.blank(len(cases)) for _ in range(question.size)],
+            Bill.blank(len(cases)),
+        )
+        progress = self.session.progress
+
+        async def work(row: int) -> None:
+            replies: list[Stored] = []
+            weight = copies.item(row) * self.share
+            try:
+                prompt = self.judge.prompt(question, cases.case(row, needs))
+                verdicts = await self._converse(question, prompt, replies)
+            except Failure as failure:
+                for part in parts:
+                    part.fail(row, STATUSES.index(failure.status), str(failure))
+                progress.failed += weight * (failure.status != "pending")
+                progress.done += weight * (failure.status != "pending")
+            else:
+                for part, verdict in zip(parts, verdicts, strict=True):
+                    part.value[row], part.reason[row] = verdict.value, verdict.reason
+                    part.confidence[row], part.support[row] = verdict.confidence, verdict.support
+                progress.done += weight
+            if replies:
+                bill.cost[row] = sum(math.nan if r.cost is None else r.cost for r in replies)
+                bill.time[row] = replies[-1].time
+
+        await self.session.each(self.judge, len(cases), work)
+        bill.cost /= copies
+        return [part[groups] for part in parts], bill[groups]
+
+    async def _converse(
+        self, question: Question, prompt: Prompt, replies: list[Stored]
+    ) -> list[Verdict]:
+        while True:
+            reply = await self.session.reply(self.judge, prompt, self.sample, question.size)
+            replies.append(reply)
+            outcome = follow_up(self.judge, question, prompt, reply)
+            if not isinstance(outcome, Prompt):
+                return outcome
+            prompt = outcome
+
+
+def follow_up(
+    judge: Judge, question: Question, prompt: Prompt, reply: Stored
+) -> list[Verdict] | Prompt:
+    """A reply's verdicts, or the prompt for a chat judge's one retry, or `Failure`."""
+    if reply.status == "ok":
+        try:
+            return judge.read(question, reply.text)
+        except Unreadable as error:
+            text, problem = reply.text, str(error)
+    elif reply.status == "unreadable":
+        text, problem = "", reply.text
+    else:
+        raise Failure(reply.status, reply.text)
+    if judge.chats and len(prompt.turns) == 1:
+        return retry_prompt(prompt, text, problem)
+    quote = text if len(text) <= QUOTED else f"{text[: QUOTED // 2]} … {text[-QUOTED // 2 :]}"
+    raise Failure("unreadable", f'{problem} The reply was: "{quote}"' if text else problem)
+
+
+def visible(question: Question, cases: Cases) -> Cases:
+    """A template sees only its placeholders."""
+    first = question.criteria[0]
+    return cases.only(first.needs) if first.template else cases

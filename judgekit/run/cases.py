@@ -1,0 +1,116 @@
+"""The texts that a judge may see, read once from the frame."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from judgekit.cells import cell_text
+from judgekit.columns import get_column
+from judgekit.judges.base import Failure
+
+MAX_CELL = 4_000_000  # characters: about a million tokens
+ABSENT, OVERSIZE, TANGLED = -1, -2, -3
+OPTIONAL = ("context", "expected")
+
+
+def find_roles(df: pd.DataFrame, **asked: Any) -> dict[str, Any]:
+    """The column of each role. None takes the column of the role's name, if there is one."""
+    roles = {}
+    for role, name in asked.items():
+        if name is False and role in ("input", *OPTIONAL):
+            continue
+        wanted = role if name is None or name is True else name
+        if isinstance(wanted, str) and wanted not in df.columns:
+            # A header typed "Expected " must not silently cost the judge its reference.
+            alike = [c for c in df.columns if str(c).strip().casefold() == wanted.casefold()]
+            if len(set(alike)) > 1:
+                raise ValueError(f"The columns {alike} could each be {role}=. Name one.")
+            wanted = alike[0] if alike else wanted
+        if wanted in df.columns if isinstance(wanted, Hashable) and name is None else True:
+            advice = {
+                "input": 'Pass input="<column>", or input=False to judge without it.',
+                "output": 'Pass output="<column>".',
+            }
+            get_column(df, wanted, advice=advice.get(role, ""))
+            roles[role] = wanted.item() if isinstance(wanted, np.generic) else wanted
+    return roles
+
+
+@dataclass(frozen=True)
+class Cases:
+    """Rows of texts by role. Each distinct text is held once, and rows hold its position."""
+
+    codes: dict[str, np.ndarray]
+    texts: list[str]
+    columns: Mapping[str, Any]  # for messages
+
+    @classmethod
+    def read(cls, df: pd.DataFrame, roles: Mapping[str, Any]) -> Cases:
+        seen: dict[str, int] = {}
+
+        def code(value: Any, optional: bool) -> int:
+            if isinstance(value, str | bytes | list | np.ndarray) and len(value) > MAX_CELL:
+                return OVERSIZE
+            try:
+                text = cell_text(value)
+            except RecursionError:
+                return TANGLED
+            if text is None or (optional and not text.strip()):
+                return ABSENT
+            return OVERSIZE if len(text) > MAX_CELL else seen.setdefault(text, len(seen))
+
+        codes = {
+            role: np.fromiter(
+                (code(v, role in OPTIONAL) for v in df[name].array), np.int32, len(df)
+            )
+            for role, name in roles.items()
+        }
+        return cls(codes, list(seen), roles)
+
+    def __len__(self) -> int:
+        return len(next(iter(self.codes.values())))
+
+    def take(self, rows: np.ndarray) -> Cases:
+        return replace(self, codes={role: codes[rows] for role, codes in self.codes.items()})
+
+    def only(self, roles: Collection[str]) -> Cases:
+        return replace(self, codes={r: codes for r, codes in self.codes.items() if r in roles})
+
+    def both_orders(self) -> Cases:
+        """Each row as it is, then with `a` and `b` changing places."""
+        other = {"a": "b", "b": "a"}
+        codes = {
+            role: np.column_stack([own, self.codes[other.get(role, role)]]).ravel()
+            for role, own in self.codes.items()
+        }
+        return replace(self, codes=codes)
+
+    def distinct(self) -> tuple[Cases, np.ndarray]:
+        """The distinct rows in order of appearance, and each row's position among them."""
+        groups = np.zeros(len(self), np.int64)
+        for codes in self.codes.values():
+            groups = pd.factorize(groups * (len(self.texts) + 4) + (codes + 3))[0]
+        rows = np.empty(groups.max(initial=-1) + 1, np.int64)
+        rows[groups] = np.arange(len(groups))
+        return self.take(rows), groups
+
+    def case(self, row: int, needs: Collection[str]) -> dict[str, str]:
+        """One row's texts, or `Failure` if it cannot be sent."""
+        case = {}
+        for role, codes in self.codes.items():
+            if (code := codes.item(row)) >= 0:
+                case[role] = self.texts[code]
+                continue
+            cell = f"The cell in {self.columns[role]!r}"
+            if code == OVERSIZE:
+                raise Failure("too_long", f"{cell} is past the limit of {MAX_CELL:,} characters.")
+            if code == TANGLED:
+                raise Failure("error", f"{cell} contains itself, or is nested too deeply.")
+            if role not in OPTIONAL or role in needs:
+                raise Failure("missing", f"{cell} is missing.")
+        return case

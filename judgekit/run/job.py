@@ -1,0 +1,184 @@
+"""A call to `score` or `pairwise`: checked once, forecast from the cache, then run."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from judgekit.columns import STATUSES, WINNERS, Part, Spec
+from judgekit.criteria.check import Check
+from judgekit.criteria.rubric import Rubric
+from judgekit.errors import CostLimitError, JudgeError, JudgeWarning
+from judgekit.judges.model import ModelLike
+from judgekit.run.asking import visible
+from judgekit.run.cases import Cases, find_roles
+from judgekit.run.frame import replaced_columns, with_outcome
+from judgekit.run.grades import OK
+from judgekit.run.panels import Ensemble, Tiers, as_panel, settings_of
+from judgekit.run.progress import dollars
+from judgekit.run.session import Forecast, Session, Settings, check_count
+from judgekit.run.steps import with_steps
+from judgekit.run.tasks import Outcome, Pairing, Scoring, Task, run_checks
+
+
+class Job:
+    def __init__(
+        self,
+        df: pd.DataFrame,
+        rubric: Rubric,
+        judged: dict[str, Any],
+        *,
+        gates: Sequence[tuple[Rubric, float]] = (),
+        threshold: float | None = None,
+        model: ModelLike,
+        name: str,
+        input: Any,
+        expected: Any,
+        context: Any,
+        samples: int,
+        **settings: Any,
+    ) -> None:
+        if not isinstance(df, pd.DataFrame):
+            raise TypeError(f"Expected a pandas DataFrame, got {type(df).__name__}.")
+        if df.columns.nlevels > 1:
+            raise ValueError("The frame's columns have several levels. Flatten them first.")
+        if not (isinstance(name, str) and name.strip()):
+            raise ValueError(f"`name` names the new columns, and must be text; got {name!r}.")
+        check_count("samples", samples)
+        self.df, self.gates, self.settings = df, gates, Settings(**settings)
+
+        asked = [c for c in rubric.criteria if not isinstance(c, Check)]
+        needs = {role for criterion in rubric.criteria for role in criterion.needs}
+        if input == "input" and "input" not in needs and all(c.template for c in asked):
+            input = None  # no prompt would show it
+        roles = find_roles(df, input=input, context=context, expected=expected, **judged)
+        if lacking := sorted(needs - {"output"} - set(roles)):
+            raise ValueError(f'The criteria need {lacking[0]}. Pass {lacking[0]}="<column>".')
+        for role in ("input", "context", "expected"):
+            if role in roles and roles[role] in [roles[own] for own in judged]:
+                if {"input": input, "context": context, "expected": expected}[role] is None:
+                    del roles[role]  # a text is not its own reference unless the user says so
+
+        self.panel = as_panel(model, samples) if asked else None
+        own = settings_of(self.panel) if self.panel else []
+        pairwise = "a" in judged
+        parts = [Part(c.name, c.scale.spec, c.weight, c.threshold) for c in rubric.criteria]
+        names = [part.name for part in parts]
+        self.spec = Spec(
+            kind="pairwise" if pairwise else "score",
+            name=name,
+            model=self.panel.name if self.panel else "checks",
+            version=rubric.version,
+            scale=WINNERS if pairwise else rubric.scale.spec,
+            threshold=threshold,
+            roles=roles,
+            parts=() if pairwise else tuple(parts),
+            members=self.panel.labels(names) if isinstance(self.panel, Ensemble) else (),
+            rubric=rubric.name,
+            samples=int(samples) if asked else 1,
+            cascade=isinstance(self.panel, Tiers),
+            options=hashlib.sha256(repr(own).encode()).hexdigest()[:8] if own else None,
+        )
+        replaced_columns(df, self.spec)
+        cases = Cases.read(df, roles)
+        self.task: Task = Pairing(rubric, cases) if pairwise else Scoring(rubric, cases, {})
+        self._check_judges()
+        if isinstance(self.task, Scoring):
+            self.task = replace(self.task, checked=run_checks(df, rubric, cases))
+
+    def _check_judges(self) -> None:
+        for judge in self.panel.judges if self.panel else ():
+            for question in self.task.questions:
+                judge.check(question, visible(question, self.task.cases).codes.keys())
+        marked = isinstance(self.panel, Tiers) and self.panel.rules.recheck_below is not None
+        if marked and self.task.scale.categories:
+            raise ValueError("`recheck_below` needs a score; pairs and categories have none.")
+
+    @property
+    def columns_sent(self) -> list[Any]:
+        cases = self.task.cases
+        seen = {role for question in self.task.questions for role in visible(question, cases).codes}
+        return [name for role, name in self.spec.roles.items() if role in seen]
+
+    def forecast(self) -> tuple[Forecast, tuple[Rubric, Outcome]]:
+        """The calls still to be made, and what the cache alone gives."""
+        session = Session(self.settings, dry=True)
+        return session.forecast, session.run(self._grade(session))
+
+    def run(self) -> pd.DataFrame:
+        forecast, graded = self.forecast()
+        error = None
+        if forecast.calls:
+            del graded
+            self._check_cost(forecast)
+            title = f"{self.spec.model} reads {', '.join(map(str, self.columns_sent))}"
+            session = Session(self.settings, title=title)
+            graded = session.run(self._grade(session), forecast.judges)
+            error = session.error
+        rubric, outcome = graded
+        result = with_outcome(
+            self.df, replace(self.spec, version=rubric.version), outcome, self.gates
+        )
+        if isinstance(error, JudgeError):
+            error.partial = result
+        if error:
+            raise error
+        self._warn(outcome)
+        return result
+
+    async def _grade(self, session: Session) -> tuple[Rubric, Outcome]:
+        task = self.task
+        if self.panel is None:
+            assert isinstance(task, Scoring)
+            outcome = task.without_judge()
+        else:
+            pairwise = isinstance(task, Pairing)
+            rubric = await with_steps(session, task.rubric, self.panel.judges, pairwise=pairwise)
+            task = replace(task, rubric=rubric)
+            session.progress.total += len(self.df)
+            outcome = await self.panel.grade(session, task, np.arange(len(self.df)), 1)
+        if session.store:
+            session.store.note("rubric", task.rubric.version, json.dumps(task.rubric.to_dict()))
+        return task.rubric, outcome
+
+    def _check_cost(self, forecast: Forecast) -> None:
+        cap = self.settings.max_cost
+        if cap is None or forecast.charge <= cap:
+            return
+        note = ""
+        if math.isnan(forecast.cost):
+            note = (
+                " A model with no known price counts as its provider's dearest; "
+                "jk.Model(..., price=(input, output)) gives the real one, per million tokens."
+            )
+        raise CostLimitError(
+            f"Nothing was sent: {forecast.calls:,} calls would cost about "
+            f"{dollars(forecast.charge)}, above max_cost={cap:g}. To go ahead, pass "
+            f"max_cost={math.ceil(forecast.charge * 1.2)}.{note}"
+        )
+
+    def _warn(self, outcome: Outcome) -> None:
+        name, status = self.spec.name, outcome.overall.status
+        lines = []
+        if (failed := np.flatnonzero(status != OK)).size:
+            counts = np.bincount(status[failed])
+            kinds = ", ".join(f"{n:,} {STATUSES[i]}" for i, n in enumerate(counts) if n)
+            lines.append(
+                f"{len(failed):,} of {len(status):,} rows have no verdict: {kinds}. "
+                f"Each cause is in {name}_reason; the first is: {outcome.overall.reason[failed[0]]}"
+            )
+        for label, member in zip(self.spec.members, outcome.members, strict=True):
+            if absent := int(((member.status != OK) & (status == OK)).sum()):
+                lines.append(
+                    f"{label} cast no vote on {absent:,} rows: see {name}__{label}_reason."
+                )
+        if lines:
+            warnings.warn("\n".join(lines), JudgeWarning, stacklevel=4)

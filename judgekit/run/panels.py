@@ -1,0 +1,197 @@
+"""One judge, an ensemble or a cascade: each takes rows and gives an `Outcome`."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from judgekit.criteria.rubric import reaches
+from judgekit.judges.base import Failure, Judge
+from judgekit.judges.model import Cascade, ModelLike, as_judge
+from judgekit.run.asking import Asker, visible
+from judgekit.run.grades import OK, PENDING, Bill, vote
+from judgekit.run.loop import together
+from judgekit.run.session import Session
+from judgekit.run.tasks import Outcome, Pairing, Task
+
+
+@dataclass(frozen=True)
+class Single:
+    judge: Judge
+    samples: int
+
+    @property
+    def name(self) -> str:
+        return self.judge.name
+
+    @property
+    def judges(self) -> list[Judge]:
+        return [self.judge]
+
+    async def grade(self, session: Session, task: Task, rows: np.ndarray, share: float) -> Outcome:
+        share /= self.samples * task.calls_per_row
+        askers = [Asker(session, self.judge, sample, share) for sample in range(self.samples)]
+        outcomes = await together(*(task.grade(asker, rows) for asker in askers))
+        return outcomes[0] if self.samples == 1 else _pool(task, outcomes)
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    members: list[Panel]
+
+    @property
+    def name(self) -> str:
+        return " + ".join(map(_bracketed, self.members))
+
+    @property
+    def judges(self) -> list[Judge]:
+        return [judge for member in self.members for judge in member.judges]
+
+    def labels(self, taken: list[str]) -> tuple[str, ...]:
+        """A distinct column ending for each member: its model's name, without the provider."""
+        labels: list[str] = []
+        for member in self.members:
+            named = isinstance(member, Single) and member.judge.chats and ":" in member.name
+            stem = member.name.partition(":")[2] if named else member.name
+            label = stem = "_".join(re.findall(r"[^\W_]+", stem)) or "judge"
+            for number in range(2, len(self.members) + len(taken) + 2):
+                label = f"{stem}_{number}" if label in labels + taken else label
+            labels.append(label)
+        return tuple(labels)
+
+    async def grade(self, session: Session, task: Task, rows: np.ndarray, share: float) -> Outcome:
+        share /= len(self.members)
+        outcomes = await together(*(m.grade(session, task, rows, share) for m in self.members))
+        pooled = _pool(task, outcomes)
+        pooled.members = [outcome.overall for outcome in outcomes]
+        return pooled
+
+
+@dataclass(frozen=True)
+class Tiers:
+    stages: list[Panel]
+    rules: Cascade
+
+    @property
+    def name(self) -> str:
+        return " > ".join(map(_bracketed, self.stages))
+
+    @property
+    def judges(self) -> list[Judge]:
+        return [judge for stage in self.stages for judge in stage.judges]
+
+    async def grade(self, session: Session, task: Task, rows: np.ndarray, share: float) -> Outcome:
+        outcome = await self.stages[0].grade(session, task, rows, share)
+        outcome.members = []
+        outcome.decided_by = np.full(len(rows), self.stages[0].name, object)
+        passed_on = np.arange(len(rows))
+        for stage in self.stages[1:]:
+            passed_on = passed_on[self._open(session, task, outcome)[passed_on]]
+            session.progress.total += len(passed_on) * share
+            later = await stage.grade(session, task, rows[passed_on], share)
+            pairs = zip(
+                [outcome.overall, *outcome.parts], [later.overall, *later.parts], strict=True
+            )
+            for old, new in pairs:
+                old[passed_on] = new
+            both = outcome.bill[passed_on] + later.bill
+            outcome.bill.cost[passed_on], outcome.bill.time[passed_on] = both.cost, both.time
+            outcome.decided_by[passed_on] = stage.name
+        outcome.decided_by[outcome.overall.status != OK] = None
+        outcome.saved = self._cost_alone(task, rows, passed_on, later.bill) - outcome.bill.cost
+        return outcome
+
+    def _open(self, session: Session, task: Task, outcome: Outcome) -> np.ndarray:
+        grades = outcome.overall
+        settled = reaches(grades.confidence, self.rules.min_confidence)
+        if self.rules.recheck_below is not None:
+            settled &= reaches(task.scale.normalise(grades.value), self.rules.recheck_below)
+        # A pending row waits for its stage; but a forecast must allow for its going on.
+        return ~settled & ((grades.status != PENDING) | session.dry)
+
+    def _cost_alone(
+        self, task: Task, rows: np.ndarray, asked: np.ndarray, bill: Bill
+    ) -> np.ndarray:
+        """What the last stage would cost: as billed where it was asked, and in proportion else."""
+        last = self.stages[-1]
+        costs = np.zeros(len(rows))
+        for judge in last.judges:
+            costs += _estimates(judge, task, rows) * _samples(last)
+        billed = ~np.isnan(bill.time + bill.cost)
+        if costs[asked][billed].sum() > 0:
+            costs *= bill.cost[billed].sum() / costs[asked][billed].sum()
+        costs[asked] = bill.cost
+        return costs
+
+
+Panel = Single | Ensemble | Tiers
+
+
+def as_panel(model: ModelLike, samples: int) -> Panel:
+    if isinstance(model, Cascade):
+        return Tiers([as_panel(stage, samples) for stage in model.stages], model)
+    if not isinstance(model, list | tuple):
+        judge = as_judge(model)
+        if samples > 1 and judge.deterministic:
+            raise ValueError(f"{judge.name} always gives the same verdict, so `samples` must be 1.")
+        return Single(judge, samples)
+    if not model:
+        raise ValueError("An ensemble needs at least one model.")
+    members = [as_panel(member, samples) for member in model]
+    known = [m.judge.identity for m in members if isinstance(m, Single) and m.judge.identity]
+    if len(set(known)) < len(known):
+        raise ValueError("The same model is twice in the ensemble. To ask it twice, use samples=2.")
+    return Ensemble(members) if len(members) > 1 else members[0]
+
+
+def settings_of(panel: Panel) -> list[object]:
+    """What sets a panel apart from another of the same name; empty if nothing does."""
+    if isinstance(panel, Single):
+        return [panel.judge.options] if panel.judge.options else []
+    inner = panel.members if isinstance(panel, Ensemble) else panel.stages
+    found = [(i, own) for i, member in enumerate(inner) if (own := settings_of(member))]
+    rules = (
+        [panel.rules.min_confidence, panel.rules.recheck_below] if isinstance(panel, Tiers) else []
+    )
+    return [*found, *rules]
+
+
+def _bracketed(panel: Panel) -> str:
+    return panel.name if isinstance(panel, Single) else f"({panel.name})"
+
+
+def _samples(panel: Panel) -> int:
+    while not isinstance(panel, Single):
+        panel = (panel.members if isinstance(panel, Ensemble) else panel.stages)[0]
+    return panel.samples
+
+
+def _pool(task: Task, outcomes: list[Outcome]) -> Outcome:
+    overall = vote([outcome.overall for outcome in outcomes], task.scale)
+    parts = []
+    for i, scale in enumerate(task.part_scales):
+        voters = [outcome.parts[i].copy() for outcome in outcomes]
+        for voter, outcome in zip(voters, outcomes, strict=True):
+            # Whoever failed on one criterion or in one order has no say on the others.
+            out = (outcome.overall.status != OK) & (overall.status == OK)
+            voter.fail(out, outcome.overall.status[out], outcome.overall.reason[out])
+        parts.append(vote(voters, scale))
+    return Outcome(overall, parts, sum((o.bill for o in outcomes[1:]), outcomes[0].bill))
+
+
+def _estimates(judge: Judge, task: Task, rows: np.ndarray) -> np.ndarray:
+    total = np.zeros(len(rows))
+    for question in task.questions:
+        cases, groups = visible(question, task.cases.take(rows)).distinct()
+        needs = {role for criterion in question.criteria for role in criterion.needs}
+        costs = np.zeros(len(cases))
+        for row in range(len(cases)):
+            try:
+                prompt = judge.prompt(question, cases.case(row, needs))
+            except Failure:
+                continue
+            costs[row] = judge.estimate(prompt, question.size)[0]
+        total += (costs / np.bincount(groups))[groups]
+    return total * (2 if isinstance(task, Pairing) else 1)

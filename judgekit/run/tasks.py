@@ -1,0 +1,184 @@
+"""The two things that a judge is asked to do: score a text, or choose between two."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from judgekit.cells import valid_text
+from judgekit.columns import STATUSES
+from judgekit.criteria.check import Check
+from judgekit.criteria.question import Question
+from judgekit.criteria.rubric import Rubric
+from judgekit.criteria.scales import PAIR, Scale
+from judgekit.judges.base import Failure
+from judgekit.judges.faults import redact
+from judgekit.run.asking import Asker
+from judgekit.run.cases import Cases
+from judgekit.run.grades import ERROR, OK, Bill, Grades
+from judgekit.run.loop import together
+
+TIE = PAIR.categories.index("tie")
+
+
+@dataclass
+class Outcome:
+    """All that is known of the rows after judging."""
+
+    overall: Grades
+    parts: list[Grades]  # one for each criterion; for a pair, one for each order
+    bill: Bill
+    members: list[Grades] = field(default_factory=list)
+    decided_by: np.ndarray | None = None
+    saved: np.ndarray | None = None
+
+
+@dataclass(frozen=True)
+class Scoring:
+    rubric: Rubric
+    cases: Cases
+    checked: Mapping[str, Grades]  # the checks' results for all rows, by name
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        """One for all the plain criteria, and one for each template."""
+        judged = [c for c in self.rubric.criteria if not isinstance(c, Check)]
+        plain = tuple(c for c in judged if not c.template)
+        groups = [plain, *((c,) for c in judged if c.template)]
+        return [Question(group) for group in groups if group]
+
+    @property
+    def calls_per_row(self) -> int:
+        return len(self.questions)
+
+    @property
+    def scale(self) -> Scale:
+        return self.rubric.scale
+
+    @property
+    def part_scales(self) -> list[Scale]:
+        return [criterion.scale for criterion in self.rubric.criteria]
+
+    async def grade(self, asker: Asker, rows: np.ndarray) -> Outcome:
+        cases = self.cases.take(rows)
+        answers = await together(*(asker.ask(question, cases) for question in self.questions))
+        found, bill = {}, Bill.blank(len(rows))
+        for question, (grades, own) in zip(self.questions, answers, strict=True):
+            found.update(zip((c.name for c in question.criteria), grades, strict=True))
+            bill += own
+        return self._outcome(found, bill, rows)
+
+    def without_judge(self) -> Outcome:
+        rows = len(self.cases)
+        return self._outcome({}, Bill(np.zeros(rows), np.full(rows, time.time())), np.arange(rows))
+
+    def _outcome(self, judged: dict[str, Grades], bill: Bill, rows: np.ndarray) -> Outcome:
+        names = [criterion.name for criterion in self.rubric.criteria]
+        parts = [judged[name] if name in judged else self.checked[name][rows] for name in names]
+        if len(parts) == 1:
+            return Outcome(parts[0].copy(), parts, bill)
+        overall = Grades.blank(len(rows))
+        overall.value = self.rubric.overall(np.column_stack([part.value for part in parts]))
+        if judged:  # a mean is as doubtful as its most doubtful part
+            overall.confidence = np.min([part.confidence for part in judged.values()], axis=0)
+        overall.reason[:] = [
+            "\n".join(f"{name}: {text}" for name, text in zip(names, texts, strict=True) if text)
+            or None
+            for texts in zip(*(part.reason for part in parts), strict=True)
+        ]
+        cause = "No criterion that counts in the mean could be decided."
+        overall.fail(np.isnan(overall.value), ERROR, cause)
+        _inherit_failures(overall, parts)
+        return Outcome(overall, parts, bill)
+
+
+@dataclass(frozen=True)
+class Pairing:
+    rubric: Rubric
+    cases: Cases
+    calls_per_row = 2
+    scale = PAIR
+    part_scales = (PAIR, PAIR)
+
+    @cached_property
+    def questions(self) -> list[Question]:
+        return [Question(self.rubric.criteria, pairwise=True)]
+
+    async def grade(self, asker: Asker, rows: np.ndarray) -> Outcome:
+        (both,), bill = await asker.ask(self.questions[0], self.cases.take(rows).both_orders())
+        both.support = np.where(np.isnan(both.support), both.value / 2, both.support)
+        ab, ba = both[0::2], both[1::2]
+        ba.value, ba.support = 2 - ba.value, 1 - ba.support  # to name the original candidate
+        agree = ab.value == ba.value
+        overall = Grades(
+            value=np.where(agree, ab.value, TIE),
+            support=(ab.support + ba.support) / 2,
+            # Orders that disagree are half a vote each, however sure each one was.
+            confidence=(ab.confidence + ba.confidence) / np.where(agree, 2, 4),
+            # With `a` shown first, the judge's "A" and "B" are the frame's own.
+            reason=ab.reason.copy(),
+            status=np.zeros(len(rows), np.int8),
+        )
+        for row in np.flatnonzero(~agree & (ab.status == OK) & (ba.status == OK)):
+            overall.reason[row] = _disagreement(ab, ba, row)
+        _inherit_failures(overall, [ab, ba])
+        return Outcome(overall, [ab, ba], bill[0::2] + bill[1::2])
+
+
+Task = Scoring | Pairing
+
+
+def _disagreement(ab: Grades, ba: Grades, row: int) -> str:
+    lines = ["The two orders disagree."]
+    for shown, order in (("a", ab), ("b", ba)):
+        verdict = PAIR.categories[int(order.value[row])]
+        lines.append(
+            f"With {shown} shown first, as A: {verdict}. {order.reason[row] or ''}".strip()
+        )
+    return "\n".join(lines)
+
+
+def _inherit_failures(overall: Grades, parts: list[Grades]) -> None:
+    worst = np.max([part.status for part in parts], axis=0)
+    for part in reversed(parts):
+        rows = (worst != OK) & (part.status == worst)
+        overall.fail(rows, part.status[rows], part.reason[rows])
+
+
+def run_checks(df: pd.DataFrame, rubric: Rubric, cases: Cases) -> dict[str, Grades]:
+    """Each check's result on every row."""
+    checks = [criterion for criterion in rubric.criteria if isinstance(criterion, Check)]
+    results = {check.name: Grades.blank(len(df)) for check in checks}
+    needed = {check.name: cases.only({"output", *check.needs}) for check in checks}
+    for row, values in enumerate(df.itertuples(index=False, name=None) if checks else ()):
+        cells = dict(zip(df.columns, values, strict=True))
+        cells |= {role: cells[name] for role, name in cases.columns.items()}
+        for check in checks:
+            grades = results[check.name]
+            try:
+                needed[check.name].case(row, check.needs)
+                grades.value[row], grades.reason[row] = _check(check, cells)
+            except Failure as failure:
+                grades.fail(row, STATUSES.index(failure.status), str(failure))
+    return results
+
+
+def _check(check: Check, cells: Mapping[Any, Any]) -> tuple[float, str | None]:
+    try:
+        result = check.function(cells)
+    except Exception as error:
+        cause = f"The check {check.name!r} raised {type(error).__name__}: {redact(str(error))}"
+        raise Failure("error", cause) from None
+    value, reason = result if isinstance(result, tuple) and len(result) == 2 else (result, None)
+    reason = None if reason is None else valid_text(str(reason))
+    number = check.read(value)
+    if number is None:
+        cause = f"The check {check.name!r} gave {value!r:.80}, which is not on its scale."
+        raise Failure("error", reason if value is None and reason else cause)
+    return number, reason

@@ -1,0 +1,110 @@
+"""From a judged frame back to its rubric, prompts and raw replies, by way of the cache."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from contextlib import closing
+from typing import NamedTuple
+
+import pandas as pd
+
+from judgekit.columns import Spec, locate
+from judgekit.criteria.question import Prompt, Question
+from judgekit.criteria.rubric import Rubric
+from judgekit.judges.base import Failure, Judge
+from judgekit.judges.function import FunctionJudge
+from judgekit.judges.model import as_judge
+from judgekit.run.asking import follow_up, visible
+from judgekit.run.cases import Cases
+from judgekit.run.store import Store, Stored, cache_path, request_key
+from judgekit.run.tasks import Pairing, Scoring, Task
+
+
+class Exchange(NamedTuple):
+    title: str
+    prompt: str
+    reply: str | None  # None if the cache does not hold it
+
+
+def rubric(df: pd.DataFrame, judge: str = "score") -> Rubric:
+    """Which rubric made this column? Steps that the judge wrote are filled in."""
+    specs = locate(df, judge).specs
+    if len({spec.version for spec in specs}) != 1:
+        found = "rows of several rubric versions" if specs else "no spec beside it"
+        raise ValueError(f"Column {judge!r} has {found}.")
+    if (stored := stored_rubric(specs[0].version)) is None:
+        raise LookupError(
+            f"The cache has no rubric {specs[0].version}. It was judged with cache=False or on "
+            "another machine; Rubric.save and Rubric.load carry a rubric between them."
+        )
+    return stored
+
+
+def stored_rubric(version: str) -> Rubric | None:
+    if not cache_path().exists():
+        return None
+    with closing(Store()) as store:
+        found = store.notes("rubric", version)
+    return Rubric.from_dict(json.loads(found[0])) if found else None
+
+
+def exchanges(df: pd.DataFrame, column: str, position: int) -> list[Exchange]:
+    """The prompts for one row, built again from its cells, each with its stored reply."""
+    row = df.iloc[[position]]
+    judged = locate(row, column)
+    spec = judged.spec
+    found = spec and stored_rubric(spec.version)
+    if not (spec and found and all(name in row for name in spec.roles.values())):
+        return []
+    cases = Cases.read(row, spec.roles)
+    task: Task = Scoring(found, cases, {})
+    if spec.kind == "pairwise":
+        task = Pairing(found, cases.both_orders())
+    made = judged.companion("time")
+    moment = pd.to_datetime(row[made].iloc[0], errors="coerce", utc=True) if made else pd.NaT
+    until = float("inf") if pd.isna(moment) else moment.timestamp() + 0.001
+    with closing(Store()) as store:
+        return [
+            exchange
+            for judge in _judges(spec)
+            for question in task.questions
+            for exchange in _replay(store, spec, judge, question, task.cases, until)
+        ]
+
+
+def _judges(spec: Spec) -> Iterator[Judge]:
+    for name in spec.model.replace(" > ", " + ").split(" + "):
+        try:
+            yield as_judge(name.strip("()"))
+        except ValueError:  # a function, which gets a chat model's prompt
+            yield FunctionJudge(str, name.strip("()"))
+
+
+def _replay(
+    store: Store, spec: Spec, judge: Judge, question: Question, cases: Cases, until: float
+) -> Iterator[Exchange]:
+    digests = [bytes.fromhex(text) for text in store.notes("judge", judge.name)]
+
+    def stored(prompt: Prompt, sample: int) -> Stored | None:
+        # Servers can share a model's name. The row's reply is the last one before its verdict.
+        replies = (store.get(request_key(digest, prompt, sample)) for digest in digests)
+        return max(
+            (r for r in replies if r and r.time <= until), key=lambda r: r.time, default=None
+        )
+
+    for order in range(len(cases)):
+        for sample in range(spec.samples):
+            title = [judge.name, ("a first", "b first")[order] if question.pairwise else ""]
+            title.append(f"sample {sample + 1}" if spec.samples > 1 else "")
+            try:
+                prompt: object = judge.prompt(question, visible(question, cases).case(order, ()))
+                while isinstance(prompt, Prompt):
+                    reply = stored(prompt, sample)
+                    yield Exchange(
+                        ", ".join(filter(None, title)), prompt.text, reply and reply.text
+                    )
+                    prompt = reply and follow_up(judge, question, prompt, reply)
+                    title.append("retry")
+            except (Failure, KeyError):  # the row was not sent, or its reply was its end
+                continue
