@@ -20,13 +20,37 @@ from judgekit.criteria.scales import PAIR, UNIT, Scale, fold
 
 MAX_REPLY = 250_000  # characters, thinking included: about 60,000 tokens
 
-_VERDICTS = ("score", "rating", "grade", "verdict", "label", "result", "judgment", "judgement")
-_VERDICTS += ("decision", "answer", "level", "value", "pass", "passed", "choice")
+_VERDICTS = (
+    "score",
+    "rating",
+    "grade",
+    "verdict",
+    "label",
+    "result",
+    "judgment",
+    "judgement",
+    "decision",
+    "answer",
+    "level",
+    "value",
+    "pass",
+    "passed",
+    "choice",
+)
 _CATEGORIES = ("category", "class", "classification", *_VERDICTS)
 _WINNERS = ("winner", "better", "better_response", "preferred", "preference", *_VERDICTS)
 _NOT_IN_PROSE = ("level", "value", "pass", "passed", "class", "better")  # everyday words
-_REASONS = ("explanation", "reasoning", "reason", "rationale", "justification", "feedback")
-_REASONS += ("analysis", "comment", "critique")
+_REASONS = (
+    "explanation",
+    "reasoning",
+    "reason",
+    "rationale",
+    "justification",
+    "feedback",
+    "analysis",
+    "comment",
+    "critique",
+)
 _NAMES = ("criterion", "name", "criteria", "criterion_name", "id", "dimension", "metric")
 _SCALES = ("scale", "max", "max_score", "maximum", "out_of", "range")
 _WRAPPERS = {*_VERDICTS, "evaluation", "assessment", "criteria", "rubric", "response", "output"}
