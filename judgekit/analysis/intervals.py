@@ -66,12 +66,12 @@ class MeanFit:
     population: float = math.inf
     clusters: int | None = None
 
-    def interval(self, level: float = LEVEL, n: float | None = None) -> Interval:
+    def interval(self, level: float = LEVEL) -> Interval:
         """Clopper-Pearson at the effective sample size (Korn and Graubard 1998)."""
         if self.clusters == 1:
             return Interval(self.estimate, reason=ONE_CLUSTER)
         tail = (1 - level) / 2
-        unlabelled = max(1 / (n or self.n) - 1 / self.population, 0)
+        unlabelled = 1 / self.n - 1 / self.population
         variance = self.spread / self.population + unlabelled * self.residual
         size = self.centre * (1 - self.centre) / variance
         if self.clusters:
@@ -80,6 +80,19 @@ class MeanFit:
         low = special.betaincinv(k, size - k + 1, tail) if k > 0 else 0
         high = special.betaincinv(k + 1, size - k, 1 - tail) if k < size else 1
         return Interval(self.estimate, float(low), float(high))
+
+
+@dataclass(frozen=True)
+class StudentFit:
+    """An estimate whose error follows Student's t."""
+
+    estimate: float
+    error: float
+    freedom: float
+
+    def interval(self, level: float = LEVEL) -> Interval:
+        reach = float(special.stdtrit(self.freedom, (1 + level) / 2)) * self.error
+        return Interval(self.estimate, self.estimate - reach, self.estimate + reach)
 
 
 def mean_interval(
@@ -152,8 +165,8 @@ def fit_mean(
 
     errors = weight * (dy - slope * df)
     spread, residual = float(share @ dy**2), float(mass @ errors**2) / (n + 2)
-    if judge is not None:
-        spread += slope**2 * float(share @ df**2) * (float(np.mean(every**2)) - 1)
+    if judge is not None:  # a frame that is a weighted sample says less than its rows suggest
+        spread = float(share @ (dy**2 * np.append(every[labelled], np.full(4, np.mean(every**2)))))
 
     count = None
     if clusters is not None:
@@ -186,7 +199,14 @@ def difference_interval(
     >>> round(difference_interval([1] * 12 + [-1] * 4 + [0] * 84).high, 6)
     0.161888
     """
-    d = np.asarray(differences, float)
+    fit = fit_difference(np.asarray(differences, float), step, weights, clusters)
+    return fit if isinstance(fit, Interval) else fit.interval(level)
+
+
+def fit_difference(
+    d: np.ndarray, step: float, weights: ArrayLike | None, clusters: ArrayLike | None
+) -> StudentFit | Interval:
+    """What `difference_interval` needs at any level; or the NA that it would give."""
     n = len(d)
     if n < 2:
         return Interval.na("an interval needs at least two rows" if n else NO_ROWS)
@@ -202,8 +222,15 @@ def difference_interval(
             return Interval(estimate, reason=ONE_CLUSTER)
         squares = max(squares, _cluster_squares(errors, groups, count))
     squares += 2 * heavy**2 * (extreme**2 + centre**2)
-    reach = float(special.stdtrit(count - 1, (1 + level) / 2)) * math.sqrt(squares / (n + 2) / n)
-    return Interval(estimate, estimate - reach, estimate + reach)
+    return StudentFit(estimate, math.sqrt(squares / (n + 2) / n), count - 1)
+
+
+def unpaired_difference(first: Interval, second: Interval) -> Interval:
+    """`second` minus `first`, for independent figures, from their own intervals (Newcombe 1998)."""
+    gap = second.estimate - first.estimate
+    below = math.hypot(second.estimate - second.low, first.high - first.estimate)
+    above = math.hypot(second.high - second.estimate, first.estimate - first.low)
+    return Interval(gap, gap - below, gap + above, first.reason or second.reason)
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from judgekit.plots import style
 
@@ -57,24 +58,26 @@ def intervals(
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)
-    ax.grid(axis="x", color=style.FAINT, linewidth=0.8)
-    ax.set_xlim(view([*estimate, *low, *high, np.nan if reference is None else reference], limits))
-    ax.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
-    if percent:
-        ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=_decimals(ax.get_xlim())))
+    seen = [*estimate, *low, *high, np.nan if reference is None else reference]
+    ax.set_xlim(scale_axis(ax.xaxis, seen, limits, percent))
     return style.finish(ax, title, xlabel)
 
 
-def view(values: Sequence[float], limits: tuple[float, float] | None) -> tuple[float, float]:
-    """The range of an axis: all the values with a margin, but no tick outside the scale."""
+def scale_axis(
+    axis: Axis, values: Sequence[float], limits: tuple[float, float] | None, percent: bool
+) -> tuple[float, float]:
+    """Give an axis its ticks, and return a range with all the values but little beyond `limits`."""
     seen = [value for value in values if np.isfinite(value)] or list(limits or (0, 1))
     margin = (max(seen) - min(seen)) * 0.12 or 0.5
     low, high = limits or (-np.inf, np.inf)
-    return max(min(seen) - margin, low - margin / 4), min(max(seen) + margin, high + margin / 4)
-
-
-def _decimals(limits: tuple[float, float]) -> int:
-    return max(0, int(np.ceil(-np.log10((limits[1] - limits[0]) * 25))))
+    low = max(min(seen) - margin, low - margin / 4)
+    high = min(max(seen) + margin, high + margin / 4)
+    axis.grid(color=style.FAINT, linewidth=0.8)
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    if percent:
+        decimals = max(0, int(np.ceil(-np.log10((high - low) * 25))))
+        axis.set_major_formatter(PercentFormatter(1, decimals=decimals))
+    return low, high
 
 
 def _figures(figures: Sequence[float], form: str) -> str:

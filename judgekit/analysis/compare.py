@@ -1,0 +1,174 @@
+"""`compare`: is the challenger better, by scores?"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from judgekit.analysis import systems
+from judgekit.analysis.decision import Decision, decide, to_settle, told
+from judgekit.analysis.reading import default_judge
+from judgekit.analysis.result import NotEnoughData, measures, plural
+from judgekit.analysis.slices import by_slices
+from judgekit.analysis.systems import Entry, gap
+from judgekit.analysis.values import ScaleLike, names, shared_scale
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Comparison(Decision):
+    """Challenger minus baseline. `verdict` is "better", "worse" or "cannot tell"."""
+
+    question: ClassVar[str] = "Is the challenger better than the baseline?"
+    reference: ClassVar[float | None] = 0
+
+    means: pd.DataFrame  # of each side, on the rows compared
+
+    def details(self) -> dict[str, pd.DataFrame]:
+        return {"Each side's mean": self.means}
+
+
+def compare(
+    df: pd.DataFrame,
+    baseline: Any,
+    challenger: Any,
+    human: Any = None,
+    *,
+    judge: str | None = None,
+    system: Hashable | None = None,
+    item: Any = None,
+    scale: ScaleLike | None = None,
+    by: Any = None,
+    cluster: Hashable | None = None,
+    weights: Hashable | None = None,
+) -> Comparison:
+    """Is the challenger better than the baseline? The mean of their paired differences.
+
+    >>> df = pd.DataFrame({"v1": [3, 4, 2, 5] * 10, "v2": [4, 4, 3, 5] * 10})
+    >>> compare(df, "v1", "v2").verdict
+    'better'
+
+    "better" and "worse" need an interval that excludes 0, even with every failed row at the
+    extreme that speaks against them. Scores from different judges or rubrics are refused.
+
+    Parameters
+    ----------
+    baseline, challenger
+        Two columns of scores; or, with `system`, two of that column's values.
+    human
+        People's labels on a random sample, which correct a judge that flatters one side: the
+        baseline's column and the challenger's, or one column with `system`.
+    judge, system, item
+        For a long frame: the columns of scores, of systems' names, and of what pairs their rows.
+        Repeats of an item are averaged. With no `item`, rows are taken as independent.
+    scale
+        The whole scale, such as "1-5"; by default the spec's, else the range seen.
+    by, cluster, weights
+        Columns: slices to report apart; rows that are related; one over each row's chance of
+        being drawn.
+    """
+    humans = names(human)
+    if system is None:
+        if judge is not None or item is not None:
+            raise ValueError("`judge` and `item` are for a long frame: name its `system` column.")
+        if len(humans) not in (0, 2):
+            raise ValueError(
+                'Each side needs its own labels: human=("human_v1", "human_v2"). For people\'s '
+                "preferences between the two, use `win_rate`."
+            )
+        columns = [baseline, challenger]
+    else:
+        columns = [judge := default_judge(df, judge)]
+        df = _rows_of(df, system, baseline, challenger)
+    scale = shared_scale(df, [*columns, *humans], scale)
+    options = {"scale": scale, "cluster": cluster, "weights": weights}
+
+    def analyse(rows: pd.DataFrame, level: float) -> Comparison:
+        if system is None:
+            entries, notes = systems.wide(rows, columns, humans, **options)
+        else:
+            found, notes = systems.long(rows, columns[0], human, system, item, **options)
+            keyed = {systems.name_key(name): entry for name, entry in found.items()}
+            if len(keyed) < 2:
+                raise NotEnoughData(f"Only one of {baseline!r} and {challenger!r} has rows.")
+            entries = {name: keyed[systems.name_key(name)] for name in (baseline, challenger)}
+        return _comparison(rows, entries, level, notes, judge or challenger, human)
+
+    return by_slices(df, by, analyse)
+
+
+def _rows_of(df: pd.DataFrame, system: Hashable, *wanted: Any) -> pd.DataFrame:
+    """The rows of two systems. Others may have been judged in other ways."""
+    (codes,), found = systems.read_systems(df, [system])
+    keys, chosen = list(map(systems.name_key, found)), set(map(systems.name_key, wanted))
+    for name in wanted:
+        if systems.name_key(name) not in keys:
+            raise ValueError(f"Column {system!r} has no {name!r}. Its values are {found[:20]}.")
+    if len(chosen) < 2:
+        raise ValueError(f"The baseline and the challenger are both {wanted[0]!r}.")
+    rows = np.isin(codes, [keys.index(key) for key in chosen])
+    return df if rows.all() else df.iloc[rows]
+
+
+def _comparison(
+    df: pd.DataFrame,
+    entries: dict[Hashable, Entry],
+    level: float,
+    notes: list[str],
+    judge: Any,
+    human: Any,
+) -> Comparison:
+    (old, baseline), (new, challenger) = entries.items()
+    sides = [baseline, challenger]
+    if baseline.items is not None:
+        shared = np.logical_and(*(side.covers(side.scores.judged) for side in sides))
+        sides = [side.only(shared) for side in sides]
+    if not all(side.scores.judged.any() for side in sides):
+        raise NotEnoughData(f"Nothing has a verdict for both {old!r} and {new!r}.")
+    used, failed, labelled = np.zeros((3, len(df)), bool)
+    for side, whole in zip(sides, entries.values(), strict=True):
+        used[side.rows[side.scores.judged]] = True
+        labelled[side.rows[side.scores.labelled]] = True
+        failed[whole.rows[whole.scores.failed]] = True
+
+    figure = gap(*sides)(level)
+    figures, size = {"difference": figure}, (int(used.sum()), "row")
+    if corrected := baseline.scores.human is not None:
+        first, second = (replace(side, scores=side.scores.judge_only()) for side in sides)
+        figures["judge_only"] = gap(first, second)(level)
+        size = (int(labelled.sum()), "labelled row")
+        notes = [f"Corrected with {plural(*size)}.", *notes]
+    verdict, doubt = decide(
+        figure, 0, int(failed.sum()), lambda side: gap(baseline, challenger, side)(level)
+    )
+
+    title = f"{new} is {verdict} than {old}"
+    if verdict == "cannot tell":
+        title = f"Cannot tell whether {new} is better than {old}"
+        doubt = doubt or (to_settle(figure, 0, *size) if figure.defined else "")
+    percent = baseline.scores.scale.binary
+    what = "pass rate" if percent else "mean"
+    found = "people would put" if corrected else "the judge puts"
+    found += f" the change in {what} at {told(figure, '+z.1%' if percent else '+z.2f')}"
+    means = {
+        name: side.lined_up().mean()(level) for name, side in zip((old, new), sides, strict=True)
+    }
+    return Comparison(
+        sentence=f"{title}: {found if figure.defined else figure.reason}. {doubt}".strip(),
+        title=title,
+        table=measures(figures),
+        means=measures(means, "system"),
+        verdict=verdict,
+        notes=tuple(notes),
+        axis={"xlabel": f"Difference in {what}: {new} − {old}", "percent": percent},
+        beside=("judge_only",),
+        n=int(used.sum()),
+        n_missing=int((~used).sum()),
+        judge=judge,
+        human=human,
+        frame=df,
+        used=used,
+    )

@@ -1,0 +1,117 @@
+"""Verdicts on pairs of named systems, and their Bradley-Terry strengths."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csgraph
+
+from judgekit.analysis import systems
+from judgekit.analysis.intervals import ONE_CLUSTER, Interval, StudentFit
+from judgekit.analysis.logistic import bradley_terry
+from judgekit.analysis.reading import FEW_CLUSTERS, cluster_notes, read, require
+from judgekit.analysis.result import NotEnoughData, plural
+from judgekit.analysis.scores import Figure, Scores
+from judgekit.criteria.scales import PAIR
+
+
+@dataclass(frozen=True, eq=False)
+class Strengths:
+    values: np.ndarray
+    covariances: np.ndarray  # see `bradley_terry`
+    freedom: float
+
+    def strength(self, i: int) -> Figure:
+        return self._figure(self.values[i], self.covariances[:, i, i])
+
+    def gap(self, i: int, j: int) -> Figure:
+        c = self.covariances
+        return self._figure(
+            self.values[i] - self.values[j], c[:, i, i] + c[:, j, j] - 2 * c[:, i, j]
+        )
+
+    def _figure(self, estimate: float, variances: np.ndarray) -> Figure:
+        if not self.freedom:
+            return lambda level: Interval(float(estimate), reason=ONE_CLUSTER)
+        return StudentFit(float(estimate), math.sqrt(variances.max()), self.freedom).interval
+
+
+@dataclass(frozen=True, eq=False)
+class Duels:
+    """The duels between systems that have a verdict; failed ones are among them."""
+
+    names: list[Hashable]
+    a: np.ndarray
+    b: np.ndarray
+    scores: Scores  # b's points
+    used: np.ndarray  # over the whole frame
+    notes: list[str]
+
+    @classmethod
+    def read(
+        cls,
+        df: pd.DataFrame,
+        judge: str,
+        sides: Sequence[Hashable],
+        item: Any,
+        cluster: Hashable | None,
+        weights: Hashable | None,
+    ) -> Duels:
+        ratings = read(df, judge, scale=PAIR, cluster=cluster, weights=weights)
+        scores, notes = Scores.of(ratings), list(ratings.notes)
+        (a, b), names = systems.read_systems(df, sides)
+        used = scores.judged & (a >= 0) & (b >= 0) & (a != b)
+        require(used, "a verdict on two different systems")
+
+        prompts = ratings.spec.roles.get("input") if ratings.spec else None
+        if cluster is None and (item is not None or prompts in df.columns):
+            items = systems.read_items(df, prompts if item is None else item)
+            items = np.where(items < 0, len(df) + np.arange(len(df)), items)
+            count = len(np.unique(items[used]))
+            if count < used.sum() and (item is not None or count >= FEW_CLUSTERS):
+                scores = replace(scores, clusters=items)
+                notes.append(f"Duels on one prompt count as related: {plural(count, 'prompt')}.")
+                notes += cluster_notes(items[used])
+
+        met = np.zeros((len(names), len(names)), bool)
+        met[a[used], b[used]] = True
+        ranked = met.any(axis=0) | met.any(axis=1)
+        if unjudged := [name for name, kept in zip(names, ranked, strict=True) if not kept]:
+            notes.append(f"Not ranked, for want of a verdict: {unjudged}.")
+        names = [name for name, kept in zip(names, ranked, strict=True) if kept]
+        _require_connected(met[ranked][:, ranked], names)
+        position = np.append(np.where(ranked, ranked.cumsum() - 1, -1), -1)
+        a, b = position[a], position[b]
+        rows = (a >= 0) & (b >= 0) & (a != b)
+        return cls(names, a[rows], b[rows], scores[rows], used, notes)
+
+    @property
+    def games(self) -> np.ndarray:
+        judged = self.scores.judged
+        return np.bincount(np.append(self.a[judged], self.b[judged]))
+
+    def fit(self, losing: int = -1) -> Strengths:
+        """The strengths; with `losing`, as if that system had lost each of its failed duels."""
+        points, failed = self.scores.judge.copy(), self.scores.failed
+        points[failed & (self.a == losing)], points[failed & (self.b == losing)] = 1, 0
+        rows = ~np.isnan(points)
+        kept = self.scores[rows]
+        weights = kept.weights if np.ptp(kept.weights) else None
+        fit = bradley_terry(self.a[rows], self.b[rows], points[rows], weights, kept.clusters)
+        freedom = math.inf if kept.clusters is None else len(np.unique(kept.clusters)) - 1
+        return Strengths(*fit, freedom)
+
+
+def _require_connected(met: np.ndarray, names: list[Hashable]) -> None:
+    count, parts = csgraph.connected_components(met, directed=False)
+    if count > 1:
+        groups = [[names[i] for i in np.flatnonzero(parts == part)] for part in range(count)]
+        raise NotEnoughData(
+            f"These groups never met, so they have no common order: {groups}. "
+            "Judge some duels between them, or rank each group apart."
+        )

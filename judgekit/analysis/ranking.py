@@ -1,0 +1,251 @@
+"""`ranking`: the order of many systems, and which of them can really be told apart."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from judgekit.analysis import systems
+from judgekit.analysis.decision import Decision, told
+from judgekit.analysis.duels import Duels
+from judgekit.analysis.intervals import Interval
+from judgekit.analysis.result import NotEnoughData, measures, plural
+from judgekit.analysis.scores import Figure, difference
+from judgekit.analysis.slices import by_slices
+from judgekit.analysis.systems import Entry
+from judgekit.analysis.values import ScaleLike, names, shared_scale
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Ranking(Decision):
+    """A row for each system, best first. `verdict` is "<system> leads" or "cannot tell"."""
+
+    question: ClassVar[str] = "Which system is best?"
+
+    ranks: pd.DataFrame  # each system's `best` and `worst` possible rank
+    differences: pd.DataFrame  # every pair; `separated` allows for their number
+
+    def details(self) -> dict[str, pd.DataFrame]:
+        return {"Each pair's difference": self.differences}
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw each system with its interval and range of ranks. Possible leaders are blue."""
+        from judgekit.plots import style
+
+        ax = super().plot(ax)
+        ranks = list(self.table["rank"].items())[: len(ax.get_yticks())]
+        ax.set_yticklabels([f"{style.literal(name)}  (#{rank})" for name, rank in ranks])
+        return ax
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Field:
+    """The systems, by position, however they were measured."""
+
+    names: list[Hashable]
+    figures: list[Interval]
+    gap: Callable[[int, int], Figure]  # the first minus the second
+    stressed: Callable[[int], Callable[[int], Figure]]  # gaps with failures all against a leader
+    rows: list[int]
+    used: np.ndarray
+    failed: int
+    notes: list[str]
+    axis: dict[str, Any]
+
+
+def ranking(
+    df: pd.DataFrame,
+    judge: Any = None,
+    *,
+    system: Any = None,
+    item: Any = None,
+    scale: ScaleLike | None = None,
+    by: Any = None,
+    cluster: Hashable | None = None,
+    weights: Hashable | None = None,
+) -> Ranking:
+    """Which system is best? Their order, with the range of ranks that the data allow each.
+
+    >>> df = pd.DataFrame({"x": [1, 0, 0, 0] * 20, "y": [1, 1, 0, 0] * 20, "z": [1] * 80})
+    >>> ranking(df, ["x", "y", "z"]).verdict
+    'z leads'
+
+    Two systems are told apart by the interval of their difference, with Holm's correction across
+    pairs; their own intervals may overlap even so. A lead must survive the failed rows.
+
+    Parameters
+    ----------
+    judge
+        The column of scores or of "a", "b" and "tie"; or a list with a column for each system.
+    system
+        The column of systems' names. For duels, the pair of columns that name a and b; the
+        figures are then Bradley-Terry strengths in log-odds, whatever the order of the rows.
+    item
+        The column that says which prompt a row answers. Scores are then paired, on the items
+        that every system has; duels on one item count as related.
+    scale
+        The whole scale, such as "1-5"; by default the spec's, else the range seen.
+    by, cluster, weights
+        Columns: slices to report apart; rows that are related; one over each row's chance of
+        being drawn.
+    """
+    sides = names(system)
+    columns = names(judge) or ["winner" if len(sides) == 2 else "score"]
+    if (len(columns) > 1) == bool(sides) or len(sides) > 2 or (item is not None and not sides):
+        raise ValueError(
+            'Say what to rank: ranking("score", system="model", item="id") for a long frame, '
+            'ranking(["score_x", "score_y"]) for a wide one, or '
+            'ranking("winner", system=("model_a", "model_b")) for duels.'
+        )
+    if len(sides) < 2:
+        scale = shared_scale(df, columns, scale)
+    options = {"scale": scale, "cluster": cluster, "weights": weights}
+
+    def analyse(rows: pd.DataFrame, level: float) -> Ranking:
+        if len(sides) == 2:
+            field = _of_duels(Duels.read(rows, columns[0], sides, item, cluster, weights), level)
+        elif sides:
+            found = systems.long(rows, columns[0], None, sides[0], item, **options)
+            field = _of_scores(*found, len(rows), level)
+        else:
+            field = _of_scores(*systems.wide(rows, columns, [], **options), len(rows), level)
+        return _ranking(rows, field, level, columns[0])
+
+    return by_slices(df, by, analyse, "Ranking")
+
+
+def _of_scores(found: dict[Hashable, Entry], notes: list[str], size: int, level: float) -> _Field:
+    entries = {name: entry for name, entry in found.items() if entry.scores.judged.any()}
+    if unjudged := [name for name in found if name not in entries]:
+        notes.append(f"Not ranked, for want of a verdict: {unjudged}.")
+    if len(entries) < 2:
+        raise NotEnoughData(f"A ranking needs verdicts on two systems; there are {list(entries)}.")
+    field = list(entries.values())
+    if paired := field[0].items is not None:
+        # A system must not gain from having skipped the hard items.
+        tried = [entry.covers(entry.scores.judged | entry.scores.failed) for entry in field]
+        shared = np.logical_and.reduce(tried)
+        field = [entry.only(shared) for entry in field]
+        if not all(entry.scores.judged.any() for entry in field):
+            raise NotEnoughData(
+                "No item was judged for every system. Rank fewer systems, or leave out item=."
+            )
+        if skipped := int((np.logical_or.reduce(tried) & ~shared).sum()):
+            notes.append(f"Left out: {plural(skipped, 'item')} that not every system has.")
+
+    used, failed = np.zeros((2, size), bool)
+    for entry in field:
+        used[entry.rows[entry.scores.judged]] = True
+        failed[entry.rows[entry.scores.failed]] = True
+    scores = [entry.lined_up() for entry in field]
+    percent = scores[0].scale.binary
+    return _Field(
+        names=list(entries),
+        figures=[own.mean()(level) for own in scores],
+        gap=lambda i, j: difference(scores[j], scores[i], paired=paired),
+        stressed=lambda i: lambda j: systems.gap(field[j], field[i], 1),
+        rows=[int(entry.scores.judged.sum()) for entry in field],
+        used=used,
+        failed=int(failed.sum()),
+        notes=notes,
+        axis={
+            "xlabel": "Pass rate" if percent else "Mean score",
+            "limits": scores[0].ends,
+            "percent": percent,
+        },
+    )
+
+
+def _of_duels(duels: Duels, level: float) -> _Field:
+    fit = duels.fit()
+
+    def stressed(leader: int) -> Callable[[int], Figure]:
+        worst = duels.fit(losing=leader)
+        return lambda other: worst.gap(leader, other)
+
+    return _Field(
+        names=duels.names,
+        figures=[fit.strength(i)(level) for i in range(len(duels.names))],
+        gap=fit.gap,
+        stressed=stressed,
+        rows=duels.games.tolist(),
+        used=duels.used,
+        failed=int(duels.scores.failed.sum()),
+        notes=duels.notes,
+        axis={"xlabel": "Bradley–Terry strength (log-odds; 0 is the average)"},
+    )
+
+
+def _ranking(df: pd.DataFrame, field: _Field, level: float, judge: Any) -> Ranking:
+    count = len(field.names)
+    order = sorted(
+        range(count), key=lambda i: (-round(field.figures[i].estimate, 9), str(field.names[i]))
+    )
+    gaps = {(i, j): field.gap(i, j) for i, j in itertools.combinations(order, 2)}
+    sides, last_level = _separated(gaps, level)
+    best, worst = np.ones(count, int), np.full(count, count)
+    for pair, side in sides.items():
+        above, below = pair[::side]
+        best[below] += 1
+        worst[above] -= 1
+
+    first = order[0]
+    leads, doubt = worst[first] == 1, ""
+    if leads and field.failed:
+        against = field.stressed(first)
+        leads = all(against(other)(last_level).side(0) == 1 for other in order[1:])
+        doubt = "" if leads else f" The {plural(field.failed, 'failed row')} could overturn that."
+    leader, contenders = field.names[first], int((best == 1).sum())
+    title = f"{leader} leads {plural(count, 'system')}"
+    if not leads:
+        title = f"{leader} is ahead, but "
+        title += f"{contenders} of {count} systems could be first" if contenders > 1 else "not sure"
+    top = told(field.figures[first], ".1%" if field.axis.get("percent") else ".2f")
+
+    table = measures({field.names[i]: field.figures[i] for i in order}, "system")
+    ranks = pd.DataFrame({"best": best[order], "worst": worst[order]}, index=table.index)
+    table["rank"] = [f"{a}" if a == b else f"{a}–{b}" for a, b in ranks.to_numpy()]
+    table["rows"] = [field.rows[i] for i in order]
+    differences = measures({pair: figure(level) for pair, figure in gaps.items()})
+    differences["separated"] = [pair in sides for pair in gaps]
+    differences.index = pd.MultiIndex.from_tuples(
+        [(field.names[i], field.names[j]) for i, j in gaps], names=["system", "minus"]
+    )
+    return Ranking(
+        sentence=f"{title}: it has {top}.{doubt} Pairs told apart: {len(sides):,} of {len(gaps):,}.",
+        title=title,
+        table=table,
+        ranks=ranks,
+        differences=differences,
+        verdict=f"{leader} leads" if leads else "cannot tell",
+        notes=tuple(field.notes),
+        axis=field.axis,
+        beside=tuple(field.names[i] for i in order if best[i] > 1),
+        n=int(field.used.sum()),
+        n_missing=int((~field.used).sum()),
+        judge=judge,
+        frame=df,
+        used=field.used,
+    )
+
+
+def _separated(gaps: dict[Pair, Figure], level: float) -> tuple[dict[Pair, int], float]:
+    """Holm's steps, on intervals: the sign of each gap that excludes 0, and the last level."""
+    sides: dict[Pair, int] = {}
+    while True:
+        left = [pair for pair in gaps if pair not in sides]
+        strict = 1 - (1 - level) / max(len(left), 1)
+        found = {pair: side for pair in left if (side := gaps[pair](strict).side(0))}
+        if not found:
+            return sides, strict
+        sides |= found

@@ -1,0 +1,83 @@
+"""Can these labels speak for the whole frame? Only if every row had a chance of one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from judgekit.analysis.reading import Ratings, require
+from judgekit.analysis.result import NotEnoughData, plural
+from judgekit.analysis.values import distinct
+from judgekit.columns import get_column, locate
+
+SUSPECT = 0.001
+_DRAW = "Label a random sample of the whole frame: df.judge.label(path, n=100)."
+
+
+def require_random(df: pd.DataFrame, judge: str, ratings: Ratings) -> list[str]:
+    """Refuse labels that cannot stand for all rows. Gives a note on what had to be assumed."""
+    require(ratings.both, "both a verdict and a label")
+    if ratings.sampling is not None:
+        if not (ratings.sampling[ratings.both] == "random").any():
+            raise NotEnoughData(
+                "Every label was picked by hand or made in sight of the verdict, so none speaks "
+                f"for the other rows. {_DRAW}"
+            )
+        if outside := int(np.isin(ratings.sampling, ["outside", ""]).sum()):
+            raise NotEnoughData(
+                f"{outside:,} of {plural(len(df), 'row')} had no chance of being labelled: the "
+                f"labels were drawn from other rows. Keep only the rows drawn from. Or: {_DRAW}"
+            )
+        return []
+    judged = ~np.isnan(ratings.judge)
+    if ratings.labelled[judged].all():
+        return []
+    for name, values in _signals(df, judge, ratings):
+        if _chance(values, ratings) < SUSPECT:
+            raise NotEnoughData(
+                f"The labels are not a random sample: {name!r} differs between labelled and "
+                f"unlabelled rows (p < {SUSPECT}). If you drew them by strata, pass weights= "
+                f"(one over each row's chance). Otherwise: {_DRAW}"
+            )
+    return ["How the labels were drawn is not recorded; random sampling is assumed."]
+
+
+def _signals(df: pd.DataFrame, judge: str, ratings: Ratings) -> Iterator[tuple[str, np.ndarray]]:
+    """What people choose rows by: the verdict, and whether triage sent the row to them."""
+    yield judge, ratings.judge
+    if action := locate(df, judge).companion("action"):
+        yield action, distinct(get_column(df, action))[0]
+
+
+def _chance(values: np.ndarray, ratings: Ratings) -> float:
+    """How likely is a random sample to differ this much from the rest?
+
+    Fisher's exact test of each band of values and each cut between bands, with Bonferroni.
+    Bands catch labels on the doubtful middle, which leave the mean as it was.
+    """
+    from scipy import stats
+
+    judged = ~np.isnan(ratings.judge)
+    values, labelled = values[judged], ratings.labelled[judged]
+    levels = np.unique(values)
+    cuts = levels[:-1] if len(levels) <= 5 else np.unique(np.quantile(values, [0.2, 0.4, 0.6, 0.8]))
+    if not len(cuts):
+        return 1
+    bands = np.searchsorted(cuts, values)
+    w = np.ones(labelled.sum()) if ratings.weights is None else ratings.weights[judged][labelled]
+    size = w.sum() ** 2 / (w @ w)
+    if ratings.clusters is not None:
+        size = min(size, len(np.unique(ratings.clusters[judged][labelled])))
+    drawn = np.bincount(bands[labelled], w * size / w.sum(), len(cuts) + 1).round()
+    if np.ptp(w) == 0 and ratings.row_weights is None:
+        rest = np.bincount(bands[~labelled], minlength=len(drawn))
+    else:  # weighted labels stand for all rows, their own included
+        rows = None if ratings.row_weights is None else np.nan_to_num(ratings.row_weights[judged])
+        rest = np.bincount(bands, rows, len(drawn))
+        rest = (rest * len(bands) / rest.sum()).round()
+    seen, others = (np.append(x.cumsum()[:-1], x[1:-1]) for x in (drawn, rest))
+    table = (drawn.sum() + rest.sum(), seen + others, drawn.sum())
+    tails = np.minimum(stats.hypergeom.cdf(seen, *table), stats.hypergeom.sf(seen - 1, *table))
+    return float(2 * tails.min() * len(tails))

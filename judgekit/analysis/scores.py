@@ -1,0 +1,197 @@
+"""One system's scores, and the means and differences that decisions rest on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from judgekit.analysis.intervals import (
+    NO_ROWS,
+    Interval,
+    MeanFit,
+    fit_difference,
+    fit_mean,
+    unpaired_difference,
+)
+from judgekit.analysis.reading import Ratings, take
+from judgekit.criteria.scales import PAIR, UNIT, Scale
+
+# A figure at any confidence level, so that it is fitted once however many levels are tried.
+Figure = Callable[[float], Interval]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Scores:
+    """Arrays with a value for each row or item. NaN is no verdict, or no label that counts."""
+
+    scale: Scale
+    judge: np.ndarray
+    failed: np.ndarray
+    weights: np.ndarray  # of the rows
+    human: np.ndarray | None = None
+    label_weights: np.ndarray | None = None
+    clusters: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, ratings: Ratings, *, labels: bool = False) -> Scores:
+        """Verdicts on pairs become points for `b`. Pass `labels` if `ratings` has people's."""
+        pair = ratings.scale == PAIR
+        ones = np.ones(len(ratings.judge))
+        own = ones if ratings.weights is None else _complete(ratings.weights)
+        scores = cls(
+            scale=UNIT if pair else ratings.scale,
+            judge=ratings.judge / 2 if pair else ratings.judge,
+            failed=ratings.failed,
+            weights=own,
+            clusters=ratings.clusters,
+        )
+        if not labels:
+            return scores
+        human = np.where(ratings.labelled, ratings.human / 2 if pair else ratings.human, np.nan)
+        rows = ones if ratings.row_weights is None else _complete(ratings.row_weights)
+        # Where every row has a label, the labels' weights can only be the rows' own.
+        rows = own if ratings.labelled[scores.judged].all() else rows
+        return replace(scores, human=human, label_weights=own, weights=rows)
+
+    @property
+    def judged(self) -> np.ndarray:
+        return ~np.isnan(self.judge)
+
+    @property
+    def labelled(self) -> np.ndarray:
+        """The rows with a verdict and a label."""
+        return self.judged & (False if self.human is None else ~np.isnan(self.human))
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return self.scale.low, self.scale.high
+
+    def __getitem__(self, rows: np.ndarray) -> Scores:
+        arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **arrays)  # type: ignore[arg-type]
+
+    def judge_only(self) -> Scores:
+        return replace(self, human=None, label_weights=None)
+
+    def human_only(self) -> Scores:
+        """The labels, as if they were the only verdicts."""
+        assert self.human is not None and self.label_weights is not None
+        labels = np.where(self.judged, self.human, np.nan)
+        return replace(self.judge_only(), judge=labels, weights=self.label_weights)
+
+    def where(self, test: Callable[[np.ndarray], np.ndarray]) -> Scores:
+        """1 where a value meets `test` and 0 where it does not."""
+
+        def met(values: np.ndarray) -> np.ndarray:
+            return np.where(np.isnan(values), np.nan, test(values))
+
+        human = None if self.human is None else met(self.human)
+        return replace(self, scale=Scale(0, 1), judge=met(self.judge), human=human)
+
+    def failing_at(self, value: float) -> Scores:
+        """These scores, had every failed row got `value` from the judge and from people."""
+        human = self.human
+        if human is not None:
+            human = np.where(self.failed & ~np.isnan(human), value, human)
+        return replace(self, judge=np.where(self.failed, value, self.judge), human=human)
+
+    def per_item(self, items: np.ndarray, count: int) -> Scores:
+        """The mean of each of `count` items' rows, so that repeats count once."""
+        judged, labelled = self.judged, self.labelled
+
+        def total(values: np.ndarray | float, rows: np.ndarray) -> np.ndarray:
+            return np.bincount(items, np.where(rows, values, 0), count)
+
+        def over(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+            return top / np.where(bottom > 0, bottom, np.nan)
+
+        repeats, clusters = total(1, judged), None
+        if self.clusters is not None:
+            clusters = np.zeros(count, int)
+            clusters[items] = self.clusters
+        human = label_weights = None
+        if self.human is not None and self.label_weights is not None:
+            drawn = total(self.label_weights, labelled)
+            human = over(total(self.label_weights * self.human, labelled), drawn)
+            label_weights = over(drawn, repeats)
+        return Scores(
+            scale=self.scale,
+            judge=over(total(self.judge, judged), repeats),
+            failed=total(1, self.failed) > 0,
+            weights=over(total(self.weights, judged), repeats),
+            human=human,
+            label_weights=label_weights,
+            clusters=clusters,
+        )
+
+    def fit(self) -> MeanFit:
+        """The mean on 0-1, corrected if there are labels. At least one row must count."""
+        rows = self[self.judged]
+        judge = self.scale.normalise(rows.judge)
+        if rows.human is None:
+            return fit_mean(judge, weights=rows.weights, clusters=rows.clusters)
+        human = self.scale.normalise(rows.human)
+        return fit_mean(human, judge, rows.label_weights, rows.weights, rows.clusters)
+
+    def mean(self) -> Figure:
+        if not (self.judged if self.human is None else self.labelled).any():
+            reason = "no row has both a verdict and a label" if self.judged.any() else NO_ROWS
+            return lambda level: Interval.na(reason)
+        fit, ends = self.fit(), self.ends
+        return lambda level: fit.interval(level).stretched(*ends)
+
+
+def difference(baseline: Scores, challenger: Scores, *, paired: bool) -> Figure:
+    """The challenger's mean minus the baseline's. If `paired`, their positions correspond."""
+    if paired:
+        both = baseline.judged & challenger.judged
+        if baseline.human is None:
+            span = baseline.scale.high - baseline.scale.low
+            fit = fit_difference(
+                (challenger.judge - baseline.judge)[both],
+                span / 4 if baseline.scale.continuous else 1,
+                (baseline.weights + challenger.weights)[both],
+                take(baseline.clusters, both),
+            )
+            return lambda level: _within(
+                fit if isinstance(fit, Interval) else fit.interval(level), span
+            )
+        baseline, challenger = baseline[both], challenger[both]
+        if _labelled_together(baseline, challenger):
+            return _gaps(baseline, challenger).mean()
+    first, second = baseline.mean(), challenger.mean()
+    return lambda level: unpaired_difference(first(level), second(level))
+
+
+def _labelled_together(one: Scores, other: Scores) -> bool:
+    """Whether one draw chose both sides' labels. Separate draws share too few rows to pair."""
+    both = one.labelled & other.labelled
+    if not both.any() or 2 * both.sum() < max(one.labelled.sum(), other.labelled.sum()):
+        return False
+    assert one.label_weights is not None and other.label_weights is not None
+    ratio = one.label_weights[both] / other.label_weights[both]
+    return bool(np.allclose(ratio, ratio[0]))
+
+
+def _gaps(baseline: Scores, challenger: Scores) -> Scores:
+    assert baseline.human is not None and challenger.human is not None
+    span = baseline.scale.high - baseline.scale.low
+    return replace(
+        baseline,
+        scale=Scale(-span, span),
+        judge=challenger.judge - baseline.judge,
+        human=challenger.human - baseline.human,
+    )
+
+
+def _within(gap: Interval, span: float) -> Interval:
+    low, high = np.clip([gap.low, gap.high], -span, span).tolist()
+    return replace(gap, low=low, high=high)
+
+
+def _complete(weights: np.ndarray) -> np.ndarray:
+    """Only rows that count must have a weight. A failed row may come to count as an average one."""
+    given = np.isfinite(weights) & (weights > 0)
+    return np.where(given, weights, weights[given].mean() if given.any() else 1)
