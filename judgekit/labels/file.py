@@ -17,12 +17,14 @@ import pandas as pd
 
 from judgekit.cells import valid_text
 from judgekit.criteria.criterion import Criterion
+from judgekit.criteria.scales import fold
 from judgekit.errors import JudgeWarning
 from judgekit.labels.rows import match, row_ids
 from judgekit.labels.sampling import Draw
 from judgekit.labels.task import Task, align, answers, judged_rubric, other_side, specs_of, stored
 
 FORMAT = 1
+SHEETS = (".xlsx", ".csv")  # any other path is a label file
 Record = dict[str, Any]
 PathLike = str | os.PathLike[str]
 _START = b'{"format":'
@@ -41,6 +43,35 @@ class Labels:
     def add_task(self, task: Task) -> None:
         self.task = task
         self.criteria |= {criterion.name: criterion for criterion in task.rubric.criteria}
+
+
+@dataclass
+class Answer:
+    """One rater's standing answer on one row."""
+
+    blind: dict[str, Any] = field(default_factory=dict)
+    sighted: dict[str, Any] = field(default_factory=dict)  # given once the verdict had been seen
+    note: str = ""
+    skipped: bool = False
+
+
+def standing(records: Iterable[Record]) -> dict[tuple[str, str], Answer]:
+    """The last word on each criterion, by row id and folded rater."""
+    found: dict[tuple[str, str], Answer] = {}
+    seen = set()
+    for record in records:
+        key = record["row"], fold(record["rater"])
+        answer = found.setdefault(key, Answer())
+        if not record["blind"]:
+            seen.add(key)
+        values = answer.sighted if key in seen else answer.blind
+        for name, value in record["values"].items():
+            values[name] = value
+            if value is None:
+                del values[name]
+        answer.note = str(record.get("note", answer.note))
+        answer.skipped = bool(record.get("skipped", answer.skipped))
+    return found
 
 
 def read(path: Path) -> Labels:
@@ -149,6 +180,11 @@ def correct(
         asked = known[criterion]
     else:
         raise ValueError(f"Choose the criterion to correct, one of {list(labels.criteria)}.")
+    raters = {fold(record["rater"]): record["rater"] for record in labels.records}
+    if rater is None and raters and fold(rater_name(None)) not in raters:
+        if len(raters) > 1:
+            raise ValueError(f"Say with `rater=` whose label this is: {list(raters.values())}.")
+        [rater] = raters.values()
     label = stored(asked, value)
     [row] = row_ids(df.iloc[[position]], labels.task.columns.values())
     record = {

@@ -17,15 +17,15 @@ from collections.abc import Hashable, Iterable, Sequence
 from hashlib import blake2b
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from judgekit.cells import cell_text
 from judgekit.columns import get_column
 
 STEM = 16
-_READ_AS_NA = frozenset(
-    "|#N/A|#N/A N/A|#NA|-1.#IND|-1.#QNAN|-NaN|-nan|1.#IND|1.#QNAN|<NA>|N/A|NA|NULL|NaN|None|n/a|"
-    "nan|null".split("|")
+_READ_AS_NA = re.compile(
+    r"|#N/A|#N/A N/A|#NA|-?1\.#IND|-?1\.#QNAN|-?NaN|-?nan|<NA>|N/A|n/a|NA|NULL|null|None"
 )
 _NUMBER = re.compile(r"\s*[-+]?(?:(\d+)|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*", re.A | re.I)
 _CONTAINER = re.compile(r"""[\[({][-\d'"\[{\]}]""")
@@ -55,7 +55,7 @@ def _forms(value: Any) -> tuple[str, str]:
         return "", ""
     if len(text) > 40:
         return text, ""
-    if text in _READ_AS_NA:
+    if _READ_AS_NA.fullmatch(text):
         kept = ""
     elif text.lower() in ("true", "false"):
         kept = text.lower()
@@ -101,12 +101,13 @@ def match(recorded: Iterable[str], ids: Iterable[str]) -> dict[str, str]:
 def units(ids: Sequence[str]) -> list[str]:
     """A name for each row in a draw, where identical rows count apart: "3f…", "3f…#1"."""
     names = [row[:STEM] for row in ids]
-    if len(set(names)) < len(names):
-        seen: Counter[str] = Counter()
-        for position in sorted(range(len(ids)), key=ids.__getitem__):
-            stem = names[position]
-            names[position] += f"#{seen[stem]}" if seen[stem] else ""
-            seen[stem] += 1
+    copies = np.flatnonzero(pd.Index(names, dtype=object).duplicated(keep=False)).tolist()
+    seen: Counter[str] = Counter()
+    # Numbered in random order, or the first system of a long frame would get every first copy.
+    for position in sorted(copies, key=lambda i: (ids[i], digest(f"{i} {ids[i]}"))):
+        stem = names[position]
+        names[position] += f"#{seen[stem]}" if seen[stem] else ""
+        seen[stem] += 1
     return names
 
 

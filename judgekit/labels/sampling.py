@@ -64,7 +64,8 @@ def sample(
     drawn = order[taken]
     chance = np.bincount(strata[drawn], minlength=len(sizes)) / sizes
     weights = _weights(df)[drawn] / chance[strata[drawn]]
-    population = _source(df) or Population.of(columns, names)
+    earlier = _source(df) if SAMPLE_WEIGHT in df.columns else None
+    population = earlier or Population.of(columns, names)
     source = json.dumps({**population._asdict(), "drawn": len(drawn)}, separators=(",", ":"))
     added = {
         SAMPLE_WEIGHT: pd.array(weights.round(12), "Float64"),
@@ -131,12 +132,13 @@ def draw(df: pd.DataFrame, task: Task, n: int | None) -> tuple[Draw, dict[str, i
     order, ranks = _shuffle(names, strata, 0)
     # Strata take turns, so that each has its share of the labels wherever the rater stops.
     order = order[np.argsort(ranks / counts[strata[order]], kind="stable")]
+    population, factor, picked = _origin(df)
     made = Draw(
         rows=[names[position] for position in order],
         strata=strata[order].tolist(),
-        sizes=(weights * counts).round(6).tolist(),
-        population=_source(df) or Population.of(list(task.columns.values()), names),
-        picked=_is_queue(df),
+        sizes=(weights * counts * factor).round(6).tolist(),
+        population=population or Population.of(list(task.columns.values()), names),
+        picked=picked,
     )
     answered = df[list(task.answers)].notna().all(axis=1).to_numpy()
     items: dict[str, int] = {}
@@ -177,35 +179,38 @@ def _weights(df: pd.DataFrame) -> np.ndarray:
         return np.ones(len(df))
     weights = pd.to_numeric(get_column(df, SAMPLE_WEIGHT), errors="coerce")
     values = weights.to_numpy(float, na_value=np.nan)
-    if SAMPLE_SOURCE not in df.columns or not (np.isfinite(values) & (values > 0)).all():
+    if not (np.isfinite(values) & (values > 0)).all():
         raise ValueError(
-            f"Column {SAMPLE_WEIGHT!r} is not as `sample` wrote it: it needs a positive number in "
-            f"every row, and {SAMPLE_SOURCE!r} beside it. Draw the sample again, or drop or "
-            "rename the column."
+            f"Column {SAMPLE_WEIGHT!r} is read as 1 / a row's chance of being drawn, so it needs "
+            "a positive number in every row. Draw the sample again, or rename the column."
         )
     return values
 
 
-def _source(df: pd.DataFrame) -> Population | None:
+def _source(df: pd.DataFrame, name: Hashable = SAMPLE_SOURCE) -> Population | None:
     """What `sample` drew this frame from, unless rows were since dropped or added."""
-    if not {SAMPLE_WEIGHT, SAMPLE_SOURCE} <= set(df.columns):
-        return None
-    texts = get_column(df, SAMPLE_SOURCE).unique()
-    if len(texts) != 1:
-        return None
+    record = _shared(df, name)
+    return Population.from_record(record) if record.get("drawn") == len(df) else None
+
+
+def _shared(df: pd.DataFrame, name: Hashable) -> dict[str, Any]:
+    """The JSON that every row has in this column; empty if they differ, or have none."""
+    texts = get_column(df, name).unique() if name in df.columns else []
     try:
-        record = json.loads(texts[0])
-        return Population.from_record(record) if record["drawn"] == len(df) else None
-    except (ValueError, TypeError, KeyError):
-        raise ValueError(f"Column {SAMPLE_SOURCE!r} is damaged. Draw the sample again.") from None
+        return dict(json.loads(texts[0])) if len(texts) == 1 else {}
+    except (ValueError, TypeError):
+        return {}
 
 
-def _is_queue(df: pd.DataFrame) -> bool:
-    """Whether these are only the rows that `triage` sent to people."""
-    for name in df.columns:
-        audit = f"{str(name).removesuffix('_action')}_audit"
-        if str(name).endswith("_action") and audit in df.columns:
-            audited = df[audit].astype(str).str.lower().isin(["true", "1", "1.0"])
-            if not (df[name].isin(["accept"]).to_numpy() & ~audited.to_numpy()).any():
-                return True
-    return False
+def _origin(df: pd.DataFrame) -> tuple[Population | None, float, bool]:
+    """What the frame is a sample of, a factor for its weights, and whether it is hand-picked."""
+    for stem in (str(name).removesuffix("_action") for name in df.columns):
+        if not {f"{stem}_action", f"{stem}_audit"} <= set(df.columns):
+            continue
+        if accepted := _source(df, f"{stem}_audit_source"):
+            return accepted, accepted.size / len(df), False
+        audited = df[f"{stem}_audit"].astype(str).str.lower().isin(["true", "1", "1.0"])
+        unread = df[f"{stem}_action"].isin(["accept"]).to_numpy() & ~audited.to_numpy()
+        if not (unread.any() or _shared(df, f"{stem}_triage").get("rows") == len(df)):
+            return None, 1, True  # only the rows that `triage` sent to people
+    return _source(df) if SAMPLE_WEIGHT in df.columns else None, 1, False

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -13,6 +13,7 @@ from judgekit.columns import WINNERS, Part, Spec, get_column, locate, read_specs
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
 from judgekit.criteria.scales import PAIR, Scale
+from judgekit.labels.rows import swapped
 
 SUPPORT = ("input", "context", "expected")
 ROLES = (*SUPPORT, "output", "a", "b")
@@ -31,6 +32,14 @@ class Task:
     @property
     def answers(self) -> set[str]:
         return answers(self.columns)
+
+    def shown(self, df: pd.DataFrame, row: str, position: int) -> dict[str, Any]:
+        """A row's cells by role. For a pair, "a" is the one that is shown first."""
+        return {r: df[self.columns[self.turned(row, r)]].iloc[position] for r in self.columns}
+
+    def turned(self, row: str, side: Any) -> Any:
+        """A pair's side as shown, from the true one, and the reverse."""
+        return other_side(side) if self.pair and swapped(row) else side
 
     def to_record(self) -> dict[str, Any]:
         criteria = [criterion.to_dict() for criterion in self.rubric.criteria]
@@ -99,14 +108,15 @@ def make_task(
     elif scale is not None:
         raise ValueError("`scale` is the scale of `criteria`. Pass both.")
     if "a" in columns:
-        return Task(columns, Rubric(_pair_question(rubric)))
+        return Task(columns, Rubric([_pair_question(rubric)]))
     if rubric is None or rubric.scale == PAIR:
         raise ValueError(
             "This frame has no scores to take a question from. Say what to label: "
             'criteria="Is the answer correct?", scale="binary".'
         )
     # A person needs no template, examples or code.
-    plain = ({k: v for k, v in c.to_dict().items() if k in _ASKED} for c in rubric.criteria)
+    asked = (c.to_dict().items() for c in rubric.criteria)
+    plain = ({k: v for k, v in c if k in _ASKED and (k, v) != ("steps", "auto")} for c in asked)
     return Task(columns, Rubric(Criterion(**item) for item in plain))
 
 
@@ -159,6 +169,30 @@ def described(criterion: Criterion) -> bool:
 def wording(criterion: Criterion) -> str:
     """The question as a person reads it."""
     return criterion.description if described(criterion) else criterion.name.replace("_", " ")
+
+
+class Choice(NamedTuple):
+    value: str | int  # as a file holds it
+    label: str
+    text: str
+
+
+def choices(criterion: Criterion) -> list[Choice]:
+    """The answers to offer; none if the scale has too many, and a number is typed."""
+    scale = criterion.scale
+    if scale == PAIR:
+        sides = {"a": "A is better", "tie": "Neither is better", "b": "B is better"}
+        return [Choice(side, side.title(), text) for side, text in sides.items()]
+    if scale.categories:
+        return [Choice(name, name, text) for name, text in criterion.categories.items()]
+
+    def text(value: int) -> str:
+        return next((band.text for band in criterion.levels if band.low <= value <= band.high), "")
+
+    if scale.binary:
+        return [Choice(1, "Yes", text(1)), Choice(0, "No", text(0))]
+    few = scale.low >= 0 and scale.high <= 10
+    return [Choice(value, str(value), text(value)) for value in scale.levels if few]
 
 
 def align(new: Sequence[Criterion], old: Iterable[Criterion]) -> dict[str, Criterion]:

@@ -1,0 +1,182 @@
+"""Which labels are a random sample, and how many rows each stands for.
+
+Within a draw, a label's weight is its stratum's size over the labels made there. Where draws
+overlap, each gives its share of the weight by its sampling rate (Hartley's multiple-frame
+estimator), which is unbiased however the draws overlap.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence, Set
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from judgekit.errors import JudgeWarning
+from judgekit.labels.rows import STEM, row_ids, units
+from judgekit.labels.sampling import Draw, Population
+
+UNSEEN_SHARE = 0.05  # a larger part of the population with no label at all is not represented
+MANY_SKIPPED = 0.2
+TELLING_ABSENCE = 5  # where this many earlier labels are due, finding none is no chance
+
+
+@dataclass
+class _Round:
+    """A draw, as far as people got with it."""
+
+    draw: Draw
+    weights: dict[str, float]  # of its labelled rows
+    members: set[str]  # the rows that had a chance
+    placed: bool = True  # False if the population has other rows, and we cannot tell which
+
+    @property
+    def rate(self) -> float:
+        return len(self.weights) / sum(self.weights.values())
+
+
+def weigh(
+    df: pd.DataFrame,
+    columns: Sequence[str],
+    ids: Sequence[str],
+    draws: Iterable[tuple[Draw, Set[str]]],
+    labelled: Set[str],
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's weight (NaN unless drawn and labelled), and whether it could have been drawn.
+
+    `labelled` has the stems of the rows with a blind label; each draw comes with its own.
+    """
+    names = units(ids)
+    draws = list(draws)
+    whole = {d.population: d.rows for d, _ in draws if len(d.rows) == d.population.size}
+
+    def members(population: Population, done: Set[str]) -> Sequence[str] | None:
+        """The rows that a sample was drawn from: all of the frame's, or its unlabelled ones."""
+        if population in whole or not set(population.columns) <= set(df.columns):
+            return whole.get(population)
+        same = population.columns == tuple(columns)
+        own = names if same else units(row_ids(df, population.columns))
+        for skip in (set(), done):
+            kept = [i for i, name in enumerate(names) if name[:STEM] not in skip]
+            if Population.of(population.columns, [own[i] for i in kept]) == population:
+                return [names[i] for i in kept]
+        return None
+
+    rounds = _rounds(draws, labelled, members)
+    weights, covered = _combine(rounds)
+    # Rows that are identical to one that had a chance share that chance, and its weight.
+    here, there = (Counter(name[:STEM] for name in each) for each in (names, covered))
+    weight = np.full(len(names), np.nan)
+    for i, name in enumerate(names):
+        if name in weights:
+            weight[i] = weights[name] * max(1, here[name[:STEM]] / there[name[:STEM]])
+    eligible = np.array([name[:STEM] in there for name in names], bool)
+    if not eligible.all() and (lost := [r for r in rounds if not r.placed]):
+        _warn(
+            f"These labels are a sample of {lost[0].draw.population.size:,} rows, and cannot "
+            "stand for this frame's. Call `with_labels` on the frame that was sampled and filter "
+            "afterwards; if rows were drawn `by` a column, label some from each group."
+        )
+    return weight, eligible
+
+
+def _rounds(
+    draws: Iterable[tuple[Draw, Set[str]]],
+    labelled: Set[str],
+    members: Callable[[Population, Set[str]], Sequence[str] | None],
+) -> list[_Round]:
+    rounds: list[_Round] = []
+    done: set[str] = set()
+    for draw, own in draws:
+        weights = {} if draw.picked else _weights(draw, own, labelled)
+        if not weights:
+            continue
+        strata = {s for row, s in zip(draw.rows, draw.strata, strict=True) if row in weights}
+        known = members(draw.population, done) if len(strata) == len(draw.sizes) else None
+        rows = (row for row, s in zip(draw.rows, draw.strata, strict=True) if s in strata)
+        placed = known is not None or len(draw.rows) == draw.population.size
+        new = _Round(draw, weights, set(rows if known is None else known), placed)
+        if _independent(new, rounds, done):
+            rounds.append(new)
+        done |= own
+    for each in rounds:
+        kin = [r for r in rounds if not r.placed and r.draw.population == each.draw.population]
+        each.members = each.members.union(*(r.members for r in kin))
+
+    def overlaps(each: _Round) -> bool:
+        return any(r.placed and r.members & each.members for r in rounds)
+
+    # Without knowing a sample's population, its share of an overlap is unknown too.
+    return [each for each in rounds if each.placed or not overlaps(each)]
+
+
+def _weights(draw: Draw, own: Set[str], labelled: Set[str]) -> dict[str, float]:
+    """The labelled rows down to the last that was labelled in this draw, with their weights."""
+    waiting, reach = set(own), 0
+    for place, row in enumerate(draw.rows, 1):
+        if row[:STEM] in waiting or (reach == place - 1 and row[:STEM] in own):  # or its copy
+            waiting.discard(row[:STEM])
+            reach = place
+        elif not waiting:
+            break
+    reached = zip(draw.rows[:reach], draw.strata, strict=False)
+    strata = {row: stratum for row, stratum in reached if row[:STEM] in labelled}
+    if reach - len(strata) > max(3, MANY_SKIPPED * reach):
+        _warn(
+            f"{reach - len(strata):,} of the first {reach:,} rows drawn were skipped or left "
+            "unfinished. Estimates take them to be like the rest; label them if they may not be."
+        )
+    counts = Counter(strata.values())
+    return {row: draw.sizes[stratum] / counts[stratum] for row, stratum in strata.items()}
+
+
+def _independent(new: _Round, earlier: Sequence[_Round], done: Set[str]) -> bool:
+    """False if the new draw's frame was filtered by the earlier labels, which is no chance."""
+    if not earlier:
+        return True
+    again = sum(row[:STEM] in done for row in new.members)
+    if again:
+        return again < len(new.members)
+    if sum(r.rate * len(r.members & new.members) for r in earlier) < TELLING_ABSENCE:
+        return True
+    # All the rows that were still unlabelled: the next part of the same sample.
+    for each in earlier:
+        if all(row[:STEM] in done for row in each.members - new.members):
+            new.members |= each.members
+            return True
+    return False
+
+
+def _combine(rounds: Sequence[_Round]) -> tuple[dict[str, float], list[str]]:
+    """The weights of all rounds together, and the rows that they stand for."""
+    within: dict[str, tuple[int, ...]] = defaultdict(tuple)
+    for i, each in enumerate(rounds):
+        for row in each.members:
+            within[row] += (i,)
+    groups = defaultdict(list)
+    for row, shared in within.items():
+        groups[shared].append(row)
+    weights: dict[str, float] = {}
+    covered: list[str] = []
+    for shared, rows in groups.items():
+        total = sum(rounds[i].rate for i in shared)
+        found: dict[str, float] = defaultdict(float)
+        for i in shared:
+            share = rounds[i].rate / total
+            for row, weight in rounds[i].weights.items():
+                if within[row] == shared:
+                    found[row] += weight * share
+        if found and all(len(rounds[i].draw.sizes) == 1 for i in shared):
+            # These rows all had the same chance, and equal weights give a narrower interval.
+            found = dict.fromkeys(found, sum(found.values()) / len(found))
+        weights |= found
+        if found or len(rows) <= UNSEEN_SHARE * len(within):
+            covered += rows
+    return weights, covered
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, JudgeWarning, stacklevel=4)

@@ -1,0 +1,124 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import judgekit as jk
+from judgekit.labels import file
+from tests.labels.people import QUESTION, Rater, frame, judged
+
+
+def first_frame():
+    """The frame that format1.jsonl labels. Neither may ever change."""
+    chat = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello 😀"}]
+    outputs = ["Paris", "007", "None", 2.5, ["one", "two"], chat, "Paris", "unlabelled", ""]
+    return pd.DataFrame({"input": [*"abcdefah", None], "output": outputs})
+
+
+def test_a_file_of_format_1_opens():
+    both = first_frame().judge.with_labels(Path(__file__).with_name("format1.jsonl"), holdout=0.5)
+    assert both["human__correct__ann"].tolist() == [5, 1, 2, 3, 4, 5, 5, pd.NA, 1]
+    assert both.loc[1, ["human", "human__ann", "human__bo"]].tolist() == [0.3125, 0.25, 0.375]
+    assert both["human_weight"].tolist() == [*[9 / 8] * 7, pd.NA, 9 / 8]
+    assert both["human_note"][7] == "ann: Unclear"
+    assert both.index[both["human_split"] == "holdout"].tolist() == [1, 3, 4, 7, 8]
+
+
+def test_a_torn_last_line_loses_only_itself(path):
+    Rater(frame(), path, 5).label(stop=3)
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.warns(jk.JudgeWarning, match="cut short or damaged, and are left out: 5"):
+        rater = Rater(frame(), path, 5)
+        assert len(rater.task["answers"]) == 2
+        rater.label()
+        assert frame().judge.with_labels(path)["human"].count() == 5
+
+
+def test_a_file_that_an_editor_saved(path):
+    Rater(frame(), path, 5).label()
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n").strip())
+    Rater(frame(), path, 6).label()
+    assert frame().judge.with_labels(path)["human"].count() == 6
+
+
+def test_a_record_sent_again_does_not_undo_a_later_one(path):
+    rater = Rater(frame(), path)
+    first = rater.record(rater.items[0], 1)
+    rater.ask("save", records=[first])
+    row = rater.say(0, 2)
+    Rater(frame(), path).ask("save", records=[first])
+    assert frame().judge.with_labels(path)["human"][row] == 2
+
+
+def test_opening_again_adds_nothing(path):
+    Rater(frame(), path, 5).label(stop=2)
+    before = path.read_bytes()
+    Rater(frame().iloc[::-1], path, 9, rater="bo")
+    assert path.read_bytes() == before
+
+
+def test_writers_at_once_lose_nothing(path):
+    raters = [Rater(frame(), path, rater=f"r{i}") for i in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda r: [r.say(i, 3, note="x" * 20_000) for i in range(40)], raters))
+    assert len(file.read(path).records) == 160
+
+
+def test_a_file_deleted_while_labelling_starts_again(path):
+    rater = Rater(frame(), path)
+    path.unlink()
+    row = rater.say(0, 4)
+    assert frame().judge.with_labels(path)["human"][row] == 4
+
+
+@pytest.mark.parametrize("content", [b"input,output\n1,2\n", b'{"input": "x"}\n', b"\x89PNG\x00"])
+def test_another_kind_of_file_is_left_alone(path, content):
+    path.write_bytes(content)
+    with pytest.raises(ValueError, match="is not a label file"):
+        Rater(frame(), path)
+    assert path.read_bytes() == content
+
+
+def test_a_later_format_is_refused(path):
+    path.write_text(json.dumps({"format": 2, "type": "task"}))
+    with pytest.raises(ValueError, match="has format 2.*Upgrade"):
+        frame().judge.with_labels(path)
+
+
+def test_the_question_comes_from_the_judge_s_rubric(path):
+    criterion = jk.Criterion(QUESTION, levels=["Wrong", "Right"], template="Grade {output}")
+    scored = frame(3).judge.score(criterion, model=lambda prompt: "2", progress=False)
+    [question] = Rater(scored, path).task["questions"]
+    assert question["text"] == QUESTION
+    assert [choice["text"] for choice in question["choices"]] == ["Wrong", "Right"]
+    [question] = Rater(judged(frame(3), "1-2"), path).task["questions"]
+    assert question["text"] == QUESTION  # from the file, as this judge's rubric is unknown
+
+
+@pytest.mark.parametrize(
+    ("scale", "keys"),
+    [("1-5", "12345"), ("binary", "yn"), ("1-10", "1234567890"), ("0-1", ""), (("x", "y"), "12")],
+)
+def test_the_spec_s_scale_is_enough(path, scale, keys):
+    [question] = Rater(judged(frame(), scale), path).task["questions"]
+    assert "".join(choice["key"] for choice in question["choices"]) == keys
+
+
+@pytest.mark.parametrize(
+    ("df", "options", "message"),
+    [
+        (frame(), {}, "Say what to label"),
+        (frame(0), {"criteria": QUESTION}, "Nothing to label"),
+        (frame().drop(columns="output"), {"criteria": QUESTION}, "Name it with `output=`"),
+        (frame(), {"criteria": QUESTION, "blind": False}, "this frame has none"),
+        (judged(frame()), {"n": -1}, "1 or more"),
+        (judged(frame()), {"rater": " "}, "a person's name"),
+        (judged(frame()), {"judge": "truth"}, "not made by a judge"),
+    ],
+)
+def test_bad_arguments_leave_no_file(path, df, options, message):
+    with pytest.raises(ValueError, match=message):
+        df.judge.label(path, **options)
+    assert not path.exists()

@@ -1,0 +1,222 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import chisquare
+
+import judgekit as jk
+from tests.labels.people import Rater, counts, frame, judged, number_in
+from tests.labels.test_join import through_csv
+
+
+def skewed(size=1000):
+    """One row in ten fails."""
+    return frame(size).assign(passed=lambda df: df.index % 10 > 0)
+
+
+def weighted_mean(both, column="human"):
+    drawn = both[both["human_sampling"] == "random"]
+    return np.average(drawn[column].astype(float), weights=drawn["human_weight"].astype(float))
+
+
+def test_a_sample_ignores_the_order_of_the_frame_and_is_the_one_that_label_shows(path):
+    drawn = frame(200).judge.sample(20)
+    assert drawn["sample_weight"].tolist() == [10] * 20
+    assert drawn.index.tolist() == frame(200).iloc[::-1].judge.sample(20).index.tolist()
+    assert drawn.index.tolist() == [number_in(item) for item in Rater(frame(200), path, 20).items]
+
+
+def test_every_row_has_the_same_chance():
+    drawn = np.concatenate([frame(20).judge.sample(5, seed=seed).index for seed in range(300)])
+    assert chisquare(np.bincount(drawn, minlength=20)).pvalue > 0.01
+
+
+def test_strata_get_equal_shares_as_far_as_their_rows_go():
+    df = frame(100).assign(kind=["a"] * 80 + ["b"] * 17 + [None] * 3)
+    drawn = df.judge.sample(23, by="kind").fillna({"kind": "none"}).groupby("kind")["sample_weight"]
+    assert drawn.size().to_dict() == {"a": 10, "b": 10, "none": 3}
+    assert drawn.first().to_dict() == {"a": 8, "b": 1.7, "none": 1}
+    assert df.judge.sample(20, by=["kind", "truth"])["sample_weight"].sum() == pytest.approx(100)
+
+
+def test_a_sample_of_a_sample_multiplies_the_weights():
+    assert set(frame(100).judge.sample(50).judge.sample(10)["sample_weight"]) == {10}
+
+
+def test_small_and_odd_frames():
+    assert frame(3).judge.sample(10)["sample_weight"].tolist() == [1, 1, 1]
+    assert frame(0).judge.sample(10, by="truth").empty
+    numbers = pd.DataFrame({0: [1] * 10}, index=[0] * 10)
+    assert numbers.judge.sample(5)["sample_weight"].tolist() == [2] * 5
+
+
+@pytest.mark.parametrize(
+    ("n", "by", "message"),
+    [
+        (0, None, "1 or more"),
+        (0.5, None, "1 or more"),
+        (5, "input", "makes 40 groups"),
+        (5, "Truth", "Did you mean 'truth'"),
+    ],
+)
+def test_bad_arguments(n, by, message):
+    with pytest.raises(ValueError, match=message):
+        frame().judge.sample(n, by)
+
+
+def test_stopping_early_leaves_a_smaller_random_sample(path):
+    Rater(frame(100), path, 50).label(stop=20)
+    both = frame(100).judge.with_labels(path)
+    assert counts(both) == {"eligible": 80, "random": 20}
+    assert set(both["human_weight"].dropna()) == {5}
+    Rater(frame(100), path, 80).label()
+    assert set(frame(100).judge.with_labels(path)["human_weight"].dropna()) == {1.25}
+
+
+@pytest.mark.parametrize("trip", [lambda df: df, through_csv])
+def test_a_stratified_sample_carries_its_weights_to_the_whole_frame(path, trip):
+    drawn = trip(skewed().judge.sample(40, by="passed"))
+    Rater(drawn, path).label(stop=20)
+    both = judged(skewed()).iloc[::-1].judge.with_labels(path)
+    assert counts(both) == {"eligible": 980, "random": 20}
+    assert both.groupby("passed")["human_weight"].mean().to_dict() == {False: 10, True: 90}
+    assert drawn.judge.with_labels(path)["human_weight"].sum() == 1000
+
+
+def test_a_stratum_with_no_label_is_not_spoken_for(path):
+    Rater(skewed().judge.sample(40, by="passed"), path).label(stop=1)
+    with pytest.warns(jk.JudgeWarning, match="label some from each group"):
+        assert counts(skewed().judge.with_labels(path))["outside"] == 980
+
+
+def test_labels_on_a_filtered_frame_do_not_pass_for_the_whole(path):
+    Rater(frame(100).query("truth < 3"), path, 10).label()
+    Rater(frame(100), path)  # opening the whole frame gives no row a chance
+    both = frame(100).judge.with_labels(path)
+    assert counts(both) == {"outside": 60, "eligible": 30, "random": 10}
+    assert (both["human_sampling"] == "outside").tolist() == (both["truth"] >= 3).tolist()
+
+
+def test_nor_does_a_sample_of_a_filtered_frame(path):
+    Rater(frame(100).query("truth < 3").judge.sample(10), path).label()
+    with pytest.warns(jk.JudgeWarning, match="a sample of 40 rows"):
+        assert counts(frame(100).judge.with_labels(path)) == {"outside": 90, "random": 10}
+
+
+def test_nor_does_a_filtered_sample(path):
+    kept = frame(100).judge.sample(50).query("truth < 3")
+    Rater(kept, path).label()
+    assert counts(frame(100).judge.with_labels(path))["outside"] == 100 - len(kept)
+
+
+def test_new_rows_had_no_chance_and_a_filter_keeps_the_weights(path):
+    Rater(frame(100), path, 20).label()
+    assert counts(frame(130).judge.with_labels(path))["outside"] == 30
+    with pytest.warns(jk.JudgeWarning, match="match no row"):
+        part = frame(50).judge.with_labels(path)
+    assert set(part["human_weight"].dropna()) == {5} and "outside" not in counts(part)
+
+
+def test_labels_with_the_verdict_shown_are_not_random(path):
+    rater = Rater(judged(frame()), path, 10, blind=False).label()
+    assert rater.items[0]["verdict"]["value"] == str(frame()["truth"][number_in(rater.items[0])])
+    both = frame().judge.with_labels(path)
+    assert both["human"].count() == 10 and counts(both) == {"outside": 40}
+
+
+def triaged():
+    scored = judged(frame(200)).assign(score_confidence=0.9, score_status="ok")
+    return scored.assign(score_norm=(scored["score"] - 1) / 4).judge.triage("score", audit=0.25)
+
+
+def test_a_triage_queue_is_hand_picked(path):
+    df = triaged()
+    queue = df[(df["score_action"] != "accept") | df["score_audit"]]
+    assert Rater(queue, path, 30).label().task["picked"]
+    both = df.judge.with_labels(path)
+    assert both["human"].count() == 30 and counts(both) == {"outside": 200}
+    assert not Rater(df, path, 20).label().task["picked"]
+    assert counts(df.judge.with_labels(path))["random"] == 20
+
+
+def test_a_triage_audit_is_a_sample_of_the_accepted_rows(path):
+    df = triaged()
+    Rater(df[df["score_audit"]], path).label()
+    accepted = df[df["score_action"] == "accept"].judge.with_labels(path)
+    assert counts(accepted) == {"eligible": 60, "random": 20}
+    assert set(accepted["human_weight"].dropna()) == {4}
+
+
+def test_identical_rows_are_shown_once_and_count_as_drawn(path):
+    df = pd.concat([frame(100)] * 3)
+    rater = Rater(df, path, 20).label()
+    assert len({item["row"] for item in rater.items}) == 20
+    both = df.judge.with_labels(path)
+    assert both["human"].count() == 60
+    assert 20 <= counts(both)["random"] < 30
+    assert both["human_weight"].sum() == pytest.approx(300)
+    Rater(df, path).label()
+    assert counts(df.judge.with_labels(path)) == {"random": 300}
+
+
+def test_labels_on_distinct_rows_stand_for_their_copies(path):
+    df = pd.concat([frame(10), *[frame(1)] * 10])
+    Rater(df.drop_duplicates(), path).label()
+    assert weighted_mean(df.judge.with_labels(path)) == df["truth"].mean()
+
+
+def test_a_second_rater_on_the_labelled_rows_changes_no_weight(path):
+    Rater(frame(200), path, 40).label()
+    before = frame(200).judge.with_labels(path)
+    Rater(before[before["human"] < 3], path, rater="bo").label()
+    assert frame(200).judge.with_labels(path)["human_weight"].equals(before["human_weight"])
+
+
+@pytest.mark.parametrize("sampled", [False, True])
+def test_a_next_round_on_the_unlabelled_rows_extends_the_sample(path, sampled):
+    Rater(frame(200), path, 40).label()
+    rest = frame(200)[frame(200).judge.with_labels(path)["human"].isna()]
+    Rater(rest.judge.sample(40) if sampled else rest, path, 40).label()
+    both = frame(200).judge.with_labels(path)
+    assert counts(both) == {"eligible": 120, "random": 80}
+    assert both["human_weight"].nunique() == 1
+
+
+def test_a_round_on_some_of_the_unlabelled_rows_is_hand_picked(path):
+    Rater(frame(200), path, 40).label()
+    both = frame(200).judge.with_labels(path)
+    Rater(both[both["human"].isna() & (both["truth"] < 3)], path, 20).label()
+    assert counts(frame(200).judge.with_labels(path)) == {
+        "eligible": 140,
+        "random": 40,
+        "picked": 20,
+    }
+
+
+def test_many_skips_are_pointed_out(path):
+    rater = Rater(frame(), path)
+    for index in range(0, 20, 2):
+        rater.say(index, 3)
+    with pytest.warns(jk.JudgeWarning, match="9 of the first 19 rows drawn were skipped"):
+        frame().judge.with_labels(path)
+
+
+DESIGNS = {
+    "stratified": lambda df: [(df.judge.sample(40, by=df.columns[-1]), 30)],
+    "low scores, then all": lambda df: [(df[df["low"]], 30), (df, 30)],
+    "all, then low scores": lambda df: [(df, 30), (df[df["low"]], 30)],
+    "all, then stratified": lambda df: [(df, 20), (df.judge.sample(40, by="low", seed=1), 40)],
+    "a frame that grew": lambda df: [(df[df["truth"] < 4], 30), (df, 30)],
+}
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_weighted_labels_are_unbiased(tmp_path, design):
+    errors = []
+    for run in range(40):
+        df = frame(200).assign(low=lambda df: df["truth"] == 1)
+        df["input"] += f" of run {run}"
+        for rows, n in DESIGNS[design](df):
+            Rater(rows, tmp_path / f"{run}.jsonl", n).label()
+        errors.append(weighted_mean(df.judge.with_labels(tmp_path / f"{run}.jsonl")) - 3)
+    # Unweighted, every design is off by 0.3 or more.
+    assert abs(np.mean(errors)) < 0.1
