@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import hashlib
 import json
 from collections.abc import Hashable
 from dataclasses import asdict, dataclass, field, fields
@@ -52,6 +53,7 @@ class Spec:
     rubric: str | None = None  # its name
     samples: int = 1
     cascade: bool = False
+    shown: tuple[str, ...] = ()  # the `example_id` of each graded example in the prompt
     options: str | None = None  # a hash of the model's options, such as its reasoning effort
 
     @property
@@ -120,6 +122,8 @@ class Judged:
     def companion(self, what: str) -> str | None:
         """The column that holds this one's "status", "confidence", "ab"..., if there is one."""
         own = self.end.startswith("__") and what in ("reason", "confidence")
+        if self.end.startswith("__") and not own and what not in ("status", "time", "spec"):
+            return None  # a member's orders and pass marks are not the ensemble's
         name = f"{self.stem}{self.end if own else ''}_{what}"
         # A merge adds its suffix only to the names that both frames have.
         return next((c for c in (name + self.suffix, name) if c in self.present), None)
@@ -153,6 +157,11 @@ def read_specs(df: pd.DataFrame, name: str) -> tuple[Spec, ...]:
             except (ValueError, TypeError) as error:
                 raise ValueError(f"Column {name!r} holds a damaged spec: {text[:80]!r}") from error
     return tuple(specs)
+
+
+def example_id(text: str) -> str:
+    """Marks a judged text whose verdict the judge was shown, so that agreement can leave it out."""
+    return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def get_column(df: pd.DataFrame, name: Hashable, *, advice: str = "") -> pd.Series:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["tests.providers.server"]
 os.environ.setdefault("MPLBACKEND", "Agg")
 
 

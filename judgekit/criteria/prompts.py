@@ -40,7 +40,7 @@ def chat_prompt(question: Question, case: Case) -> Prompt:
 
 def retry_prompt(prompt: Prompt, reply: str, problem: str) -> Prompt:
     """The same conversation, with the judge's own reply and what was wrong with it."""
-    request = f"That reply could not be read: {problem}\nReply again, with only the JSON object."
+    request = f"{problem}\nReply again, with only the JSON object."
     return prompt._replace(turns=(*prompt.turns, reply.strip() or "(no text)", request))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from judgekit.criteria.question import Prompt
 from judgekit.judges.base import Reply
+from judgekit.judges.batch_apis import AnthropicBatches
 from judgekit.judges.chat import ChatJudge, text_reply
 from judgekit.judges.hosted import MAX_TOKENS, HostedJudge, messages
 from judgekit.judges.prices import Tokens
@@ -25,6 +26,7 @@ class AnthropicJudge(ChatJudge, HostedJudge):
     client_class = "AsyncAnthropic"
     default_url = "https://api.anthropic.com"
     path = "/v1/messages"
+    batches = AnthropicBatches
     own_models = re.compile("claude-")
     rate_headers = (
         "anthropic-ratelimit-{kind}-{what}",

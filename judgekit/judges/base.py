@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from judgekit.criteria.question import Case, Prompt, Question, Verdict
+
+if TYPE_CHECKING:
+    from judgekit.judges.batch_apis import BatchApi
 
 MAX_IN_FLIGHT = 256  # for one judge, unless `concurrency` is lower
 
@@ -46,6 +49,7 @@ class Judge(ABC):
     options: str | None = None  # a hash of the user's options, for the spec
     width: int | None = None  # calls in flight; None adapts to the provider
     timeout: float = float("inf")
+    batch_api: BatchApi | None = None
     chats = False  # whether it writes free text, and so can write steps or play a user
     deterministic = False  # whether a second sample would only repeat the first
 

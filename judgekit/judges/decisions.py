@@ -54,13 +54,13 @@ class DecisionsJudge(OpenAIHosted):
         if any(answer.get("type") == "refusal" for answer in answers):
             raise Failure("refused", "The judge refused.")
         if len(answers) != question.size:
-            raise Unreadable(f"{question.size} questions got {len(answers)} answers.")
+            raise Unreadable(f"{question.size} questions got {len(answers)} answers")
         try:
             if question.pairwise:
                 return [_read_pair(answers[0])]
             return list(map(_read, question.criteria, answers))
         except (LookupError, TypeError):
-            raise Unreadable("An answer is not of its question's type.") from None
+            raise Unreadable("an answer is not of its question's type") from None
 
 
 def _rungs(criterion: Criterion) -> list[float]:
@@ -112,7 +112,7 @@ def _choice(options: dict[str, str]) -> dict[str, Any]:
 
 def _on(scale: Scale, value: Any) -> float:
     if (number := scale.read(value)) is None:
-        raise Unreadable(f"{value!r:.40} is not on the scale {scale}.")
+        raise Unreadable(f"{value!r:.40} is not on the scale {scale}")
     return number
 
 

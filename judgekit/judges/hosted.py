@@ -19,6 +19,7 @@ from judgekit.criteria.question import Prompt
 from judgekit.errors import JudgeError
 from judgekit.judges import faults
 from judgekit.judges.base import MAX_IN_FLIGHT, Failure, Judge, Reply, Transient
+from judgekit.judges.batch_apis import BatchApi
 from judgekit.judges.prices import Prices, Tokens
 
 MAX_TOKENS = 8192  # thinking counts against it
@@ -34,6 +35,7 @@ class HostedJudge(Judge):
     path: ClassVar[str]
     own_models: ClassVar[re.Pattern[str]]
     rate_headers: ClassVar[tuple[str, tuple[str, ...]]]
+    batches: ClassVar[type[BatchApi] | None] = None
     request_options: ClassVar[dict[str, Any]] = {}
 
     def __init__(
@@ -59,7 +61,8 @@ class HostedJudge(Judge):
         # The key in the environment is for the usual endpoint, and goes to no other.
         foreign = not (official or client or self._url == usual.rstrip("/"))
         self._key = api_key or (NO_KEY if foreign else None)
-        self._given_client, self._client = client, None
+        self._given_client = client
+        self.client: Any = None
         self._threads: ThreadPoolExecutor | None = None
 
         options = dict(options)
@@ -68,6 +71,7 @@ class HostedJudge(Judge):
         self._query = options.pop("extra_query", None) or {}
         self._options = {**(options.pop("extra_body", None) or {}), **options}
         self._secrets = [url.password, *self._headers.values(), *self._query.values()]
+        self.batch_api = self.batches and self.batches(self)
         provider = self.provider if self.native else None
         self.prices = Prices(self.model, provider, self._url, price)
         routing = {
@@ -114,7 +118,7 @@ class HostedJudge(Judge):
         self._secrets += [getattr(client, name, None) for name in ("api_key", "auth_token")]
         if not inspect.iscoroutinefunction(client.post):
             self._threads = ThreadPoolExecutor(MAX_IN_FLIGHT, "judgekit")
-        self._client = client
+        self.client = client
 
     def connect(self, key: str | None, settings: dict[str, Any]) -> Any:
         build = getattr(self._sdk, self.client_class)
@@ -131,24 +135,24 @@ class HostedJudge(Judge):
         return client
 
     @property
-    def client(self) -> Any:
-        return self._client
-
-    @property
     def _key_name(self) -> str:
         return f"{self.provider.upper()}_API_KEY"
 
-    async def send(self, prompt: Prompt) -> Reply:
-        # `post` is the SDK's own transport and authentication, without the cost of checking a
-        # request against its types and building an object of the response.
-        options = {**self.request_options, "headers": self._headers, "params": self._query}
-        response = await self.call(
-            self.client.post,
-            self.path,
-            cast_to=self._response_type,
-            body=self.body(prompt),
-            options=options,
+    async def http(self, verb: str, path: str, query: Any = None, **payload: Any) -> Any:
+        """One request, and its raw response.
+
+        The client's `get` and `post` are the SDK's own transport and authentication, without the
+        cost of checking a request against its types and building objects from the response.
+        """
+        params = self._query | (query or {})
+        options = {**self.request_options, "headers": self._headers, "params": params}
+        method = getattr(self.client, verb)
+        return await self.call(
+            method, path, cast_to=self._response_type, options=options, **payload
         )
+
+    async def send(self, prompt: Prompt) -> Reply:
+        response = await self.http("post", self.path, body=self.body(prompt))
         if len(response.content) > MAX_BODY:
             return Reply(f"The response is past the limit of {MAX_BODY >> 20} MB.", "unreadable")
         try:
@@ -214,8 +218,8 @@ class HostedJudge(Judge):
     async def close(self) -> None:
         if self._threads:
             self._threads.shutdown(wait=False)
-        if self._client and not self._given_client:
-            await self._client.close()
+        if self.client and not self._given_client:
+            await self.client.close()
 
 
 def messages(prompt: Prompt) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from judgekit.criteria.question import Prompt
 from judgekit.judges.base import Failure, Reply
+from judgekit.judges.batch_apis import OpenAIBatches
 from judgekit.judges.chat import ChatJudge, text_reply
 from judgekit.judges.hosted import MAX_TOKENS, HostedJudge, messages
 from judgekit.judges.prices import Tokens
@@ -28,6 +29,7 @@ class OpenAIHosted(HostedJudge):
 
 class OpenAIJudge(ChatJudge, OpenAIHosted):
     path = "/chat/completions"
+    batches = OpenAIBatches
 
     def request(self, prompt: Prompt) -> dict[str, Any]:
         system: Any = prompt.system

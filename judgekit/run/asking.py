@@ -67,7 +67,8 @@ class Asker:
         self, question: Question, prompt: Prompt, replies: list[Stored]
     ) -> list[Verdict]:
         while True:
-            reply = await self.session.reply(self.judge, prompt, self.sample, question.size)
+            batch = self.session.settings.batch
+            reply = await self.session.reply(self.judge, prompt, self.sample, question.size, batch)
             replies.append(reply)
             outcome = follow_up(self.judge, question, prompt, reply)
             if not isinstance(outcome, Prompt):
@@ -83,7 +84,7 @@ def follow_up(
         try:
             return judge.read(question, reply.text)
         except Unreadable as error:
-            text, problem = reply.text, str(error)
+            text, problem = reply.text, f"The reply could not be read: {str(error).rstrip('.')}."
     elif reply.status == "unreadable":
         text, problem = "", reply.text
     else:
@@ -91,7 +92,7 @@ def follow_up(
     if judge.chats and len(prompt.turns) == 1:
         return retry_prompt(prompt, text, problem)
     quote = text if len(text) <= QUOTED else f"{text[: QUOTED // 2]} … {text[-QUOTED // 2 :]}"
-    raise Failure("unreadable", f'{problem} The reply was: "{quote}"' if text else problem)
+    raise Failure("unreadable", f'{problem} It was: "{quote}"' if text else problem)
 
 
 def visible(question: Question, cases: Cases) -> Cases:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ from judgekit.columns import get_column
 from judgekit.judges.base import Failure
 
 MAX_CELL = 4_000_000  # characters: about a million tokens
-ABSENT, OVERSIZE, TANGLED = -1, -2, -3
+ABSENT, OVERSIZE, TANGLED = -1, -2, -3  # in place of a text's position; `failed` adds more
 OPTIONAL = ("context", "expected")
 
 
@@ -31,7 +31,7 @@ def find_roles(df: pd.DataFrame, **asked: Any) -> dict[str, Any]:
             if len(set(alike)) > 1:
                 raise ValueError(f"The columns {alike} could each be {role}=. Name one.")
             wanted = alike[0] if alike else wanted
-        if wanted in df.columns if isinstance(wanted, Hashable) and name is None else True:
+        if name is not None or wanted in df.columns:
             advice = {
                 "input": 'Pass input="<column>", or input=False to judge without it.',
                 "output": 'Pass output="<column>".',
@@ -48,6 +48,7 @@ class Cases:
     codes: dict[str, np.ndarray]
     texts: list[str]
     columns: Mapping[str, Any]  # for messages
+    faults: tuple[tuple[str, str], ...] = ()  # statuses and causes
 
     @classmethod
     def read(cls, df: pd.DataFrame, roles: Mapping[str, Any]) -> Cases:
@@ -75,6 +76,14 @@ class Cases:
     def __len__(self) -> int:
         return len(next(iter(self.codes.values())))
 
+    def failed(self, failures: Mapping[int, Failure]) -> Cases:
+        """The same rows, but those at these positions fail as given and are not sent."""
+        codes = {role: own.copy() for role, own in self.codes.items()}
+        for own in codes.values():
+            own[list(failures)] = TANGLED - 1 - np.arange(len(failures))
+        faults = tuple((failure.status, str(failure)) for failure in failures.values())
+        return replace(self, codes=codes, faults=faults)
+
     def take(self, rows: np.ndarray) -> Cases:
         return replace(self, codes={role: codes[rows] for role, codes in self.codes.items()})
 
@@ -94,7 +103,7 @@ class Cases:
         """The distinct rows in order of appearance, and each row's position among them."""
         groups = np.zeros(len(self), np.int64)
         for codes in self.codes.values():
-            groups = pd.factorize(groups * (len(self.texts) + 4) + (codes + 3))[0]
+            groups = pd.factorize((groups << 32) + codes)[0]
         rows = np.empty(groups.max(initial=-1) + 1, np.int64)
         rows[groups] = np.arange(len(groups))
         return self.take(rows), groups
@@ -106,6 +115,8 @@ class Cases:
             if (code := codes.item(row)) >= 0:
                 case[role] = self.texts[code]
                 continue
+            if code < TANGLED:
+                raise Failure(*self.faults[TANGLED - 1 - code])
             cell = f"The cell in {self.columns[role]!r}"
             if code == OVERSIZE:
                 raise Failure("too_long", f"{cell} is past the limit of {MAX_CELL:,} characters.")

@@ -6,17 +6,18 @@ import hashlib
 import json
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from judgekit.columns import STATUSES, WINNERS, Part, Spec
+from judgekit.columns import STATUSES, WINNERS, Part, Spec, example_id
 from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Rubric
 from judgekit.errors import CostLimitError, JudgeError, JudgeWarning
+from judgekit.judges.base import Failure
 from judgekit.judges.model import ModelLike
 from judgekit.run.asking import visible
 from judgekit.run.cases import Cases, find_roles
@@ -24,7 +25,8 @@ from judgekit.run.frame import replaced_columns, with_outcome
 from judgekit.run.grades import OK
 from judgekit.run.panels import Ensemble, Tiers, as_panel, settings_of
 from judgekit.run.progress import dollars
-from judgekit.run.session import Forecast, Session, Settings, check_count
+from judgekit.run.session import Forecast, Session
+from judgekit.run.settings import Settings, check_count
 from judgekit.run.steps import with_steps
 from judgekit.run.tasks import Outcome, Pairing, Scoring, Task, run_checks
 
@@ -38,6 +40,7 @@ class Job:
         *,
         gates: Sequence[tuple[Rubric, float]] = (),
         threshold: float | None = None,
+        failures: Mapping[int, Failure] | None = None,
         model: ModelLike,
         name: str,
         input: Any,
@@ -62,12 +65,13 @@ class Job:
         roles = find_roles(df, input=input, context=context, expected=expected, **judged)
         if lacking := sorted(needs - {"output"} - set(roles)):
             raise ValueError(f'The criteria need {lacking[0]}. Pass {lacking[0]}="<column>".')
-        for role in ("input", "context", "expected"):
-            if role in roles and roles[role] in [roles[own] for own in judged]:
-                if {"input": input, "context": context, "expected": expected}[role] is None:
-                    del roles[role]  # a text is not its own reference unless the user says so
+        for role, given in (("context", context), ("expected", expected)):
+            if given is None and role in roles and roles[role] in map(roles.get, judged):
+                del roles[role]  # a text is not its own reference unless the user says so
 
         self.panel = as_panel(model, samples) if asked else None
+        self._judges = self.panel.judges if self.panel else []
+        self._failed: dict[bytes, Failure] = {}  # by the batches that this call collects
         own = settings_of(self.panel) if self.panel else []
         pairwise = "a" in judged
         parts = [Part(c.name, c.scale.spec, c.weight, c.threshold) for c in rubric.criteria]
@@ -84,20 +88,25 @@ class Job:
             members=self.panel.labels(names) if isinstance(self.panel, Ensemble) else (),
             rubric=rubric.name,
             samples=int(samples) if asked else 1,
+            shown=tuple(
+                example_id(e.get("output", e.get("a", ""))) for c in asked for e in c.examples
+            ),
             cascade=isinstance(self.panel, Tiers),
             options=hashlib.sha256(repr(own).encode()).hexdigest()[:8] if own else None,
         )
         replaced_columns(df, self.spec)
-        cases = Cases.read(df, roles)
+        cases = Cases.read(df, roles).failed(failures or {})
         self.task: Task = Pairing(rubric, cases) if pairwise else Scoring(rubric, cases, {})
         self._check_judges()
         if isinstance(self.task, Scoring):
             self.task = replace(self.task, checked=run_checks(df, rubric, cases))
 
     def _check_judges(self) -> None:
-        for judge in self.panel.judges if self.panel else ():
+        for judge in self._judges:
             for question in self.task.questions:
                 judge.check(question, visible(question, self.task.cases).codes.keys())
+        if self.settings.batch and not any(judge.batch_api for judge in self._judges):
+            raise ValueError(f"{self.spec.model} has no batch API. Leave out batch=True.")
         marked = isinstance(self.panel, Tiers) and self.panel.rules.recheck_below is not None
         if marked and self.task.scale.categories:
             raise ValueError("`recheck_below` needs a score; pairs and categories have none.")
@@ -110,17 +119,18 @@ class Job:
 
     def forecast(self) -> tuple[Forecast, tuple[Rubric, Outcome]]:
         """The calls still to be made, and what the cache alone gives."""
-        session = Session(self.settings, dry=True)
+        session = Session(self.settings, dry=True, failed=self._failed)
         return session.forecast, session.run(self._grade(session))
 
     def run(self) -> pd.DataFrame:
+        self._collect_batches()
         forecast, graded = self.forecast()
         error = None
         if forecast.calls:
             del graded
             self._check_cost(forecast)
             title = f"{self.spec.model} reads {', '.join(map(str, self.columns_sent))}"
-            session = Session(self.settings, title=title)
+            session = Session(self.settings, title=title, failed=self._failed)
             graded = session.run(self._grade(session), forecast.judges)
             error = session.error
         rubric, outcome = graded
@@ -133,6 +143,22 @@ class Job:
             raise error
         self._warn(outcome)
         return result
+
+    def _collect_batches(self) -> None:
+        """Also without batch=True: a request that a batch has answered is not sent again."""
+        if self.settings.cache in (False, "only"):
+            return
+        session = Session(self.settings)
+        batches = session.batches
+        assert batches
+        due = [judge for judge in self._judges if judge.batch_api and batches.open(judge)]
+
+        async def collect() -> None:
+            for judge in due:
+                await batches.collect(judge)
+
+        session.run(collect(), due)
+        self._failed = batches.failed
 
     async def _grade(self, session: Session) -> tuple[Rubric, Outcome]:
         task = self.task

@@ -29,6 +29,7 @@ class Lane:
         self._waiting: deque[asyncio.Future[None]] = deque()
         self.busy = 0
         self.answered = False  # whether any call has worked, in this run or a cached one
+        self.live = False  # whether any has in this run
         self.failures = 0  # calls in a row that ended in an error
 
     @property
@@ -51,7 +52,8 @@ class Lane:
 
     def succeeded(self, seconds: float, position: int, headroom: float) -> None:
         """A call took `seconds`, and was one of `position` in flight when it was sent."""
-        self.answered, self.failures = True, 0
+        self.answered = self.live = True
+        self.failures = 0
         if not self._adaptive:
             self._limit = self._ceiling
             return

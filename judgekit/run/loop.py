@@ -2,9 +2,10 @@
 
 import asyncio
 import concurrent.futures
+import contextlib
 import os
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -31,11 +32,18 @@ def wait(work: Coroutine[Any, Any, T], tick: Callable[[], None] = lambda: None) 
     return future.result()
 
 
-async def together(*works: Coroutine[Any, Any, T]) -> list[T]:
-    """All the results, in order. The first exception cancels the rest, and is raised as it is."""
+@contextlib.asynccontextmanager
+async def task_group() -> AsyncIterator[asyncio.TaskGroup]:
+    """A task group whose first exception cancels the rest, and is raised as it is."""
     try:
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(work) for work in works]
+            yield group
     except BaseExceptionGroup as errors:
         raise errors.exceptions[0] from None
+
+
+async def together(*works: Coroutine[Any, Any, T]) -> list[T]:
+    """All the results, in order."""
+    async with task_group() as group:
+        tasks = [group.create_task(work) for work in works]
     return [task.result() for task in tasks]

@@ -53,8 +53,7 @@ class Ensemble:
         """A distinct column ending for each member: its model's name, without the provider."""
         labels: list[str] = []
         for member in self.members:
-            named = isinstance(member, Single) and member.judge.chats and ":" in member.name
-            stem = member.name.partition(":")[2] if named else member.name
+            stem = re.sub(r"^(anthropic|openai|function):", "", member.name)
             label = stem = "_".join(re.findall(r"[^\W_]+", stem)) or "judge"
             for number in range(2, len(self.members) + len(taken) + 2):
                 label = f"{stem}_{number}" if label in labels + taken else label

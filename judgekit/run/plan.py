@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import inspect
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from judgekit.judges.base import Failure
 from judgekit.run.job import Job
 from judgekit.run.pairwise import pairwise, pairwise_job
 from judgekit.run.progress import dollars
@@ -55,9 +57,16 @@ def plan(df: pd.DataFrame, *args: Any, **kwargs: Any) -> Plan:
     )
 
 
-def job_for(df: pd.DataFrame, *args: Any, **kwargs: Any) -> Job:
-    """The job of `score` or `pairwise`, whichever these arguments are for."""
+def job_for(
+    df: pd.DataFrame, *args: Any, failures: Mapping[int, Failure] | None = None, **kwargs: Any
+) -> Job:
+    """The job of `score` or `pairwise`, whichever these arguments are for.
+
+    The rows at the positions in `failures` fail as given, and are not sent.
+    """
     paired = len(args) > 1 or "b" in kwargs
-    bound = inspect.signature(pairwise if paired else score).bind(df, *args, **kwargs)
+    call: Any = pairwise if paired else score
+    bound = inspect.signature(call).bind(df, *args, **kwargs)
     bound.apply_defaults()
-    return (pairwise_job if paired else score_job)(**bound.arguments)
+    build: Any = pairwise_job if paired else score_job
+    return build(**bound.arguments, failures=failures)

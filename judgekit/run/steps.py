@@ -39,7 +39,7 @@ async def _write(session: Session, judge: Judge, criterion: Criterion, pairwise:
             break
         if steps := _read(text):
             return criterion.replace(steps=steps)
-        prompt = retry_prompt(prompt, text, 'It holds no list of "steps".')
+        prompt = retry_prompt(prompt, text, 'The reply holds no list of "steps".')
     raise JudgeError(
         f"{judge.name} wrote no steps for {criterion.name!r}: {text[:300]!r}. Give steps=[...]."
     )

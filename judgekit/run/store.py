@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import sqlite3
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +23,7 @@ CREATE TABLE IF NOT EXISTS notes
     (kind TEXT, name TEXT, text TEXT, PRIMARY KEY (kind, name, text));
 CREATE TABLE IF NOT EXISTS batched
     (key BLOB PRIMARY KEY, judge BLOB NOT NULL, batch TEXT NOT NULL, time REAL NOT NULL);
-CREATE INDEX IF NOT EXISTS batched_by_batch ON batched (judge, batch);
+CREATE INDEX IF NOT EXISTS batched_by_batch ON batched (batch);
 PRAGMA user_version = {FORMAT};
 """
 
@@ -39,6 +40,7 @@ def cache_path() -> Path:
     return Path(folder).expanduser() / "replies.sqlite"
 
 
+@lru_cache
 def digest(identity: str) -> bytes:
     """A judge's identity as the cache knows it, which is never by its URL."""
     return hashlib.sha256(identity.encode()).digest()
