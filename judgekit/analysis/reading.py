@@ -16,8 +16,10 @@ from judgekit.analysis.values import (
     failed_rows,
     find_scale,
     names,
+    quote,
     read_values,
 )
+from judgekit.cells import cell_text
 from judgekit.columns import SAMPLE_WEIGHT, SAMPLING, Spec, get_column, locate
 from judgekit.criteria.scales import PAIR, Scale, fold
 
@@ -34,13 +36,18 @@ class Ratings:
     failed: np.ndarray  # the judge's status is a failure
     human: np.ndarray  # the consensus; all NaN if no column was named
     raters: dict[Any, np.ndarray]  # each person's labels; one entry if there is only `human`
-    labelled: np.ndarray  # has a label that counts: drawn by chance, and held out from tuning
+    rated: np.ndarray  # has labels that count: drawn by chance, and held out from tuning
     sampling: np.ndarray | None  # the texts of `columns.SAMPLING`; None if unrecorded
     split: np.ndarray | None  # "tune", "holdout" or ""
     weights: np.ndarray | None  # of the labelled rows; of the judged rows if there is no `human`
     row_weights: np.ndarray | None  # `sample_weight`, if the frame is itself a sample
     clusters: np.ndarray | None  # whole numbers from 0
     notes: tuple[str, ...]
+
+    @property
+    def labelled(self) -> np.ndarray:
+        """The rows whose labels count and have a consensus."""
+        return self.rated & ~np.isnan(self.human)
 
     @property
     def both(self) -> np.ndarray:
@@ -70,11 +77,13 @@ def read(
     agreed = (
         consensus(np.column_stack(list(raters.values())), found) if raters else verdicts * np.nan
     )
-    if len(humans) == 1 and (each := rater_columns(df, humans[0], spec)):
-        raters = {name: read_values(df, name, found) for name in each}
-
     notes = [describe_judge(spec)]
-    labelled = ~np.isnan(agreed)
+    if len(humans) == 1 and (each := rater_columns(df, humans[0], spec)):
+        if behind := _raters_behind(df, each, agreed, found):
+            raters = behind
+        else:
+            notes.append(f"{humans[0]!r} is not the consensus of {quote(each)}: they are not used.")
+    labelled = ~np.isnan([agreed, *raters.values()]).all(axis=0)
     sampling = _words(df, _beside(df, humans, "sampling"), SAMPLING)
     split = _words(df, _beside(df, humans, "split"), ("tune", "holdout"))
     drawn = labelled if sampling is None else labelled & (sampling == "random")
@@ -105,7 +114,7 @@ def read(
         failed=failed_rows(df, judge),
         human=agreed,
         raters=raters,
-        labelled=labelled,
+        rated=labelled,
         sampling=sampling,
         split=split,
         weights=weight,
@@ -169,6 +178,33 @@ def rater_columns(df: pd.DataFrame, human: Any, spec: Spec | None = None) -> lis
     return [prefix + end for end in ends if "__" not in end and end not in criteria]
 
 
+def read_lengths(df: pd.DataFrame, data: Ratings, text: Any) -> np.ndarray:
+    """The characters in each judged text, NaN for NA; for pairs, b's minus a's.
+
+    A column of numbers is taken to hold lengths already, such as counts of tokens.
+    """
+    pair = data.scale == PAIR
+    usual = {"a": "output_a", "b": "output_b"} if pair else {"output": "output"}
+    roles = data.spec.roles if data.spec else {}
+    columns = names(text) or [roles.get(role, name) for role, name in usual.items()]
+    advice = 'text=("output", "output_v2")' if pair else 'text="answer"'
+    advice = f"Name the {'two columns' if pair else 'column'} that the judge read: {advice}."
+    if len(columns) != len(usual):
+        raise ValueError(advice)
+    lengths = []
+    for name in columns:
+        column = get_column(df, name, advice=advice)
+        if column.dtype.kind in "iuf" and name not in roles.values():
+            counts = column
+        elif isinstance(column.dtype, pd.StringDtype):
+            counts = column.str.len()
+        else:
+            texts = (cell if isinstance(cell, str) else cell_text(cell) for cell in column.tolist())
+            counts = pd.Series([None if cell is None else len(cell) for cell in texts], dtype=float)
+        lengths.append(counts.to_numpy(float, na_value=np.nan))
+    return lengths[1] - lengths[0] if pair else lengths[0]
+
+
 def read_weights(df: pd.DataFrame, name: Hashable | None, needed: np.ndarray) -> np.ndarray | None:
     """A column of weights, which must be above 0 on the `needed` rows."""
     if name is None:
@@ -206,6 +242,20 @@ def cluster_notes(clusters: np.ndarray) -> list[str]:
 def take(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
     """Some rows of the weights or clusters, if there are any."""
     return None if values is None else values[rows]
+
+
+def _raters_behind(
+    df: pd.DataFrame, columns: list[str], agreed: np.ndarray, scale: Scale
+) -> dict[Any, np.ndarray]:
+    """People's columns, if `agreed` sums them up. By name alone they could be other questions."""
+    try:
+        raters = {name: read_values(df, name, scale) for name in columns}
+    except ValueError:
+        return {}
+    gaps = np.abs(consensus(np.column_stack(list(raters.values())), scale) - agreed)
+    gaps = gaps[~np.isnan(gaps)]
+    near = 0.125 * (scale.high - scale.low) if scale.continuous else 0.5
+    return raters if len(gaps) and np.mean(gaps <= near) >= 0.9 else {}
 
 
 def _beside(df: pd.DataFrame, humans: list[Any], what: str) -> str | None:

@@ -7,12 +7,13 @@ import html
 import re
 import textwrap
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
+from judgekit.analysis.intervals import Interval
 from judgekit.cells import valid_text
 
 if TYPE_CHECKING:
@@ -99,7 +100,7 @@ class Result:
             f"<div class='jk-result tex2jax_ignore mathjax_ignore'><style>{_CSS}</style>"
             f"<div class='jk-question'>{escape(self.question)}{verdict}</div>"
             f"<p class='jk-sentence'>{escape(self.sentence)}</p>"
-            f"<div class='jk-body'><div>{table_html(self.table)}{details}</div>{image}</div>"
+            f"<div class='jk-body'><div>{table_html(self._summary())}{details}</div>{image}</div>"
             f"<ul>{notes}</ul></div>"
         )
 
@@ -107,9 +108,12 @@ class Result:
         return self.to_html()
 
     def __repr__(self) -> str:
-        table = _formatted(self.table).to_string(max_rows=MAX_SHOWN, index_names=False)
+        table = _formatted(self._summary()).to_string(max_rows=MAX_SHOWN, index_names=False)
         notes = [textwrap.fill(note, 100) for note in self._footnotes()]
         return valid_text("\n".join([textwrap.fill(self.sentence, 100), "", table, "", *notes]))
+
+    def _summary(self) -> pd.DataFrame:
+        return self.table
 
     def _footnotes(self) -> list[str]:
         return [f"{plural(self.n, 'row')} used, {self.n_missing:,} left out.", *self.notes]
@@ -117,12 +121,12 @@ class Result:
 
 def measures(figures: Mapping[Any, Any], name: str = "measure") -> pd.DataFrame:
     """A result's table. Each value is an interval, three numbers, or the reason for an NA."""
-    rows = []
+    rows: list[tuple[Any, ...]] = []
     for value in figures.values():
         if isinstance(value, str):
             rows.append((np.nan, np.nan, np.nan, value))
-        elif hasattr(value, "estimate"):
-            rows.append((value.estimate, value.low, value.high, getattr(value, "reason", "") or ""))
+        elif isinstance(value, Interval):
+            rows.append((value.estimate, value.low, value.high, value.reason or ""))
         else:
             rows.append((*value, ""))
     index = pd.Index(list(figures), name=name, dtype=object, tupleize_cols=False)
@@ -134,9 +138,10 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def span(figure: Sequence[float] | pd.Series, form: str = ".2f") -> str:
+def span(figure: Interval | Sequence[float] | pd.Series, form: str = ".2f") -> str:
     """An estimate with its interval, for a sentence: "0.71 (0.62 to 0.79)"."""
-    estimate, low, high = list(figure)[:3]
+    estimate, low, high = (astuple(figure) if isinstance(figure, Interval) else list(figure))[:3]
+    form = re.sub(r"^\+?", r"\g<0>z", form) if "z" not in form else form  # never "-0.00"
     ends = "" if np.isnan(low) else f" ({low:{form}} to {high:{form}})"
     return "NA" if np.isnan(estimate) else f"{estimate:{form}}{ends}"
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.analysis.intervals import LEVEL
-from judgekit.analysis.result import FIGURES, NotEnoughData, Result, measures, plural
+from judgekit.analysis.result import NotEnoughData, Result, measures, plural
 from judgekit.analysis.values import distinct, names
 from judgekit.cells import valid_text
 from judgekit.columns import get_column
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_SLICES = 200
+MAX_NOTES = 8
+MAX_ROWS = 12  # a longer table shows its leading measure, with the rest folded away
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -40,14 +42,22 @@ class Sliced(Result):
         """Draw the leading measure of every slice."""
         from judgekit.plots.intervals import intervals
 
-        rows = self.table[[key[-1] == self.headline for key in self.table.index]]
-        return intervals(
-            rows[FIGURES].droplevel(-1),
-            title=self.sentence,
-            xlabel=str(self.headline),
-            reference=self.reference,
-            ax=ax,
-        )
+        rows = self._leading()
+        if len(rows) == len(rows.index.unique(0)):
+            rows = rows.droplevel(-1)
+        first = next(iter(self.slices.values()))
+        axis = {"xlabel": str(self.headline), **getattr(first, "axis", {})}
+        return intervals(rows, title=self.sentence, reference=self.reference, ax=ax, **axis)
+
+    def details(self) -> dict[str, pd.DataFrame]:
+        return {"Every measure": self.table} if len(self._summary()) < len(self.table) else {}
+
+    def _leading(self) -> pd.DataFrame:
+        rows = self.table[[_measure(key) == self.headline for key in self.table.index]]
+        return rows if len(rows) else self.table
+
+    def _summary(self) -> pd.DataFrame:
+        return self.table if len(self.table) <= MAX_ROWS else self._leading()
 
 
 def by_slices(
@@ -59,7 +69,8 @@ def by_slices(
     """`analyse(rows, level)` on the whole frame, or on each slice if there is a `by`.
 
     With k slices the level is 1 - 0.05/k, so all intervals and verdicts hold together
-    (Bonferroni). The plot shows `headline`, by default the first measure.
+    (Bonferroni). The plot shows `headline`, by default the first measure; one that is
+    no measure only names the analysis, and every row is plotted.
     """
     if by is None:
         return analyse(df, LEVEL)
@@ -77,32 +88,29 @@ def by_slices(
         raise NotEnoughData(next(iter(short.values()), "The frame has no rows."))
 
     first = next(iter(slices.values()))
-    headline = headline if headline in first.table.index else first.table.index[0]
-    tables, keys = [], []
+    if headline is None:
+        headline = _measure(first.table.index[0])
+    tables = {}
     for name in groups:
         result = slices.get(name)
         table = result.table if result else measures({headline: short[name]})
-        verdict = [result.verdict if result and key == headline else None for key in table.index]
-        tables.append(table.assign(rows=result.n if result else 0, verdict=verdict))
-        keys += [(name, key) for key in table.index]
+        lead = next((i for i, key in enumerate(table.index) if key == headline), 0)
+        verdict = [result.verdict if result and i == lead else None for i in range(len(table))]
+        count = table.get("rows", result.n if result else 0)
+        tables[name] = table.assign(rows=count, verdict=verdict)
     title = ", ".join(map(str, names(by)))
-    table = pd.concat(tables, ignore_index=True)
-    levels = [pd.Index(k, dtype=object, tupleize_cols=False) for k in zip(*keys, strict=True)]
-    table.index = pd.MultiIndex.from_arrays(levels, names=[title, first.table.index.name])
 
     verdicts = Counter(result.verdict for result in slices.values() if result.verdict)
     tally = [f"{verdict} in {count}" for verdict, count in verdicts.most_common()]
     tally += [f"too few rows in {len(short)}"] if short else []
-    shared = [note for note in first.notes if all(note in r.notes for r in slices.values())]
-    own = [f"{k}: {note}" for k, r in slices.items() for note in r.notes if note not in shared]
     widened = f"Each interval is {level:.2%}, so that all slices hold together at 95%."
     n = sum(result.n for result in slices.values())
     sliced = Sliced(
         sentence=f"{headline} in {plural(len(groups), 'slice')} by {title}"
         + (f": {', '.join(tally)}." if tally else "."),
-        table=table,
+        table=stacked(tables, title),
         verdict=next(iter(verdicts)) if len(verdicts) == 1 else "mixed" if verdicts else None,
-        notes=(widened, *shared, *own),
+        notes=(widened, *merged_notes(slices)),
         n=n,
         n_missing=sum(r.n_missing for r in slices.values()) + sum(len(groups[k]) for k in short),
         judge=first.judge,
@@ -114,6 +122,27 @@ def by_slices(
     )
     vars(sliced).update(question=first.question, reference=first.reference)
     return sliced
+
+
+def stacked(tables: Mapping[Any, pd.DataFrame], title: str) -> pd.DataFrame:
+    """Tables one under another, indexed by their names and their own rows."""
+    keys = [(name, key) for name, table in tables.items() for key in table.index]
+    levels = [pd.Index(k, dtype=object, tupleize_cols=False) for k in zip(*keys, strict=True)]
+    index = pd.MultiIndex.from_arrays(levels, names=[title, next(iter(tables.values())).index.name])
+    return pd.concat(tables.values(), ignore_index=True).set_axis(index)
+
+
+def merged_notes(results: Mapping[Any, Result]) -> list[str]:
+    """The notes that all results share, once, and then each one's own."""
+    first = next(iter(results.values()))
+    shared = [note for note in first.notes if all(note in r.notes for r in results.values())]
+    own = [f"{k}: {note}" for k, r in results.items() for note in r.notes if note not in shared]
+    more = [f"... and {len(own) - MAX_NOTES} more, in each part's own `notes`."]
+    return [*shared, *own[:MAX_NOTES], *(more if len(own) > MAX_NOTES else [])]
+
+
+def _measure(key: Hashable) -> Hashable:
+    return _measure(key[-1]) if isinstance(key, tuple) else key
 
 
 def _groups(df: pd.DataFrame, by: list[Hashable]) -> Iterator[tuple[Hashable, np.ndarray]]:

@@ -57,7 +57,7 @@ def read_values(df: pd.DataFrame, name: Hashable, scale: Scale) -> np.ndarray:
         values = np.array([*numbers, np.nan], float)[codes]
     if wrong.any():
         raise ValueError(
-            f"Column {name!r} has {_quote(distinct(column[wrong])[1])}, not on the scale "
+            f"Column {name!r} has {quote(distinct(column[wrong])[1])}, not on the scale "
             f"({_describe(scale)}), in {wrong.sum():,} of its rows, first at index "
             f"{df.index[wrong][:1].tolist()[0]!r}. Correct or blank those cells, put both "
             "columns on one scale, or name the right one with `scale=`."
@@ -125,7 +125,7 @@ def _infer(df: pd.DataFrame, columns: Sequence[Any], guess: bool) -> Scale:
     seen = {name: _Seen(_cells(df, name)) for name in columns}
     seen = {name: column for name, column in seen.items() if column.kind}
     if not seen:
-        raise NotEnoughData(f"There are no values in {_quote(columns)}.")
+        raise NotEnoughData(f"There are no values in {quote(columns)}.")
     kinds = {column.kind for column in seen.values()}
     if "pair" in kinds:
         return PAIR
@@ -142,10 +142,10 @@ def _infer(df: pd.DataFrame, columns: Sequence[Any], guess: bool) -> Scale:
         return Scale(0, 1, continuous=not whole)
     if not guess:
         raise ValueError(
-            f"The scale of {_quote(numbers)} is not recorded, and its ends matter here. "
+            f"The scale of {quote(numbers)} is not recorded, and its ends matter here. "
             f'The values run from {low} to {high}: pass the whole scale, such as scale="1-5".'
         )
-    scale = Scale(min(low, high - 1), high, continuous=not whole or high - low >= MAX_LEVELS)
+    scale = Scale(min(low, high - 1), high, continuous=high - low >= MAX_LEVELS)
     for name in numbers:
         _refuse_narrower(df, name, list(numbers), scale)
     return scale
@@ -187,12 +187,12 @@ def _categories(words: dict[Any, list[str]]) -> Scale:
         name = max(folded, key=lambda name: len(folded[name]))
         raise ValueError(
             f"Column {name!r} has {len(folded[name]):,} different texts, such as "
-            f"{_quote(words[name][:3])}. If they are categories, list them in `scale=`."
+            f"{quote(words[name][:3])}. If they are categories, list them in `scale=`."
         )
     first, *others = folded
     for name in others:
         if not folded[name].keys() & folded[first].keys():
-            raise _different(first, _quote(words[first]), name, _quote(words[name]), '["x", "y"]')
+            raise _different(first, quote(words[first]), name, quote(words[name]), '["x", "y"]')
     return Scale(0, len(spelling) - 1, categories=tuple(spelling[k] for k in sorted(spelling)))
 
 
@@ -239,7 +239,7 @@ def _describe(scale: Scale) -> str:
     return "pass or fail" if scale.binary else str(scale)
 
 
-def _quote(values: Iterable[Any]) -> str:
+def quote(values: Iterable[Any]) -> str:
     values = [value.item() if isinstance(value, np.generic) else value for value in values]
     more = f" and {len(values) - 5:,} more" if len(values) > 5 else ""
     return ", ".join(f"{value!r:.40}" for value in values[:5]) + more

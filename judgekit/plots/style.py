@@ -7,6 +7,7 @@ import textwrap
 import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
@@ -52,9 +53,10 @@ def finish(ax: Axes, title: str, x: str = "", y: str = "") -> Axes:
     return ax
 
 
-def legend(ax: Axes) -> None:
+def legend(ax: Axes, handles: list[Any] | None = None) -> None:
     """A key under the plot, where it hides no data."""
     ax.legend(
+        handles=handles or ax.get_legend_handles_labels()[0],
         loc="upper center",
         bbox_to_anchor=(0.5, -0.17),
         ncols=3,

@@ -1,0 +1,177 @@
+"""Could the judge replace one of the people?"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+
+from judgekit.analysis.bootstrap import Design
+from judgekit.analysis.intervals import Interval
+from judgekit.analysis.matching import Grid, rate
+from judgekit.analysis.reading import default_judge, read
+from judgekit.analysis.result import NotEnoughData, Result, measures, span
+from judgekit.analysis.slices import by_slices
+from judgekit.analysis.values import ScaleLike, names, shared_scale
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+MIN_PEOPLE = 3
+MIN_ROWS = 30
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class AltTest(Result):
+    """`people` has, for each person, the judge's advantage and whether it may replace them."""
+
+    question = "Could the judge replace one of the people?"
+
+    epsilon: float
+    people: pd.DataFrame
+
+    def details(self) -> dict[str, pd.DataFrame]:
+        return {"Person by person": self.people}
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw how often the judge does at least as well as each person."""
+        from judgekit.plots import style
+        from judgekit.plots.intervals import intervals
+
+        won = self.people.replaceable
+        return intervals(
+            self.people,
+            title=f"The judge can stand in for {won.sum()} of {len(won)} at ε = {self.epsilon:g}",
+            xlabel="Rows where the judge does at least as well (blue: can stand in)",
+            limits=(0, 1),
+            percent=True,
+            colours=[style.BLUE if replaced else style.MUTED for replaced in won],
+            ax=ax,
+        )
+
+
+def alt_test(
+    df: pd.DataFrame,
+    judge: str | None = None,
+    humans: str | Sequence[str] = "human",
+    *,
+    epsilon: float = 0.1,
+    scoring: Literal["accuracy", "rmse"] | None = None,
+    scale: ScaleLike | None = None,
+    by: Hashable | Sequence[Hashable] | None = None,
+    cluster: Hashable | None = None,
+    weights: Hashable | None = None,
+) -> AltTest:
+    """Could the judge replace one of the people?
+
+    The alternative annotator test of Calderon, Reichart and Dror (2025). Each person is left out
+    in turn, and they and the judge are scored against the rest. The verdict is "passes" if the
+    judge is shown to be within `epsilon` of at least half of them, else "does not pass".
+
+    Parameters
+    ----------
+    humans
+        A column for each of three or more people, or the name that `with_labels` gave them.
+    epsilon
+        What the judge is allowed for being cheaper: 0.2 against experts, 0.15 against skilled
+        raters, and 0.1, the strictest, against a crowd.
+    scoring
+        By default "rmse" on an ordered scale, else "accuracy".
+    scale, by, cluster, weights
+        As in `agreement`.
+    """
+    column = default_judge(df, judge)
+    if not (isinstance(epsilon, Real) and 0 <= epsilon < 1):
+        raise ValueError(f"`epsilon` is a share of rows, such as 0.1 or 0.2; got {epsilon!r}.")
+    if scoring not in (None, "accuracy", "rmse"):
+        raise ValueError(f'`scoring` is "accuracy" or "rmse", got {scoring!r}.')
+    common = shared_scale(df, [column, *names(humans)], scale)
+
+    def analyse(rows: pd.DataFrame, level: float) -> AltTest:
+        data = read(rows, column, humans, scale=common, cluster=cluster, weights=weights)
+        grid, design = Grid(data.scale), Design(data.weights, data.clusters, level)
+        method = scoring or ("rmse" if grid.ordered else "accuracy")
+        if method == "rmse" and data.scale.categories:
+            raise ValueError('Categories have no distances. Use scoring="accuracy".')
+        labels = np.array(list(data.raters.values())).reshape(len(data.raters), len(rows))
+        given = ~np.isnan(labels)
+        given &= data.rated & ~np.isnan(data.judge) & (given.sum(axis=0) > 1)
+        counts = dict(zip(data.raters, given.sum(axis=1).tolist(), strict=True))
+        tested = [name for name, count in counts.items() if count >= MIN_ROWS]
+        if len(tested) < MIN_PEOPLE:
+            raise NotEnoughData(
+                f"The test needs {MIN_PEOPLE} people, each with {MIN_ROWS} rows that have a "
+                f"verdict and a second person's label. Such rows: {counts}."
+            )
+
+        said = data.judge
+        if method == "accuracy":
+            said, labels = grid.nearest(said), grid.nearest(labels)
+        advantages, p_values = {}, []
+        credit, stake = np.zeros((2, len(rows)))
+        for i, name in enumerate(data.raters):
+            if name in tested:
+                own = given[i]
+                others = np.delete(labels[:, own], i, axis=0)
+                lead = _loss(labels[i, own], others, method) - _loss(said[own], others, method)
+                advantages[name] = rate(lead >= 0, design[own])
+                p_values.append(_p_below(-np.sign(lead), epsilon, design[own]))
+                share = design[own].scaled(len(lead)) / len(lead)
+                credit[own] += share * (lead >= 0)
+                stake[own] += share
+
+        adjusted = stats.false_discovery_control(p_values, method="by")
+        people = measures(advantages, "person").assign(
+            rows=[counts[name] for name in tested], p=adjusted, replaceable=adjusted <= 1 - level
+        )
+        used, won = stake > 0, int(people.replaceable.sum())
+        # Weighted so, the mean over rows is the mean over people, and each row counts once.
+        advantage = rate(credit[used] / stake[used], Design(stake, data.clusters, level)[used])
+        verdict = "passes" if 2 * won >= len(tested) else "does not pass"
+        skipped = ", ".join(str(name) for name in counts if name not in tested)
+        winning = Interval(won / len(tested), reason="a count of tests has no interval")
+        return AltTest(
+            sentence=f"The judge {verdict} at ε = {epsilon:g}: it can stand in for {won} of "
+            f"{len(tested)} people, and does at least as well as one on {span(advantage, '.0%')} "
+            "of rows.",
+            table=measures({"winning_rate": winning, "advantage": advantage}),
+            verdict=verdict,
+            notes=(
+                f"Scored by {method} against the other people.",
+                *([f"Skipped, with under {MIN_ROWS} shared rows: {skipped}."] if skipped else []),
+                *data.notes,
+            ),
+            n=int(used.sum()),
+            n_missing=int((~used).sum()),
+            judge=column,
+            human=humans,
+            frame=rows,
+            used=used,
+            epsilon=epsilon,
+            people=people,
+        )
+
+    return by_slices(df, by, analyse, "advantage")
+
+
+def _loss(values: np.ndarray, others: np.ndarray, method: str) -> np.ndarray:
+    """Only the order of two losses on a row matters, so sums serve for means."""
+    if method == "accuracy":
+        return -(others == values).sum(axis=0)
+    return np.nansum((others - values) ** 2, axis=0).round(9)
+
+
+def _p_below(values: np.ndarray, mark: float, design: Design) -> float:
+    """A one-sided t test that the mean is below `mark`."""
+    n = len(values)
+    weights = design.scaled(n)
+    mean = weights @ values / n
+    if not np.ptp(values):
+        return float(mean >= mark)
+    error, freedom = design.standard_error(weights * (values - mean) / n)
+    return float(special.stdtr(freedom, (mean - mark) / error)) if error > 0 else 1

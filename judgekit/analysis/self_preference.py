@@ -1,0 +1,180 @@
+"""Does the judge favour answers from its own family?"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from judgekit.analysis.bootstrap import Design
+from judgekit.analysis.intervals import ONE_CLUSTER, Interval
+from judgekit.analysis.matching import Grid, rate, shift
+from judgekit.analysis.reading import Ratings, default_judge, read, read_clusters, require
+from judgekit.analysis.result import Result, measures, span
+from judgekit.analysis.slices import by_slices
+from judgekit.analysis.values import ScaleLike, distinct, names, quote, shared_scale
+from judgekit.cells import cell_text
+from judgekit.columns import get_column
+from judgekit.criteria.scales import PAIR, fold
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class SelfPreference(Result):
+    """How much kinder than people the judge is to its own family."""
+
+    question = "Does the judge favour its own family?"
+    reference = 0.0
+
+    title: str
+    pairs: bool
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw each figure with its interval."""
+        from judgekit.plots.intervals import intervals
+
+        xlabel = "Win rate of the judge's family" if self.pairs else "Judge minus people, in points"
+        return intervals(
+            self.table, title=self.title, xlabel=xlabel, reference=0, percent=self.pairs, ax=ax
+        )
+
+
+def self_preference(
+    df: pd.DataFrame,
+    judge: str | None = None,
+    human: str | Sequence[str] = "human",
+    *,
+    author: str | Sequence[str],
+    own: Any,
+    scale: ScaleLike | None = None,
+    by: Hashable | Sequence[Hashable] | None = None,
+    cluster: Hashable | None = None,
+    weights: Hashable | None = None,
+) -> SelfPreference:
+    """Does the judge favour answers from its own family?
+
+    For scores, `own` and `others` are the mean of judge minus human, and `difference` is the gap
+    between them, with Welch's interval. For pairs of one own answer and one other, `judge` and
+    `human` are the own answer's win rate. The verdict is "favours own", "favours others" or
+    "cannot tell". It needs labels, since the family's answers may simply be better.
+
+    Parameters
+    ----------
+    author
+        The column that says who wrote each answer; for pairs, a's and b's.
+    own
+        The author, or list of authors, of the judge's family.
+    cluster
+        By default the judged input, where several answers share one.
+    scale, by, weights
+        As in `agreement`.
+    """
+    column = default_judge(df, judge)
+    if not names(human):
+        raise ValueError("Pass `human`: without labels, better answers look like favouritism.")
+    common = shared_scale(df, [column, *names(human)], scale)
+    family = {_key(name) for name in names(own)}
+    authors = [value for name in names(author) for value in distinct(get_column(df, name))[1]]
+    if unknown := [name for name in names(own) if _key(name) not in set(map(_key, authors))]:
+        raise ValueError(f"No {author!r} is {quote(unknown)}. The authors are {quote(authors)}.")
+
+    def analyse(rows: pd.DataFrame, level: float) -> SelfPreference:
+        data = read(rows, column, human, scale=common, cluster=cluster, weights=weights)
+        pairs = data.scale == PAIR
+        if data.scale.categories and not pairs:
+            raise ValueError(f"Column {column!r} holds categories, of which none is kinder.")
+        if len(names(author)) != 1 + pairs:
+            raise ValueError("`author` is one column for scores, and two for pairs: a's and b's.")
+        kin = [_kinship(rows[name], family) for name in names(author)]
+        used = data.both & ((kin[0] + kin[1] == 1) if pairs else ~np.isnan(kin[0]))
+        ours = kin[-1][used] == 1
+        design = Design(data.weights, _clusters(rows, data), level)[used]
+        if pairs:
+            require(used, "a verdict, a label, and one answer of the judge's family")
+            said, truth = (
+                np.where(ours, v[used], 2 - v[used]) / 2 for v in (data.judge, data.human)
+            )
+            figures = {"judge": rate(said, design), "human": rate(truth, design)}
+            figures["difference"] = shift(said - truth, 1, design)
+            found = f"its family wins {span(figures['difference'], '+.0%')} more than with people"
+        else:
+            require(used & (kin[0] == 1), "a verdict, a label and an author of the family", 2)
+            require(used & (kin[0] == 0), "a verdict, a label and another author", 2)
+            errors, step = (data.judge - data.human)[used], Grid(data.scale).step
+            groups = {"own": ours, "others": ~ours}
+            figures = {name: shift(errors[of], step, design[of]) for name, of in groups.items()}
+            figures["difference"] = _welch(errors, ours, step, design)
+            found = f"measured against people, it gives its family {span(figures['difference'], '+.2f')} points"
+
+        side = figures["difference"].side(0)
+        title = f"The judge is {'kinder' if side > 0 else 'harsher'} to its own family"
+        title = title if side else "Cannot tell if the judge favours its own family"
+        caveat = "This is an association: a judge that spreads its scores wider than people also "
+        return SelfPreference(
+            sentence=f"{title}: {figures['difference'].reason or found}.",
+            title=title,
+            pairs=pairs,
+            table=measures(figures),
+            verdict=("cannot tell", "favours own", "favours others")[side],
+            notes=(caveat + "favours the strongest author.", *data.notes),
+            n=int(used.sum()),
+            n_missing=int((~used).sum()),
+            judge=column,
+            human=human,
+            frame=rows,
+            used=used,
+        )
+
+    return by_slices(df, by, analyse, "difference")
+
+
+def _key(author: Any) -> str:
+    return fold(cell_text(author) or "")
+
+
+def _kinship(authors: pd.Series, family: set[str]) -> np.ndarray:
+    """1 for the family, 0 for another author, and NaN where none is named."""
+    codes, values = distinct(authors)
+    kin = [key in family if key else np.nan for key in map(_key, values)]
+    return np.array([*kin, np.nan], float)[codes]
+
+
+def _clusters(df: pd.DataFrame, data: Ratings) -> np.ndarray | None:
+    prompt = data.spec.roles.get("input") if data.spec else None
+    if data.clusters is not None or prompt not in df.columns:
+        return data.clusters
+    codes = read_clusters(df, prompt)
+    return codes if codes is not None and 0 < codes.max() < len(df) - 1 else None
+
+
+def _welch(errors: np.ndarray, ours: np.ndarray, step: float, design: Design) -> Interval:
+    """Our mean minus the others'. No group is taken to vary less than two slips of one step."""
+    estimate, pulls = 0.0, np.zeros(len(errors))
+    variances, floors, sizes = np.zeros((3, 2))
+    for i, (sign, rows) in enumerate([(1, ours), (-1, ~ours)]):
+        n = int(rows.sum())
+        weights = design[rows].scaled(n)
+        mean = float(weights @ errors[rows]) / n
+        estimate += sign * mean
+        pulls[rows] = sign * weights * (errors[rows] - mean) / n
+        sizes[i] = design[rows].size(n)
+        floors[i] = 2 * step**2 / (sizes[i] + 2) / sizes[i]
+        variances[i] = max(pulls[rows] @ pulls[rows] * n / (n - 1), floors[i])
+    if design.clusters is None:
+        error = math.sqrt(variances.sum())
+        freedom = error**4 / (variances**2 / np.maximum(sizes - 1, 1)).sum()
+    else:
+        # A cluster may hold one group alone, so the rarer group sets the degrees of freedom.
+        freedom = min(len(np.unique(design.clusters[rows])) for rows in (ours, ~ours)) - 1
+        if not freedom:
+            return Interval(estimate, reason=ONE_CLUSTER)
+        error = max(design.standard_error(pulls)[0], math.sqrt(floors.sum()))
+    reach = float(special.stdtrit(freedom, (1 + design.level) / 2)) * error
+    return Interval(estimate, estimate - reach, estimate + reach)

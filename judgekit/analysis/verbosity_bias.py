@@ -1,0 +1,178 @@
+"""Do verdicts follow length, more than people's do?"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from judgekit.analysis.bootstrap import Design, Measure, bootstrap
+from judgekit.analysis.intervals import Interval, mean_interval
+from judgekit.analysis.matching import Grid, fisher, gap, rate, shift
+from judgekit.analysis.reading import Ratings, default_judge, read, read_lengths, require
+from judgekit.analysis.result import Result, measures, span
+from judgekit.analysis.slices import by_slices
+from judgekit.analysis.tables import Table, quantile_bins
+from judgekit.analysis.values import ScaleLike, names, shared_scale
+from judgekit.criteria.scales import PAIR
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+ROWS_PER_BIN = 15
+MAX_BINS = 8
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class VerbosityBias(Result):
+    """How verdicts go with length. It is an association: `probe` is the experiment."""
+
+    question = "Do verdicts follow length?"
+
+    title: str
+    ratings: Ratings
+    length: np.ndarray  # for each row of the frame, in characters; for pairs, b's minus a's
+
+    @property
+    def bins(self) -> pd.DataFrame:
+        """The mean score, or b's win rate, in bands of length that hold about as many rows."""
+        data, length = self.ratings, self.length[self.used]
+        design = Design(data.weights, data.clusters)[self.used]
+        sides = {"judge": data.judge} | ({"human": data.human} if names(self.human) else {})
+        ends = (0, 1) if data.scale == PAIR else (data.scale.low, data.scale.high)
+        shrink = 2 if data.scale == PAIR else 1
+        bands = quantile_bins(length, min(max(self.n // ROWS_PER_BIN, 2), MAX_BINS))
+        figures = {
+            (side, np.median(length[rows])): mean_interval(
+                values[self.used][rows] / shrink, ends=ends, **vars(design[rows])
+            )
+            for side, values in sides.items()
+            for rows in bands
+        }
+        return measures(figures).set_axis(
+            pd.MultiIndex.from_tuples(figures, names=["of", "length"])
+        )
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw the score, or b's win rate, against length."""
+        from judgekit.plots.bias import against_length
+
+        scale = self.ratings.scale
+        if scale == PAIR:
+            labels = "Length of b minus length of a", "Win rate of b"
+            return against_length(self.bins, self.title, *labels, (0, 1), pairs=True, ax=ax)
+        labels = "Length of the answer", "Pass rate" if scale.binary else "Mean score"
+        return against_length(self.bins, self.title, *labels, (scale.low, scale.high), ax=ax)
+
+
+def verbosity_bias(
+    df: pd.DataFrame,
+    judge: str | None = None,
+    human: str | Sequence[str] | None = None,
+    text: str | Sequence[str] | None = None,
+    *,
+    scale: ScaleLike | None = None,
+    by: Hashable | Sequence[Hashable] | None = None,
+    cluster: Hashable | None = None,
+    weights: Hashable | None = None,
+) -> VerbosityBias:
+    """Do verdicts follow length, more than people's do?
+
+    For scores, the measure `judge` is Spearman's correlation with length. For pairs it is how
+    often the longer answer wins, a tie counting half and equal lengths left out. With labels,
+    `human` is the same for people on the same rows, and their `difference` decides the verdict:
+    "more than people", "less than people" or "cannot tell".
+
+    Longer answers are often better, so with no `human` the verdict is always "cannot tell".
+    Only `probe`, which pads the same answers, can show a bias.
+
+    Parameters
+    ----------
+    text
+        The column that was judged, or a's and b's; by default those in the judge's spec. Length
+        is in characters, unless the column holds numbers, such as counts of tokens.
+    scale, by, cluster, weights
+        As in `agreement`.
+    """
+    column, labelled = default_judge(df, judge), bool(names(human))
+    common = shared_scale(df, [column, *names(human)], scale)
+
+    def analyse(rows: pd.DataFrame, level: float) -> VerbosityBias:
+        data = read(rows, column, human, scale=common, cluster=cluster, weights=weights)
+        pair = data.scale == PAIR
+        if data.scale.categories and not pair:
+            raise ValueError(f"Column {column!r} holds categories, which cannot rise with length.")
+        length = read_lengths(rows, data, text)
+        used = (data.both if labelled else ~np.isnan(data.judge)) & np.isfinite(length)
+        used &= (length != 0) | (not pair)
+        needs = "a verdict, a label" if labelled else "a verdict"
+        require(used, f"{needs} and {'two texts of different lengths' if pair else 'a text'}")
+        sides = {"judge": data.judge[used]} | ({"human": data.human[used]} if labelled else {})
+        design = Design(data.weights, data.clusters, level)[used]
+        if pair:
+            figures = _longer_wins(sides, length[used], design)
+        else:
+            figures = _correlations(sides, length[used], Grid(data.scale), design)
+
+        form = ".0%" if pair else ".2f"
+        found = "the longer answer wins" if pair else "the correlation with length is"
+        found += f" {span(figures['judge'], form)}"
+        if labelled:
+            side = figures["difference"].side(0)
+            verdict = ("cannot tell", "more than people", "less than people")[side]
+            title = f"The judge follows length {verdict} do"
+            title = title if side else "Cannot tell if the judge follows length more than people do"
+            found += f" for the judge and {span(figures['human'], form)} for people"
+        else:
+            verdict, side = "cannot tell", figures["judge"].side(0.5 if pair else 0)
+            title = f"{'Longer' if side > 0 else 'Shorter'} answers do better, perhaps on merit"
+            title = title if side else "Verdicts do not clearly follow length"
+        return VerbosityBias(
+            sentence=f"{title}: {figures['judge'].reason or found}.",
+            title=title,
+            table=measures(figures),
+            verdict=verdict,
+            notes=("This is an association. `probe` tests for bias, by padding.", *data.notes),
+            n=int(used.sum()),
+            n_missing=int((~used).sum()),
+            judge=column,
+            human=human,
+            frame=rows,
+            used=used,
+            ratings=data,
+            length=length,
+        )
+
+    return by_slices(df, by, analyse, "difference" if labelled else "judge")
+
+
+def _longer_wins(
+    sides: dict[str, np.ndarray], extra: np.ndarray, design: Design
+) -> dict[str, Interval]:
+    points = {name: np.where(extra > 0, v, 2 - v) / 2 for name, v in sides.items()}
+    figures = {name: rate(values, design) for name, values in points.items()}
+    if "human" in sides:
+        figures["difference"] = shift(points["judge"] - points["human"], 1, design)
+    return figures
+
+
+def _correlations(
+    sides: dict[str, np.ndarray], length: np.ndarray, grid: Grid, design: Design
+) -> dict[str, Interval]:
+    def build(cells: np.ndarray, observed: np.ndarray) -> dict[str, Measure]:
+        found: dict[str, Measure] = {
+            name: Table(cells[i], cells[-1], observed).spearman for i, name in enumerate(sides)
+        }
+        if "human" in found:
+            found["difference"] = gap(found["judge"], found["human"])
+        return found
+
+    supports = [*[grid.support] * len(sides), np.quantile(length, np.linspace(0, 1, 16))]
+    constant = "the scores are constant" if np.ptp(length) else "every text has the same length"
+    figures = bootstrap([*sides.values(), length], supports, build, design, constant)
+    for name in sides:
+        figures[name] = fisher("spearman", figures[name], design.size(len(length)), design.level)
+    return figures
