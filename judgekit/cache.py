@@ -29,3 +29,9 @@ def clear() -> None:
     """Delete every stored reply and agent output. Rubrics and open batches are kept."""
     with closing(Store()) as store:
         store.db.executescript("DELETE FROM replies; VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
+
+
+def forget_batches() -> None:
+    """Give up on every open batch, so that its rows can be sent again. It may still be billed."""
+    with closing(Store()) as store:
+        store.db.execute("DELETE FROM batched")

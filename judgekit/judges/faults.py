@@ -26,6 +26,7 @@ _TOO_LONG = re.compile(
 )
 _FILTERED = re.compile(r"content_filter|content_policy_violation|invalid_prompt")
 _BAD_SETTING = re.compile(r"unsupported_parameter|unsupported_value|unknown_parameter")
+_NO_SCHEMAS = re.compile(r"response_format|json_schema")
 _ADVICE = {
     401: "The key was refused. Check {key}.",
     402: "The account has no credit. Add some, then run this again to resume.",
@@ -60,6 +61,8 @@ def classify(status: int, headers: Mapping[str, str], body: str, cause: str, key
         return Failure("too_long", cause)
     if status == 400 and _FILTERED.search(body):
         return Failure("refused", cause)
+    if status == 400 and _NO_SCHEMAS.search(body):
+        return JudgeError(f"{cause}\nTo ask with no schema: jk.Model(..., response_format=None).")
     if status == 400 and _BAD_SETTING.search(body):
         return JudgeError(f"{cause}\nChange that option in jk.Model(...); None leaves it out.")
     if (status in (408, 409, 429) or status >= 500) and headers.get("x-should-retry") != "false":

@@ -71,7 +71,7 @@ class HostedJudge(Judge):
         self._query = options.pop("extra_query", None) or {}
         self._options = {**(options.pop("extra_body", None) or {}), **options}
         self._secrets = [url.password, *self._headers.values(), *self._query.values()]
-        self.batch_api = self.batches and self.batches(self)
+        self.batch_api = self.batches(self) if self.batches else None
         provider = self.provider if self.native else None
         self.prices = Prices(self.model, provider, self._url, price)
         routing = {

@@ -100,7 +100,8 @@ class Batches:
             results, rest = iter(()), failure
         except JudgeError as error:
             if time.time() - since < KEPT:
-                raise JudgeError(f"Cannot collect the batch {batch}. {error}") from None
+                advice = "To give it up, call jk.cache.forget_batches()."
+                raise JudgeError(f"Cannot collect the batch {batch}. {error} {advice}") from None
             results, rest = iter(()), Failure("error", "The provider no longer has its batch.")
         if results is None:
             return

@@ -68,7 +68,8 @@ class Scoring:
     async def grade(self, asker: Asker, rows: np.ndarray) -> Outcome:
         cases = self.cases.take(rows)
         answers = await together(*(asker.ask(question, cases) for question in self.questions))
-        found, bill = {}, Bill.blank(len(rows))
+        found: dict[str, Grades] = {}
+        bill = Bill.blank(len(rows))
         for question, (grades, own) in zip(self.questions, answers, strict=True):
             found.update(zip((c.name for c in question.criteria), grades, strict=True))
             bill += own
@@ -125,7 +126,7 @@ class Pairing:
             reason=ab.reason.copy(),
             status=np.zeros(len(rows), np.int8),
         )
-        for row in np.flatnonzero(~agree & (ab.status == OK) & (ba.status == OK)):
+        for row in np.flatnonzero(~agree & (ab.status == OK) & (ba.status == OK)).tolist():
             overall.reason[row] = _disagreement(ab, ba, row)
         _inherit_failures(overall, [ab, ba])
         return Outcome(overall, [ab, ba], bill[0::2] + bill[1::2])

@@ -91,8 +91,9 @@ def test_plan_sends_nothing_and_shows_the_real_prompt(server):
     plan = rows(5).judge.plan(ASK, model=GPT)
     assert (plan.calls, plan.cached, server.count) == (3, 2, 2)
     assert plan.prompt in {request.text for request in server.requests}
+    server.respond = lambda request: request.answer(explanation="A few sentences. " * 30)
     spent = rows(5).judge.score(ASK, model=GPT).score_cost[2:].sum()
-    assert spent < plan.cost < 5 * spent
+    assert spent < plan.cost < 2 * spent
 
 
 def test_a_run_estimated_above_the_cap_does_not_start(server):
@@ -128,9 +129,9 @@ def test_an_unknown_price_is_na_and_counts_as_the_dearest(server, capsys):
 
 
 def test_the_bar_shows_columns_rows_and_cost(server, capsys):
-    rows(3).judge.score(ASK, model=CLAUDE)
+    rows(30).judge.score(ASK, model=CLAUDE)
     assert "reads input, output" in (shown := capsys.readouterr().err)
-    assert "3 of 3 rows · $0.0" in shown
+    assert "30 of 30 rows · $0.0" in shown
 
 
 def test_a_rows_exact_prompts_and_replies_can_be_found(server):

@@ -124,7 +124,7 @@ def test_a_users_own_client(server, model, sync):
 def test_a_missing_key_is_named(model, server, monkeypatch, tmp_path):
     variable = f"{model.split(':')[0].upper()}_API_KEY"
     monkeypatch.delenv(variable)
-    monkeypatch.setenv("ANTHROPIC_CONFIG_DIR", str(tmp_path))
+    monkeypatch.setenv("HOME", str(tmp_path))
     with pytest.raises(jk.JudgeError, match=variable):
         rows(1).judge.score(ASK, model=model)
     assert server.count == 0

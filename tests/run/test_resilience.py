@@ -44,10 +44,8 @@ def test_retry_after_is_obeyed(server):
     server.script(*[Reply(status=429, headers={"retry-after": 1})] * 5)
     assert (rows(20).judge.score(ASK, model=GPT).score_status == "ok").all()
     for refused in server.requests[:5]:
-        (again,) = (r for r in server.requests[5:] if r.text == refused.text)
-        assert again.time - refused.ended >= 1 or refused.text in {
-            r.text for r in server.requests[: refused.number]
-        }
+        again = next(r for r in server.requests[refused.number + 1 :] if r.text == refused.text)
+        assert again.time - refused.ended >= 1
 
 
 def test_retry_after_in_each_form():

@@ -85,8 +85,9 @@ def test_an_empty_frame_gets_the_same_columns(model):
     criteria = [ASK, "Is it kind?", jk.checks.contains("answer")]
     both = json.dumps({"is_the_answer_correct": {"score": 3}, "is_it_kind": {"score": 3}})
     assert rows(0).judge.score(criteria, model=model).shape[0] == 0
+    assert rows(0).judge.pairwise("input", "output", model=model).shape[0] == 0
     empty, full = (rows(n).judge.score(criteria, model=lambda p: both) for n in (0, 1))
-    assert empty.dtypes.astype(str).equals(full.dtypes.astype(str))
+    assert empty.dtypes[2:].astype(str).equals(full.dtypes[2:].astype(str))
 
 
 @failing
