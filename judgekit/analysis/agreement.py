@@ -15,7 +15,7 @@ from judgekit.analysis.confidence import Confidence, assess
 from judgekit.analysis.contest import contest
 from judgekit.analysis.intervals import Interval
 from judgekit.analysis.matching import Grid, match
-from judgekit.analysis.reading import Ratings, default_judge, read, require
+from judgekit.analysis.reading import Ratings, default_judge, read, require, without_examples
 from judgekit.analysis.result import Result, measures, span
 from judgekit.analysis.slices import by_slices
 from judgekit.analysis.values import ScaleLike, names, read_values, shared_scale
@@ -166,6 +166,11 @@ def _agreement(
     bars: dict[str, tuple[float, float]],
     level: float,
 ) -> Agreement:
+    data = without_examples(df, data)
+    overall = data.spec and len(data.spec.parts) > 1 and not locate(df, judge).end
+    if overall and data.scale.binary and (data.human % 1 > 0).any():
+        # The share of several pass/fail criteria that were met is a score, not a split vote.
+        data = replace(data, scale=UNIT)
     grid = Grid(data.scale)
     used = data.both & grid.decided(data.human)
     require(used, f"both a verdict in {judge!r} and a label in {human!r}")

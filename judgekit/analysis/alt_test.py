@@ -14,7 +14,7 @@ from scipy import special, stats
 from judgekit.analysis.bootstrap import Design
 from judgekit.analysis.intervals import Interval
 from judgekit.analysis.matching import Grid, rate
-from judgekit.analysis.reading import default_judge, read
+from judgekit.analysis.reading import default_judge, read, without_examples
 from judgekit.analysis.result import NotEnoughData, Result, measures, span
 from judgekit.analysis.slices import by_slices
 from judgekit.analysis.values import ScaleLike, names, shared_scale
@@ -94,6 +94,7 @@ def alt_test(
 
     def analyse(rows: pd.DataFrame, level: float) -> AltTest:
         data = read(rows, column, humans, scale=common, cluster=cluster, weights=weights)
+        data = without_examples(rows, data)
         grid, design = Grid(data.scale), Design(data.weights, data.clusters, level)
         method = scoring or ("rmse" if grid.ordered else "accuracy")
         if method == "rmse" and data.scale.categories:

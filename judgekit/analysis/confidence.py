@@ -30,7 +30,8 @@ class Confidence:
 
     @property
     def finding(self) -> str:
-        return f"Confidence {'predicts' if self.informative else 'is not shown to predict'} being right"
+        claim = "predicts" if self.informative else "is not shown to predict"
+        return f"Confidence {claim} being right"
 
     def __str__(self) -> str:
         return f"{self.finding}: {self.auroc.reason or 'AUROC ' + span(self.auroc)}."

@@ -85,7 +85,7 @@ def contest(results: Mapping[str, Agreement], level: float) -> JudgeComparison:
         human=first.human,
         frame=first.frame,
         used=used,
-        slices={**results},
+        slices=dict(results.items()),
         headline=grid.lead,
         differences=stacked(gaps, "judge"),
     )

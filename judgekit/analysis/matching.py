@@ -113,7 +113,7 @@ def match(judge: np.ndarray, human: np.ndarray, grid: Grid, design: Design) -> d
             found[name] = Interval.na("people gave only one level")
         elif name == "kappa" and figure.defined:
             shares = [np.bincount(v, weights, len(grid.marks)) / len(v) for v in (said, truth)]
-            chance, exact = shares[0] @ shares[1], found["exact"]
+            chance, exact = float(shares[0] @ shares[1]), found["exact"]
             found[name] = widen(
                 figure, [(p - chance) / (1 - chance) for p in (exact.low, exact.high)]
             )

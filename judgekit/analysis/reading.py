@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,7 @@ from judgekit.analysis.values import (
     read_values,
 )
 from judgekit.cells import cell_text
-from judgekit.columns import SAMPLE_WEIGHT, SAMPLING, Spec, get_column, locate
+from judgekit.columns import SAMPLE_WEIGHT, SAMPLING, Spec, example_id, get_column, locate
 from judgekit.criteria.scales import PAIR, Scale, fold
 
 FEW_CLUSTERS = 10
@@ -83,7 +83,7 @@ def read(
             raters = behind
         else:
             notes.append(f"{humans[0]!r} is not the consensus of {quote(each)}: they are not used.")
-    labelled = ~np.isnan([agreed, *raters.values()]).all(axis=0)
+    labelled = np.isfinite([agreed, *raters.values()]).sum(axis=0) > 0
     sampling = _words(df, _beside(df, humans, "sampling"), SAMPLING)
     split = _words(df, _beside(df, humans, "split"), ("tune", "holdout"))
     drawn = labelled if sampling is None else labelled & (sampling == "random")
@@ -122,6 +122,20 @@ def read(
         clusters=clusters,
         notes=tuple(notes),
     )
+
+
+def without_examples(df: pd.DataFrame, data: Ratings) -> Ratings:
+    """Labels do not count on texts whose grade the judge's prompt gave away."""
+    roles, shown = (data.spec.roles, data.spec.shown) if data.spec else ({}, ())
+    column = roles.get("output", roles.get("a"))
+    if not shown or column not in df.columns:
+        return data
+    texts = map(cell_text, get_column(df, column)[data.rated].tolist())
+    rated = data.rated.copy()
+    rated[data.rated] = [text is None or example_id(text) not in shown for text in texts]
+    count = int(data.rated.sum() - rated.sum())
+    note = f"Left out: {plural(count, 'row')} shown to the judge as an example."
+    return replace(data, rated=rated, notes=(*data.notes, note)) if count else data
 
 
 def default_judge(df: pd.DataFrame, judge: Any) -> Any:

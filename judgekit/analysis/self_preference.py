@@ -103,7 +103,8 @@ def self_preference(
             )
             figures = {"judge": rate(said, design), "human": rate(truth, design)}
             figures["difference"] = shift(said - truth, 1, design)
-            found = f"its family wins {span(figures['difference'], '+.0%')} more than with people"
+            lean = span(figures["difference"], "+.0%")
+            found = f"the family's win rate by the judge, minus that by people, is {lean}"
         else:
             require(used & (kin[0] == 1), "a verdict, a label and an author of the family", 2)
             require(used & (kin[0] == 0), "a verdict, a label and another author", 2)
@@ -111,7 +112,8 @@ def self_preference(
             groups = {"own": ours, "others": ~ours}
             figures = {name: shift(errors[of], step, design[of]) for name, of in groups.items()}
             figures["difference"] = _welch(errors, ours, step, design)
-            found = f"measured against people, it gives its family {span(figures['difference'], '+.2f')} points"
+            lean = span(figures["difference"], "+.2f")
+            found = f"net of people's ratings, its family gets {lean} points against other authors"
 
         side = figures["difference"].side(0)
         title = f"The judge is {'kinder' if side > 0 else 'harsher'} to its own family"

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch, Rectangle
-from matplotlib.ticker import PercentFormatter, StrMethodFormatter
+from matplotlib.ticker import StrMethodFormatter
 
 from judgekit.plots import style
 from judgekit.plots.agreement import label_sides
-from judgekit.plots.intervals import view
+from judgekit.plots.intervals import scale_axis
 
 _LEANS = {
     0: ("Consistent", style.MUTED),
@@ -57,10 +57,9 @@ def against_length(
     if pairs:
         for draw, at in ((ax.axhline, 0.5), (ax.axvline, 0)):
             draw(at, color=style.MUTED, linewidth=0.8, linestyle=(0, (4, 3)), zorder=1)
-        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.locator_params(axis="x", nbins=6, integer=True)
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
-    ax.set_ylim(view([*bins.estimate, *bins.low, *bins.high], limits))
+    ax.set_ylim(scale_axis(ax.yaxis, [*bins.estimate, *bins.low, *bins.high], limits, pairs))
     ax.grid(axis="y", color=style.FAINT, linewidth=0.8)
     style.legend(ax)
     return style.finish(ax, title, f"{x} (median of each band)", y)
