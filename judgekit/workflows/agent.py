@@ -1,0 +1,156 @@
+"""A user's agent as the runner sees it: one more party to call, whose replies can be stored."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import inspect
+import json
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Hashable, Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from judgekit.cells import plain
+from judgekit.columns import get_column
+from judgekit.criteria.question import Prompt
+from judgekit.judges.base import Failure, Reply
+from judgekit.judges.function import FunctionJudge, call
+from judgekit.run.session import Session
+
+_BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
+_BY_PLACE = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.VAR_POSITIONAL)
+
+
+class _Call(Prompt):
+    """The text that a call is stored under, with the call itself."""
+
+    make: Callable[[], Any]
+
+
+class Agent(FunctionJudge):
+    """Calls `function` with a lead value, and with the cells that its other parameters name.
+
+    The lead goes to a parameter that is one of `leads`, or else to the first. With `leads=None`
+    there is no lead.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        df: pd.DataFrame,
+        leads: tuple[Hashable, ...] | None,
+        version: str | int | None,
+    ) -> None:
+        if version is not None and not (isinstance(version, str | int) and str(version).strip()):
+            raise ValueError(f'`version` is a name, such as "v2"; got {version!r}.')
+        super().__init__(function)
+        label, traits = _describe(function)
+        self.name = f"agent:{label}"
+        self.identity = None if version is None else json.dumps([self.name, str(version), traits])
+        self._lead, self._cells = _bind(function, df, leads)
+        self._led = leads is not None
+
+    def arguments(self, row: int, lead: Any) -> str:
+        """What the agent is given for a row, as one text."""
+        values = {"": lead, **{name: cells[row] for name, cells in self._cells.items()}}
+        texts = {k: v.hex() if isinstance(v, bytes) else plain(v) for k, v in values.items()}
+        return json.dumps(texts, sort_keys=True)
+
+    async def ask(self, session: Session, row: int, lead: Any, trial: int, scene: str = "") -> Any:
+        """The agent's answer as JSON's types, which is how it would come back from the cache."""
+        named = {name: _own(cells[row]) for name, cells in self._cells.items()}
+        named |= {self._lead: _own(lead)} if self._lead else {}
+        placed = [_own(lead)] if self._led and not self._lead else []
+        request = _Call(scene, (self.arguments(row, lead),))
+        request.make = functools.partial(self.function, *placed, **named)
+        # However many rows raise, that is a finding about the agent and no reason to stop.
+        session.sender.lane(self).answered = True
+        return json.loads((await session.reply(self, request, trial)).text)
+
+    async def send(self, prompt: Prompt) -> Reply:
+        assert isinstance(prompt, _Call)
+        answer = await call(self._threads, "The agent", prompt.make)
+        kind = type(answer)
+        # Their text is an address in memory, which would be judged as the answer.
+        opaque = kind.__repr__ is object.__repr__ and kind.__str__ is object.__str__
+        opaque |= isinstance(answer, Iterator | AsyncIterator)
+        try:
+            value = None if opaque else plain(answer)
+        except RecursionError:
+            raise Failure("error", "The agent's answer contains itself.") from None
+        if value is None:
+            cause = f"The agent returned {kind.__name__}, not text, chat messages or a dict."
+            raise Failure("error", cause)
+        return Reply(json.dumps(value))
+
+
+def trials(keys: Iterable[Hashable]) -> list[int]:
+    """Each row's number among the rows like it, so that a repeated row is a trial of its own."""
+    seen: Counter[Hashable] = Counter()
+    numbers = []
+    for key in keys:
+        numbers.append(seen[key])
+        seen[key] += 1
+    return numbers
+
+
+def _bind(
+    function: Callable[..., Any], df: pd.DataFrame, leads: tuple[Hashable, ...] | None
+) -> tuple[str | None, dict[str, list[Any]]]:
+    """The lead's parameter (None: it goes first, unnamed), and the cells of the others."""
+    try:
+        parameters = list(inspect.signature(function).parameters.values())
+    except ValueError:  # some built-in functions do not say
+        return None, {}
+    lead = None
+    if leads is not None:
+        able = [p for p in parameters if p.kind in _BY_NAME + _BY_PLACE]
+        if not able:
+            raise TypeError("The agent takes no argument. Give it one: def agent(question): ...")
+        taker = next((p for p in able if p.name in leads), able[0])
+        parameters.remove(taker)
+        first = taker is able[0] and taker.kind != taker.KEYWORD_ONLY
+        lead = None if first else taker.name
+    bound = getattr(function, "keywords", {}) if isinstance(function, functools.partial) else {}
+    cells = {}
+    for parameter in parameters:
+        name = parameter.name
+        if parameter.kind not in _BY_NAME or name in bound:
+            continue
+        # A header typed "Context " must not silently leave the parameter at its default.
+        alike = [c for c in df.columns if str(c).strip().casefold() == name.casefold()]
+        if alike or parameter.default is parameter.empty:
+            advice = f"The agent's parameter {name!r} needs that column, or a default."
+            column = alike[0] if len(alike) == 1 else name
+            cells[name] = get_column(df, column, advice=advice).tolist()
+    return lead, cells
+
+
+def _describe(function: Any) -> tuple[str, list[Any]]:
+    """An agent's name, and what tells it from others of that name that share its version."""
+    if isinstance(function, functools.partial):
+        name, traits = _describe(function.func)
+        bound = [*enumerate(function.args), *sorted(function.keywords.items())]
+        return name, [*traits, *(pair for pair in bound if isinstance(pair[1], str | int | float))]
+    name = getattr(function, "__qualname__", type(function).__qualname__)
+    if not name.endswith("<lambda>"):
+        return name, []
+    code = function.__code__
+    constants = [value for value in code.co_consts if isinstance(value, str | int | float)]
+    return "<lambda>", [*code.co_names, *code.co_freevars, *constants]
+
+
+def _own(value: Any) -> Any:
+    """A cell that the agent may change without changing the frame. NA is None."""
+    if isinstance(value, np.ndarray) and value.dtype == object:  # a list that came from Parquet
+        return plain(value)
+    if isinstance(value, Mapping):
+        return {key: _own(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_own(item) for item in value]
+    if isinstance(value, np.ndarray | set):
+        return copy.copy(value)
+    return None if pd.isna(value) is True else value

@@ -1,0 +1,146 @@
+"""What `evaluate` and `simulate` share: make each row's output, then judge it."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from judgekit.criteria.rubric import Criteria
+from judgekit.errors import CostLimitError, JudgeError, JudgeWarning
+from judgekit.judges.base import Failure, Judge
+from judgekit.run.plan import job_for
+from judgekit.run.progress import dollars
+from judgekit.run.session import Session
+from judgekit.run.settings import Settings
+from judgekit.workflows.agent import Agent
+
+_SETTINGS = ("concurrency", "cache", "max_cost", "progress")
+
+
+def check_call(agent: object, df: object) -> None:
+    if not callable(agent):
+        raise TypeError(f"The agent comes first, as a function; got {type(agent).__name__}.")
+    if not isinstance(df, pd.DataFrame):
+        raise TypeError(f"Expected a pandas DataFrame, got {type(df).__name__}.")
+    if df.columns.nlevels > 1:
+        raise ValueError("The frame's columns have several levels. Flatten them first.")
+
+
+def produce(
+    df: pd.DataFrame,
+    make: Callable[[Session, int], Awaitable[Any]],
+    agent: Agent,
+    *,
+    others: Sequence[Judge] = (),
+    into: str,
+    figures: Mapping[str, np.ndarray] | None = None,
+    criteria: Criteria | None,
+    judging: dict[str, Any],
+) -> pd.DataFrame:
+    """`df` with `make`'s output for each row, judged by `score(criteria, **judging)`.
+
+    `make` calls `agent` and the `others`, fills in the `figures`, and may raise `Failure`.
+    """
+    settings = _settings(agent, criteria, judging)
+    if not (isinstance(into, str) and into.strip()):
+        raise ValueError(f"`into` names the new column, and must be text; got {into!r}.")
+    outputs = np.full(len(df), None)
+    failures: dict[int, Failure] = {}
+
+    async def work(session: Session) -> None:
+        async def one(row: int) -> None:
+            try:
+                outputs[row] = await make(session, row)
+            except Failure as failure:
+                failures[row] = Failure(failure.status, str(failure))  # without its stack
+                if failure.status == "pending":
+                    return
+                session.progress.failed += 1
+            session.progress.done += 1
+
+        failures.clear()
+        session.progress.total = len(df)
+        await session.each(agent, len(df), one)
+
+    # Whatever is wrong with an argument or a key is found before the agent is called.
+    empty = _with_outputs(df, into, outputs, {}, figures or {}).iloc[:0]
+    panel = None if criteria is None else job_for(empty, criteria, output=into, **judging).panel
+    session = Session(settings, dry=True)
+    session.run(work(session))
+    if session.forecast.calls:
+        session = Session(settings, title=agent.name)
+        session.run(work(session), [agent, *others, *(panel.judges if panel else ())])
+
+    made = _with_outputs(df, into, outputs, failures, figures or {})
+    try:
+        if session.error:
+            raise session.error
+        if criteria is not None:
+            left = settings.max_cost and max(settings.max_cost - session.sender.spent, 0)
+            judging = {**judging, "output": into, "max_cost": left}
+            return job_for(made, criteria, failures=failures, **judging).run()
+    except JudgeError as error:
+        error.partial = made if error.partial is None else error.partial
+        if (spent := session.sender.spent) and isinstance(error, CostLimitError):
+            error.add_note(f"Making the outputs took {dollars(spent)} of your max_cost.")
+        error.add_note("The outputs so far are in this error's `.partial`.")
+        raise
+    if failures:
+        message = (
+            f"{len(failures):,} of {len(df):,} rows have no output. "
+            f"Each cause is in {into}_reason; the first is: {failures[min(failures)]}"
+        )
+        warnings.warn(message, JudgeWarning, stacklevel=3)
+    return made
+
+
+def _settings(agent: Agent, criteria: Criteria | None, judging: dict[str, Any]) -> Settings:
+    """How the outputs are made."""
+    if "output" in judging:
+        raise TypeError("The agent's outputs are what is judged. Name their column with into=.")
+    if criteria is None and (unused := sorted(set(judging) - {*_SETTINGS, "input"})):
+        raise TypeError(f"`{unused[0]}` is for judging, and no criteria were given.")
+    settings = Settings(**{key: judging[key] for key in _SETTINGS if key in judging})
+    if agent.identity and not settings.cache:
+        raise ValueError("A `version` stores outputs, and cache=False stores nothing. Drop one.")
+    if judging.get("batch") and not agent.identity:
+        raise ValueError(
+            "batch=True needs a version=. Without one, the call that is to collect the verdicts "
+            "would make new outputs and submit those."
+        )
+    # "refresh" is for the judge: replacing stored outputs would part them from their labels.
+    return replace(settings, cache=True) if settings.cache == "refresh" else settings
+
+
+def _with_outputs(
+    df: pd.DataFrame,
+    into: str,
+    outputs: np.ndarray,
+    failures: Mapping[int, Failure],
+    figures: Mapping[str, np.ndarray],
+) -> pd.DataFrame:
+    status, reason = np.full(len(df), "ok", object), np.full(len(df), None)
+    for row, failure in failures.items():
+        status[row], reason[row] = failure.status, str(failure)
+    texts = all(isinstance(output, str | None) for output in outputs)
+    new = {
+        into: pd.array(outputs, dtype="string") if texts else outputs,
+        **{f"{into}_{end}": pd.array(values) for end, values in figures.items()},
+        f"{into}_status": pd.array(status, dtype="string"),
+        f"{into}_reason": pd.array(reason, dtype="string"),
+    }
+    # Replacing them would leave verdicts and labels beside outputs that they are not about.
+    if taken := [column for column in new if column in df.columns]:
+        raise ValueError(
+            f"The outputs would overwrite the columns {taken}. Drop those, or pass another into=, "
+            f'such as into="{into}_new".'
+        )
+    result = df.copy()
+    for column, values in new.items():
+        result[column] = values
+    return result
