@@ -1,0 +1,1 @@
+"""The parts of `local.LocalJudge`: its wording, its model files and their runtime."""
