@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import html
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
 import nh3
 import pygments
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
@@ -73,13 +75,24 @@ def markdown(text: str) -> str:
     if text.startswith(("{", "[")) and _indented(text):
         return _data(text)
     tokens = _MARKDOWN.parse(text)
-    # The parser drops what is nested past its limit.
-    if any(token.level >= _MARKDOWN.options["maxNesting"] - 1 for token in tokens):
+    # The parser drops a table's extra cells, words after a code block's language, and deep nests.
+    kept = "".join(token.content + "".join(token.info.split()[:1]) for token in tokens)
+    if sum(map(str.isalnum, kept)) < sum(map(str.isalnum, text)):
         return verbatim(text)
     for token in tokens:
         if token.level == 0 and token.nesting == 1:
             token.attrSet("dir", "auto")
+        if token.type == "list_item_open" and token.info:
+            token.attrSet("value", token.info)  # or the browser would renumber the list
     return _CLEANER.clean(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+
+
+def _literal(state: StateInline, silent: bool) -> bool:
+    """Keeps `2*3*4` from reading as 234, and `__init__` as init."""
+    if match := _NOT_EMPHASIS.match(state.src, state.pos, state.posMax):
+        state.pending += "" if silent else match[0]
+        state.pos = match.end()
+    return match is not None
 
 
 def _highlight(code: str, language: str, _attributes: str = "") -> str:
@@ -144,10 +157,12 @@ _MARKDOWN = (
     MarkdownIt("commonmark", {"html": False, "breaks": True, "highlight": _highlight})
     .enable("strikethrough")
     .enable("table")
-    .disable(["link", "image", "autolink", "reference", "entity", "lheading"])
+    .disable(["link", "image", "autolink", "reference", "entity", "escape", "lheading"])
 )
+_MARKDOWN.inline.ruler.before("emphasis", "literal", _literal)
+_NOT_EMPHASIS = re.compile(r"_+|(?<=[\w)])\*+(?=[\w(])", re.ASCII)
 _TAGS = "p br hr em strong s code pre span blockquote ul ol li table thead tbody tr th td"
 _CLEANER = nh3.Cleaner(
     tags={*_TAGS.split(), *(f"h{level}" for level in range(1, 7))},
-    attributes={"*": {"dir"}, "span": {"class"}, "ol": {"start"}},
+    attributes={"*": {"dir"}, "span": {"class"}, "li": {"value"}},
 )

@@ -1,0 +1,51 @@
+// The inspector's small parts, which hold no state. `data-focus` lets a redraw keep the focus.
+
+const button = (text, name, onclick, pressed) =>
+  h("button", { class: "jk-button", "data-focus": name, "aria-pressed": pressed, onclick }, text);
+
+/** A select of [value, text] options, whose values keep their types; then `columns`, if any. */
+function menu(label, options, value, choose, columns = []) {
+  const all = [...options, ...columns];
+  const option = ([, text]) => h("option", {}, text);
+  const select = h(
+    "select",
+    { "aria-label": label, "data-focus": label.replace(/\W/g, ""), onchange: () => choose(all[select.selectedIndex][0]) },
+    options.map(option),
+    columns.length > 0 && h("optgroup", { label: "Columns" }, columns.map(option)),
+  );
+  select.selectedIndex = Math.max(0, all.findIndex(([own]) => own === value));
+  return select;
+}
+
+function itemView(row, onclick) {
+  const [first, second] = row.preview;
+  return h(
+    "div",
+    { class: "jk-item", role: "option", "data-position": row.position, onclick },
+    row.badge && badgeView(row.badge),
+    h(
+      "div",
+      { class: "jk-lines" },
+      h("span", { class: "jk-clip", dir: "auto" }, first || "\u00a0"),
+      h("bdi", { class: "jk-index jk-clip" }, row.index),
+      h("span", { class: "jk-clip jk-muted", dir: "auto" }, second || "\u00a0"),
+      labelView(row),
+    ),
+  );
+}
+
+function correctionView({ title, choices = [], saved, hint }, correct) {
+  const choice = ([value, text], i) => button(text, `choice-${i}`, () => correct(value), value === saved);
+  return h(
+    "div",
+    { class: "jk-correction", role: "group", "aria-label": "Correct your label" },
+    choices.length > 0 && [h("b", {}, title), h("span", {}, choices.map(choice))],
+    h("span", { class: "jk-muted", role: "status" }, hint),
+  );
+}
+
+function keysView() {
+  const keys = [[["↑", "↓"], "rows"], [["r"], "raw"], [["p"], "prompt"], [["/"], "search"]];
+  const hint = ([names, what]) => h("span", {}, names.map((name) => h("kbd", {}, name)), ` ${what}`);
+  return h("span", { class: "jk-keys" }, keys.map(hint));
+}

@@ -1,0 +1,94 @@
+// One row in full, from `row` in detail.py.
+
+const badgeView = (badge, outOf) =>
+  h(
+    "span",
+    { class: `jk-badge jk-${badge.tone}`, title: { good: "passes", bad: "under the pass mark" }[badge.tone] },
+    h("bdi", {}, badge.text),
+    outOf && h("small", {}, ` / ${outOf}`),
+  );
+
+/** People's label. A disagreement has a sign as well as a colour. */
+const labelView = (item) =>
+  item.label != null &&
+  h(
+    "span",
+    { class: `jk-people ${item.disagrees ? "jk-differs" : ""}` },
+    item.disagrees ? "≠ people " : "people ",
+    h("bdi", {}, item.label),
+  );
+
+function cardView(card, raw, ...extras) {
+  const reason = card.reason;
+  return h(
+    "div",
+    { class: "jk-card" },
+    h(
+      "div",
+      { class: "jk-card-head" },
+      badgeView(card.badge, card.out_of),
+      h("bdi", { class: "jk-card-title" }, card.title),
+      labelView(card),
+      extras,
+      card.confidence != null &&
+        h("span", { class: "jk-confidence" }, `confidence ${card.confidence.toFixed(2)}`),
+    ),
+    reason && (raw ? h("div", { class: "jk-verbatim" }, reason.raw) : prose(reason.html)),
+  );
+}
+
+function ordersView(orders = []) {
+  const flipped = orders.length === 2 && orders[0].text !== orders[1].text;
+  return orders.map((order) =>
+    h(
+      "span",
+      { class: `jk-people ${flipped ? "jk-differs" : ""}` },
+      `${order.first} shown first → `,
+      h("bdi", {}, order.text),
+    ),
+  );
+}
+
+/** `between` goes under the verdicts and above the texts. */
+function rowView(row, raw, between) {
+  const [whole, ...parts] = row.cards;
+  const text = (field) => {
+    const won = whole?.badge.text === field.role.toUpperCase();
+    const view = fieldView(field, raw, won && badgeView({ text: "preferred", tone: "good" }));
+    view.classList.add(`jk-is-${field.role}`, ...(won ? ["jk-won"] : []));
+    return view;
+  };
+  const { short, long } = row.others;
+  return [
+    whole &&
+      h(
+        "div",
+        { class: "jk-cards" },
+        cardView(whole, raw, ordersView(row.orders)),
+        parts.map((part) => cardView(part, raw)),
+      ),
+    between,
+    row.texts.map((group) =>
+      group.length > 1 ? h("div", { class: "jk-pair" }, group.map(text)) : text(group[0]),
+    ),
+    short.length + long.length > 0 &&
+      h(
+        "details",
+        { class: "jk-others", open: row.texts.length ? null : "" },
+        h("summary", {}, `Other columns (${short.length + long.length})`),
+        h("dl", {}, short.map((cells) => cells.map((c, i) => h(i ? "dd" : "dt", {}, h("bdi", {}, c))))),
+        long.map((field) => fieldView(field, raw)),
+      ),
+  ];
+}
+
+function exchangesView(exchanges) {
+  const block = (title, raw) => fieldView({ title, raw, html: "" }, true);
+  if (!exchanges.length) return h("p", { class: "jk-absent" }, "No prompt is on record for this row.");
+  return exchanges.map(({ title, prompt, reply }) => [
+    block(["Prompt", title].filter(Boolean).join(" · "), prompt),
+    reply == null
+      ? h("p", { class: "jk-absent jk-field" }, "The reply is not in the cache.")
+      : block(["Reply", title].filter(Boolean).join(" · "), reply),
+  ]);
+}

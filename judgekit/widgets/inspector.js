@@ -1,0 +1,285 @@
+// The inspector and the explorer. Python holds the rows; this asks for a page of them at a time.
+
+const TYPING_PAUSE = 180; // ms before typed text is sent
+const SLOW = 600; // ms before the widget says that it is waiting
+const VIEWS = { formatted: "Formatted", raw: "Raw text", prompt: "Prompt and reply" };
+
+function render({ model, el }) {
+  const send = connect(model);
+  const root = mount(el, "jk-inspector", "Judged rows", onKey);
+  const part = (name, props = {}) => h("div", { class: `jk-${name}`, ...props });
+  const [heading, toolbar, tools, chips, chart, slider, pager, rowHead, body, notes] =
+    "heading toolbar tools chips chart-box slider pager row-bar row notes".split(" ").map((n) => part(n));
+  const list = part("list", { role: "listbox", "aria-label": "Rows", tabindex: 0 });
+  const alert = part("error", { role: "alert", hidden: "" });
+  const waiting = h("span", { class: "jk-muted", role: "status" });
+  const side = h("div", { class: "jk-side" }, chart, slider, list, pager);
+  const main = h("div", { class: "jk-main" }, rowHead, body);
+  const search = h("input", {
+    type: "search",
+    placeholder: "Search text",
+    "aria-label": "Search text",
+    oninput: typed((input) => (query.search = input.value)),
+  });
+  body.tabIndex = 0;
+  fill(toolbar, search, tools);
+  fill(root, heading, toolbar, chips, alert, h("div", { class: "jk-panes" }, side, main));
+  root.append(h("div", { class: "jk-foot" }, notes, waiting, keysView()));
+
+  let frame, query, listed, timer;
+  let [start, current, view, busy] = [0, 0, "formatted", 0];
+  const latest = {};
+
+  /** Asks the kernel. Only the newest request of a type is answered, so no view goes stale. */
+  async function ask(type, args, then) {
+    const mine = (latest[type] = {});
+    const slow = setTimeout(() => fill(waiting, "Waiting for the kernel…"), SLOW);
+    root.setAttribute("aria-busy", ++busy > 0);
+    try {
+      const result = await send(type, args);
+      if (latest[type] === mine) keepFocus(() => then(result));
+    } catch (error) {
+      fill(alert, error.message).hidden = false;
+    }
+    clearTimeout(slow);
+    root.setAttribute("aria-busy", --busy > 0);
+    if (!busy) fill(waiting);
+  }
+
+  /** Were the focus lost with a redrawn control, the next key would reach the notebook. */
+  function keepFocus(draw) {
+    const focused = root.contains(document.activeElement) && document.activeElement;
+    draw();
+    if (!focused || focused.isConnected) return;
+    const again = root.querySelector(`[data-focus="${focused.dataset.focus}"]:enabled`);
+    (again ?? root).focus({ preventScroll: true });
+  }
+
+  function change(changes) {
+    clearTimeout(timer);
+    Object.assign(query, changes);
+    turnTo(0);
+  }
+
+  function typed(update) {
+    return (event) => {
+      update(event.target);
+      clearTimeout(timer);
+      timer = setTimeout(change, TYPING_PAUSE);
+    };
+  }
+
+  function turnTo(first, row = 0) {
+    alert.hidden = true;
+    ask("list", { query, start: first }, (result) => {
+      [listed, start] = [result, first];
+      drawList();
+      show(row);
+    });
+  }
+
+  function show(row) {
+    current = row;
+    const items = [...list.querySelectorAll(".jk-item")];
+    items.forEach((item, i) => item.setAttribute("aria-selected", i === row));
+    if (!items[row]) {
+      latest.row = latest.exchanges = null;
+      return [rowHead, body].forEach((node) => fill(node));
+    }
+    // scrollIntoView would move the notebook as well.
+    const { offsetTop, offsetHeight } = items[row];
+    list.scrollTop = Math.min(offsetTop, Math.max(list.scrollTop, offsetTop + offsetHeight - list.clientHeight));
+    const args = { position: listed.rows[row].position, choice: query.choice };
+    latest.exchanges = null;
+    ask("row", args, (result) => drawRow(result, args));
+  }
+
+  function step(by) {
+    const to = current + by;
+    if (start + to < 0 || start + to >= listed.count) return;
+    if (to < 0) turnTo(start - frame.page, frame.page - 1);
+    else if (to >= frame.page) turnTo(start + frame.page);
+    else show(to);
+  }
+
+  function setView(name) {
+    view = name;
+    show(current);
+  }
+
+  function onKey({ key, target }) {
+    const scrolling = body.contains(target) && key.startsWith("Arrow");
+    const action = {
+      j: () => step(1),
+      k: () => step(-1),
+      ArrowDown: () => step(1),
+      ArrowUp: () => step(-1),
+      r: () => setView(view === "raw" ? "formatted" : "raw"),
+      p: () => setView(view === "prompt" ? "formatted" : "prompt"),
+      "/": () => search.focus(),
+    }[key];
+    if (!action || scrolling || !listed) return false;
+    action();
+    return true;
+  }
+
+  function toolsView() {
+    const choices = frame.choices.map(([title, isPart], i) => [i, isPart ? `\u2003${title}` : title]);
+    const columns = frame.columns.map((name, i) => [i, name]);
+    const orders = [[null, "Frame order"]];
+    if (choices.length) orders.push(["verdict", "By verdict"]);
+    if (listed.disagreements != null) orders.push(["gap", "By disagreement"]);
+    orders.push(...listed.quick.map(([what, i]) => [i, `By ${what}`]));
+    const direction = button(query.descending ? "↓" : "↑", "direction", () => change({ descending: !query.descending }));
+    direction.ariaLabel = direction.title = query.descending ? "Descending" : "Ascending";
+    const quick = listed.quick.map(([what, i]) => [i, what[0].toUpperCase() + what.slice(1)]);
+    return [
+      choices.length > 1 &&
+        menu("Verdict", choices, query.choice, (choice) =>
+          change({ choice, regions: [], mark: 0, disagrees: false }),
+        ),
+      listed.disagreements != null &&
+        button(
+          `Disagreements ${count(listed.disagreements)}`,
+          "disagrees",
+          () => change({ disagrees: !query.disagrees }),
+          Boolean(query.disagrees),
+        ),
+      menu("Add a filter", [[null, "Filter…"], ...quick], null, addFilter, columns),
+      h(
+        "span",
+        { class: "jk-joined" },
+        menu("Sort", orders, query.sort, (sort) => change({ sort, descending: sort === "gap" }), columns),
+        direction,
+      ),
+    ];
+  }
+
+  function addFilter(column) {
+    if (column == null) return;
+    ask("control", { column }, (control) => {
+      const filter = { column };
+      query.filters.push(filter);
+      chips.append(chipView(filter, control));
+      drawList();
+      chips.lastChild.querySelector("input, select").focus();
+    });
+  }
+
+  function chipView(filter, control) {
+    const name = frame.columns[filter.column];
+    const input = (key, placeholder, type) =>
+      h("input", {
+        type,
+        placeholder,
+        step: "any",
+        value: filter[key],
+        "aria-label": `${name} ${placeholder}`,
+        oninput: typed(({ value }) => (filter[key] = type === "text" ? value : value ? +value : null)),
+      });
+    const choose = (choice) => {
+      filter.choice = choice;
+      change();
+    };
+    const options = control.choices?.map(([code, text, n]) => [code, `${text} (${count(n)})`]);
+    const remove = button("×", "remove", () => {
+      keepFocus(() => chip.remove());
+      change({ filters: query.filters.filter((other) => other !== filter) });
+    });
+    remove.ariaLabel = `Remove the filter on ${name}`;
+    const chip = h(
+      "span",
+      { class: "jk-chip" },
+      h("bdi", { class: "jk-clip" }, name),
+      options && menu(name, [[null, "any"], ...options], filter.choice, choose),
+      control.kind === "range" && [input("low", "from", "number"), input("high", "to", "number")],
+      control.kind === "text" && input("text", "contains", "text"),
+      remove,
+    );
+    return chip;
+  }
+
+  function pick(region, adding) {
+    const [has, all] = [query.regions.includes(region), query.regions];
+    if (adding) change({ regions: has ? all.filter((r) => r !== region) : [...all, region] });
+    else change({ regions: has && all.length === 1 ? [] : [region] });
+  }
+
+  function clear() {
+    search.value = "";
+    fill(chips);
+    change({ search: "", filters: [], regions: [], disagrees: false });
+  }
+
+  function drawSlider(drawn) {
+    const [marks, summary] = [drawn?.marks, drawn?.passFail && passFailText(drawn.counts)];
+    // The input outlives a redraw, since replacing it would end a drag.
+    if (slider.dataset.marks !== String(marks)) {
+      slider.dataset.marks = String(marks);
+      const oninput = (event) => change({ mark: +event.target.value, regions: [] });
+      const input = marks && h("input", { type: "range", min: 0, max: marks.length - 1, "aria-label": "Pass mark", oninput });
+      fill(slider, marks && h("label", {}, "Pass mark", input, h("output")), h("div", { class: "jk-summary" }));
+    }
+    if (marks) {
+      const input = slider.querySelector("input");
+      input.value = query.mark;
+      input.ariaValueText = slider.querySelector("output").value = marks[query.mark];
+    }
+    fill(slider.lastChild, summary);
+    slider.hidden = !marks && !summary;
+  }
+
+  function drawList() {
+    fill(tools, toolsView());
+    fill(chart, listed.chart && chartView(listed.chart, query.regions, pick));
+    drawSlider(listed.chart);
+    const item = (row, i) => itemView(row, () => show(i));
+    fill(list, listed.count ? listed.rows.map(item) : h("p", { class: "jk-empty" }, "No rows match."));
+    const end = start + listed.rows.length;
+    const turn = (text, name, to, off) =>
+      Object.assign(button(text, name.split(" ")[0], () => turnTo(to)), { disabled: off, ariaLabel: name });
+    const filtered = listed.count < listed.total;
+    fill(
+      pager,
+      h("b", { role: "status" }, filtered ? `${count(listed.count)} of ` : "", rowsText(listed.total)),
+      filtered && button("Clear", "clear", clear),
+      listed.count > frame.page &&
+        h(
+          "span",
+          { class: "jk-pages" },
+          `${count(start + 1)}–${count(end)}`,
+          turn("‹", "Previous page", start - frame.page, !start),
+          turn("›", "Next page", end, end >= listed.count),
+        ),
+    );
+    fill(notes, listed.notes.join(" "));
+  }
+
+  function drawRow(row, args) {
+    const shown = view === "prompt" && !row.traceable ? "formatted" : view;
+    const tab = ([name, title]) =>
+      (name !== "prompt" || row.traceable) && button(title, name, () => setView(name), name === shown);
+    fill(
+      rowHead,
+      h("b", { class: "jk-clip" }, "Row ", h("bdi", {}, row.index)),
+      h("bdi", { class: "jk-clip jk-muted", title: row.provenance }, row.provenance),
+      h("span", { class: "jk-joined" }, Object.entries(VIEWS).map(tab)),
+    );
+    body.scrollTop = 0;
+    if (shown === "prompt") return ask("exchanges", args, (found) => fill(body, exchangesView(found)));
+    const correct = (value) => ask("correct", { ...args, value }, () => show(current));
+    fill(body, rowView(row, shown === "raw", row.correction && correctionView(row.correction, correct)));
+  }
+
+  ask("open", {}, (result) => {
+    frame = result;
+    query = { choice: 0, mark: 0, regions: [], filters: [], ...frame.query };
+    fill(heading, frame.heading);
+    search.value = query.search ?? "";
+    query.filters.forEach((filter, i) => chips.append(chipView(filter, frame.controls[i])));
+    turnTo(0);
+  });
+  return () => clearTimeout(timer);
+}
+
+export default { render };

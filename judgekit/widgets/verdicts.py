@@ -1,0 +1,170 @@
+"""A frame's verdicts and labels, read for showing: what an analysis would refuse is still shown."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from judgekit.analysis.matching import Grid
+from judgekit.analysis.reading import consensus
+from judgekit.analysis.result import NotEnoughData
+from judgekit.analysis.values import ScaleLike, distinct, find_scale, read_values
+from judgekit.cells import plain
+from judgekit.columns import Judged, get_column, locate, read_specs
+from judgekit.criteria.rubric import DEFAULT_THRESHOLD, reaches
+from judgekit.criteria.scales import PAIR, Scale, fold
+from judgekit.widgets.render import excerpt
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Verdicts:
+    """One column of verdicts. The arrays have a value, or NaN, for each row of the frame."""
+
+    judged: Judged
+    humans: tuple[str, ...]
+    scale: Scale | None  # None if the column cannot be read
+    values: np.ndarray
+    labels: np.ndarray
+    failing: np.ndarray  # has a verdict, under the pass mark
+    problem: str = ""
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """How far the judge is from people, as a share of the scale."""
+        gaps = np.abs(self.values - self.labels)
+        if self.scale is None or (self.scale.categories and self.scale != PAIR):
+            return np.sign(gaps)
+        return (gaps / (self.scale.high - self.scale.low)).round(9)
+
+    @cached_property
+    def disagrees(self) -> np.ndarray:
+        """Where the two are on different levels; on a fine scale, over a quarter of it apart."""
+        if self.scale is None:
+            return np.zeros(len(self.values), bool)
+        grid = Grid(self.scale)
+        hit = next(iter(grid.hits(self.values, self.labels).values()))
+        return ~hit & grid.decided(self.labels) & ~np.isnan(self.values)
+
+    def text(self, value: float) -> str:
+        """A value on this scale, as people say it."""
+        if self.scale and self.scale.categories:
+            name = self.scale.categories[int(value)]
+            return name.upper() if self.scale == PAIR and name != "tie" else name
+        if self.scale and self.scale.binary and value in (0, 1):
+            return "pass" if value else "fail"
+        return f"{round(value, 2):.12g}"
+
+    def badge(self, df: pd.DataFrame, position: int) -> dict[str, str]:
+        """One row's verdict, or the status that stands in its place."""
+        if not np.isnan(value := self.values[position]):
+            ordered = self.scale is not None and not self.scale.categories
+            tone = ("bad" if self.failing[position] else "good") if ordered else "plain"
+            return {"text": self.text(value), "tone": tone}
+        status = excerpt(cell(df, self.judged.companion("status"), position), 20)
+        if status not in ("", "ok"):
+            return {"text": status.replace("_", " "), "tone": "none"}
+        return {"text": excerpt(cell(df, self.judged.column, position), 20) or "–", "tone": "none"}
+
+    def label(self, position: int) -> str | None:
+        return None if np.isnan(self.labels[position]) else self.text(self.labels[position])
+
+
+def read_verdicts(
+    df: pd.DataFrame, judge: str, humans: tuple[str, ...], scale: ScaleLike | None = None
+) -> Verdicts:
+    """Read what can be read of both columns; `problem` says why the rest could not be."""
+    judged = locate(df, judge)
+    found, problem = None, ""
+    values = labels = np.full(len(df), np.nan)
+    for columns in dict.fromkeys([(judge, *humans), (judge,)]):
+        try:
+            shared = find_scale(df, columns, scale)
+            values, *rest = (read_values(df, name, shared) for name in columns)
+        except ValueError as error:
+            problem = problem if isinstance(error, NotEnoughData) else str(error)
+        else:
+            found, labels = shared, consensus(np.column_stack(rest), shared) if rest else labels
+            break
+    failing = np.zeros(len(df), bool)
+    if found and not found.categories:
+        own = judged.part or judged.spec
+        mark = DEFAULT_THRESHOLD if own is None or own.threshold is None else own.threshold
+        failing = ~reaches(found.normalise(values), mark)
+        # A list of criteria passes only if each does, which its mean cannot tell.
+        passed = None if judged.end.startswith("__") else judged.companion("passed")
+        if passed and get_column(df, passed).dtype.kind == "b":
+            failing = ~df[passed].to_numpy(bool, na_value=True)
+    return Verdicts(
+        judged=judged,
+        humans=humans,
+        scale=found,
+        values=values,
+        labels=labels,
+        failing=failing & ~np.isnan(values),
+        problem=problem,
+    )
+
+
+def cell(df: pd.DataFrame, name: Any, position: int) -> Any:
+    """One cell as JSON's types; None if there is no such column."""
+    return None if name is None else plain(get_column(df, name).iloc[position])
+
+
+def judged_columns(df: pd.DataFrame) -> list[str]:
+    """The columns of overall verdicts, "score" and "winner" first."""
+    names = [name for name in df.columns if isinstance(name, str)]
+    found = [name for name in ("score", "winner") if name in names]
+    for name in names:
+        stem, is_spec, suffix = name.rpartition("_spec")
+        if is_spec and read_specs(df, name):
+            found += [column for column in (stem + suffix, stem) if column in names][:1]
+    return list(dict.fromkeys(found))
+
+
+def part_columns(df: pd.DataFrame, judge: str) -> dict[str, str]:
+    """The columns of a verdict's criteria or members, by their names."""
+    judged = locate(df, judge)
+    prefix = f"{judged.stem}__"
+    if judged.specs:
+        parts = [part.name for spec in judged.specs if len(spec.parts) > 1 for part in spec.parts]
+        parts += [member for spec in judged.specs for member in spec.members]
+    else:
+        ends = [c[len(prefix) :] for c in df.columns if isinstance(c, str) and c.startswith(prefix)]
+        parts = [end for end in ends if not end.endswith(("_reason", "_confidence"))]
+    found = {part: present(df, prefix + part, judged.suffix) for part in parts}
+    return {part: column for part, column in found.items() if column}
+
+
+def present(df: pd.DataFrame, name: str, suffix: str = "") -> str | None:
+    """The one column `name`, with the suffix of a merge if it got one; else None."""
+    return next((c for c in (name + suffix, name) if list(df.columns).count(c) == 1), None)
+
+
+def human_columns(
+    df: pd.DataFrame, humans: tuple[str, ...], judge: str, part: str
+) -> tuple[str, ...]:
+    """People's columns for a criterion; the overall ones if `part` is an ensemble's member."""
+    if any(part in spec.members for spec in locate(df, judge).specs):
+        return humans
+    splits = (str(human).partition("__") for human in humans)  # "human__ann" is one rater's
+    found = (present(df, f"{stem}__{part}{mark}{rater}") for stem, mark, rater in splits)
+    return tuple(filter(None, found))
+
+
+def beside(df: pd.DataFrame, human: Any, what: str) -> str | None:
+    """`human_split` for `human`, and also for `human__tone`."""
+    return present(df, f"{str(human).partition('__')[0]}_{what}")
+
+
+def held_out(df: pd.DataFrame, humans: Iterable[Any]) -> np.ndarray:
+    """The rows whose labels must stay unseen while a rubric is tuned."""
+    held = np.zeros(len(df), bool)
+    for name in filter(None, (beside(df, human, "split") for human in humans)):
+        codes, words = distinct(get_column(df, name))
+        held |= np.array([*(fold(str(word)) == "holdout" for word in words), False])[codes]
+    return held
