@@ -87,7 +87,7 @@ def test_pandalm():
     duels = df.query("system_a == 'bloom-7b' and system_b == 'llama-7b'")
     assert duels["human"].value_counts().to_dict() == {"b": 72, "a": 28, "tie": 11}
     assert df["prompt_id"].nunique() == df["input"].nunique() == 170
-    assert (df[["output_a", "output_b"]] == "").sum(axis=None).sum() == 54
+    assert (df[["output_a", "output_b"]] == "").sum().sum() == 54
 
 
 def test_hanna():
