@@ -26,7 +26,13 @@ function chartView(chart, picked, pick) {
   return h(
     "div",
     { class: `jk-chart ${picked.length ? "jk-picking" : ""}` },
-    chart.title && h("div", { class: "jk-title" }, chart.title),
+    chart.title &&
+      h(
+        "div",
+        { class: "jk-title" },
+        h("bdi", { class: "jk-clip" }, chart.title),
+        chart.key && h("span", { class: "jk-key" }, chart.key),
+      ),
     draw[chart.kind](chart, region),
   );
 }

@@ -68,7 +68,12 @@ def histogram(verdicts: Verdicts) -> Chart | None:
         labels=labels + ["no verdict"] * bool(np.isnan(values).any()),
         codes=np.nan_to_num(codes, nan=missing).astype(int),
         warm=verdicts.failing,
-        options={"missing": missing, "ticks": ticks},
+        options={
+            "title": f"Rows by {verdicts.judged.column}",
+            "key": "does not pass" if verdicts.failing.any() else None,
+            "missing": missing,
+            "ticks": ticks,
+        },
     )
 
 
@@ -123,15 +128,15 @@ def trend(length: np.ndarray, ratings: Mapping[str, np.ndarray], scale: Scale) -
     return Chart(
         kind="trend",
         labels=[
-            f"{low:{form}} to {length[codes == i].max():{form}} characters"
+            f"Length {low:{form}} to {length[codes == i].max():{form}}"
             for i, low in enumerate(lows)
         ],
         codes=codes,
         series={name: scale.normalise(values) for name, values in ratings.items()},
         options={
             "title": "Preference by length" if pair else "Mean score by length",
-            "axis": "B minus A, in characters, from" if pair else "Characters, from",
-            "ticks": [f"{low:{form}}" for low in lows],
+            "axis": "Length of B minus A" if pair else "Length",
+            "ticks": [f"≥{low:{form}}" for low in lows],
             "ends": ["A", "B"] if pair else [f"{scale.low:g}", f"{scale.high:g}"],
         },
     )

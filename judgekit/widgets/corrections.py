@@ -28,10 +28,9 @@ class Corrections:
         """The values to choose from, or a hint of why there are none."""
         if not (verdicts.scale and verdicts.disagrees[position] and self._path(verdicts, position)):
             return None
-        stem = verdicts.humans[0].partition("__")[0]
-        if not verdicts.judged.part and any(
-            str(c).count("__") > 1 and str(c).startswith(f"{stem}__") for c in self._df.columns
-        ):
+        prefix = f"{verdicts.humans[0].partition('__')[0]}__"
+        by_criterion = any(str(c).startswith(prefix) and c.count("__") > 1 for c in self._df)
+        if by_criterion and not verdicts.judged.part:
             return {"hint": "To correct a label, choose its criterion above."}
         raters = self._raters(verdicts)
         rater = self._own(verdicts)

@@ -3,18 +3,18 @@
 const badgeView = (badge, outOf) =>
   h(
     "span",
-    { class: `jk-badge jk-${badge.tone}`, title: { good: "passes", bad: "under the pass mark" }[badge.tone] },
+    { class: `jk-badge jk-${badge.tone}`, title: { good: "passes", bad: "does not pass" }[badge.tone] },
     h("bdi", {}, badge.text),
     outOf && h("small", {}, ` / ${outOf}`),
   );
 
-/** People's label. A disagreement has a sign as well as a colour. */
+/** People's label. A disagreement has a word as well as a colour. */
 const labelView = (item) =>
   item.label != null &&
   h(
     "span",
     { class: `jk-people ${item.disagrees ? "jk-differs" : ""}` },
-    item.disagrees ? "≠ people " : "people ",
+    item.disagrees ? "vs people " : "people ",
     h("bdi", {}, item.label),
   );
 

@@ -22,7 +22,7 @@ from judgekit.widgets import charts
 from judgekit.widgets.charts import Chart
 from judgekit.widgets.corrections import Corrections
 from judgekit.widgets.inspector import Inspector
-from judgekit.widgets.verdicts import held_out, present
+from judgekit.widgets.verdicts import held_out
 
 
 def explore(result: Result, *, rater: str | None = None) -> Explorer:
@@ -56,7 +56,7 @@ class Explorer(Inspector):
         chart: Chart | None = None,
     ) -> None:
         frame = result.frame
-        hidden = _hidden(result)
+        hidden = held_out(result.frame, names(result.human))
         self._result, self._hidden, self._shown = result, int(hidden.sum()), _shown(result)[~hidden]
         self._fixed = chart and replace(
             chart,
@@ -136,13 +136,9 @@ def _columns(frame: pd.DataFrame, columns: Any) -> list[str]:
     return [name for name in names(columns) if name in list(frame.columns)]
 
 
-def _hidden(result: Result) -> np.ndarray:
-    return held_out(result.frame, names(result.human) or names(present(result.frame, "human")))
-
-
 def _shown(result: Result) -> np.ndarray:
     """The result's rows. If it rests on held-out labels alone, those for tuning stand in."""
-    hidden = _hidden(result)
+    hidden = held_out(result.frame, names(result.human))
     shown = result.used & ~hidden
     if shown.any() or not hidden.any():
         return shown

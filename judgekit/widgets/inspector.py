@@ -21,11 +21,11 @@ from judgekit.widgets.charts import Chart, histogram
 from judgekit.widgets.filters import columns_of, in_order
 from judgekit.widgets.verdicts import (
     Verdicts,
+    default_humans,
     held_out,
     human_columns,
     judged_columns,
     part_columns,
-    present,
     read_verdicts,
 )
 
@@ -78,9 +78,8 @@ class Inspector(Widget):
         self, df: pd.DataFrame, judges: list[str], humans: list[str], scale: Scale | None = None
     ) -> None:
         self._frame = df.copy(deep=False)  # the caller may go on to sort theirs in place
-        humans = humans or names(present(df, "human"))
         self._held = held_out(df, humans)
-        self._df = _without_labels(self._frame, humans, self._held)
+        self._df = _without_labels(self._frame, humans or ["human"], self._held)
         self._choices = [
             choice
             for judge in judges or judged_columns(df)
@@ -231,7 +230,7 @@ class Inspector(Widget):
 
 
 def _choices(df: pd.DataFrame, judge: str, humans: list[str]) -> list[Choice]:
-    others = tuple(human for human in humans if human != judge)
+    others = tuple(human for human in humans or default_humans(df, judge) if human != judge)
     parts = {} if locate(df, judge).end.startswith("__") else part_columns(df, judge)
     return [
         Choice(str(judge), judge, others, judge),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -156,15 +156,22 @@ def human_columns(
     return tuple(filter(None, found))
 
 
+def default_humans(df: pd.DataFrame, judge: str) -> tuple[str, ...]:
+    """The column "human" if there is one; for the judge's `score__tone`, `human__tone`."""
+    humans = ("human",) if present(df, "human") else ()
+    part = str(judge).partition("__")[2]
+    return human_columns(df, humans, judge, part) if part else humans
+
+
 def beside(df: pd.DataFrame, human: Any, what: str) -> str | None:
     """`human_split` for `human`, and also for `human__tone`."""
     return present(df, f"{str(human).partition('__')[0]}_{what}")
 
 
-def held_out(df: pd.DataFrame, humans: Iterable[Any]) -> np.ndarray:
-    """The rows whose labels must stay unseen while a rubric is tuned."""
+def held_out(df: pd.DataFrame, humans: Sequence[Any]) -> np.ndarray:
+    """The rows whose labels, by default those in "human", stay unseen while a rubric is tuned."""
     held = np.zeros(len(df), bool)
-    for name in filter(None, (beside(df, human, "split") for human in humans)):
+    for name in filter(None, (beside(df, human, "split") for human in humans or ["human"])):
         codes, words = distinct(get_column(df, name))
         held |= np.array([*(fold(str(word)) == "holdout" for word in words), False])[codes]
     return held

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ import judgekit
 from judgekit.analysis.agreement import Agreement, agreement
 from judgekit.analysis.estimate import estimate
 from judgekit.analysis.position_bias import position_bias
-from judgekit.analysis.reading import default_judge, one_spec
+from judgekit.analysis.reading import one_spec
 from judgekit.analysis.result import Result, plural
 from judgekit.analysis.values import ScaleLike, distinct, names
 from judgekit.analysis.verbosity_bias import verbosity_bias
@@ -27,7 +28,13 @@ from judgekit.widgets import detail
 from judgekit.widgets.base import ROOT_CLASSES, assets
 from judgekit.widgets.filters import in_order
 from judgekit.widgets.render import escape
-from judgekit.widgets.verdicts import Verdicts, held_out, judged_columns, present, read_verdicts
+from judgekit.widgets.verdicts import (
+    Verdicts,
+    default_humans,
+    held_out,
+    judged_columns,
+    read_verdicts,
+)
 
 # Should markup ever slip through, the browser still runs nothing and fetches nothing.
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'"
@@ -67,27 +74,16 @@ def report(
         raise ValueError(f'A report is a web page. Name it "{path.stem}.html", not {path.name!r}.')
     if not (isinstance(examples, int) and examples >= 0):
         raise ValueError(f"`examples` is a number of rows, 0 or more; got {examples!r}.")
-    given = None if results is None else _checked(results)
-    if matched := next((r for r in given or () if isinstance(r, Agreement)), None):
-        judge, human, scale = (
-            judge or matched.judge,
-            human or matched.human,
-            scale or matched.ratings.scale,
-        )
     judges = names(judge) or judged_columns(df)
-    humans = tuple(names(human) or names(present(df, "human")))
-    for name in [*judges, *humans]:
-        get_column(df, name)
-
-    sections = [result.to_html() for result in given or ()]
-    if given is None or matched:
-        verdicts = read_verdicts(
-            df, judges[0] if judges else default_judge(df, None), humans, scale
-        )
-        if given is None:
-            sections += _usual(df, verdicts, scale)
-            judges = judges[:1]
-        sections += _disagreements(df, verdicts, examples)
+    if results is None:
+        judges = judges[:1] or ["score"]
+        humans = tuple(names(human)) or default_humans(df, judges[0])
+        for name in humans:
+            get_column(df, name)
+        verdicts = read_verdicts(df, judges[0], humans, scale)
+        sections = [*_usual(df, verdicts, scale), *_disagreements(df, verdicts, examples)]
+    else:
+        sections = [part for result in _checked(results) for part in _given(result, examples)]
     sections += [_provenance(df, name) for name in judges]
     path.write_text(_page(title, len(df), sections), encoding="utf-8")
     return path
@@ -100,6 +96,14 @@ def _checked(results: Result | Iterable[Result]) -> list[Result]:
             f"`results` is a list of results, such as `agreement` gives; got {wrong[0]}."
         )
     return found  # type: ignore[return-value]
+
+
+def _given(result: Result, examples: int) -> list[str]:
+    if not isinstance(result, Agreement):
+        return [result.to_html()]
+    humans = tuple(names(result.human))
+    verdicts = read_verdicts(result.frame, result.judge, humans, result.ratings.scale)
+    return [result.to_html(), *_disagreements(result.frame, verdicts, examples)]
 
 
 def _usual(df: pd.DataFrame, verdicts: Verdicts, scale: ScaleLike | None) -> list[str]:
@@ -123,25 +127,35 @@ def _usual(df: pd.DataFrame, verdicts: Verdicts, scale: ScaleLike | None) -> lis
             )
         return agreement(df, judge, human, scale=scale)
 
-    steps: dict[str, Callable[[], Result]] = {
-        "The headline number": lambda: headline(human),
-        "Agreement with people": agreed,
-    }
-    if verdicts.scale == PAIR:
-        steps["Position bias"] = lambda: position_bias(df, judge)
-    if verdicts.scale == PAIR or not (verdicts.scale and verdicts.scale.categories):
+    def length() -> Result:
         columns = detail.roles(df, verdicts)
         text = [columns["a"], columns["b"]] if {"a", "b"} <= set(columns) else columns.get("output")
-        steps["Length bias"] = lambda: verbosity_bias(df, judge, human, text, scale=scale)
-    return [_attempt(name, step) for name, step in steps.items()]
+        return verbosity_bias(df, judge, human, text, scale=scale)
+
+    # Labels that cannot correct the judge's figure still leave that figure, marked uncalibrated.
+    headlines = [partial(headline, human), partial(headline, None)]
+    sections = [
+        _attempt("The headline number", *headlines),
+        _attempt("Agreement with people", agreed),
+    ]
+    if verdicts.scale == PAIR:
+        sections.append(_attempt("Position bias", partial(position_bias, df, judge)))
+    if verdicts.scale == PAIR or not (verdicts.scale and verdicts.scale.categories):
+        sections.append(_attempt("Length bias", length))
+    return sections
 
 
-def _attempt(name: str, analyse: Callable[[], Result]) -> str:
-    try:
-        result = analyse()
-    except ValueError as error:
-        return f'<h2>{name}: not measured</h2><p class="jk-muted">{escape(error)}</p>'
-    return result.to_html()
+def _attempt(name: str, *analyses: Callable[[], Result]) -> str:
+    """The first result that can be had, with the reason why the very first could not."""
+    why = ""
+    for analyse in analyses:
+        try:
+            result = analyse()
+        except ValueError as error:
+            why = why or f'<p class="jk-muted">{escape(error)}</p>'
+        else:
+            return result.to_html() + why
+    return f"<h2>{name}: not measured</h2>{why}"
 
 
 def _disagreements(df: pd.DataFrame, verdicts: Verdicts, most: int) -> list[str]:

@@ -59,7 +59,7 @@ def test_the_pass_mark_cuts_both_sides():
 
 
 def test_position_bars():
-    ab, ba = "a a a b tie b tie".split(), "b b tie b a a b".split()
+    ab, ba = ["a", "a", "a", "b", "tie", "b", "tie"], ["b", "b", "tie", "b", "a", "a", "b"]
     widget = pd.DataFrame({"winner_ab": ab, "winner_ba": ba}).judge.position_bias().explore()
     assert [selected(widget, regions=[i]) for i in range(5)] == [[0, 1], [2, 6], [3], [4], [5]]
 
@@ -72,7 +72,7 @@ def test_length_bands_part_the_rows_and_show_their_means():
     assert sorted(pd.concat(bands).index) == list(df.index)
     for i, band in enumerate(bands):
         length = band.output.str.len()
-        assert chart["labels"][i] == f"{length.min()} to {length.max()} characters"
+        assert chart["labels"][i] == f"Length {length.min()} to {length.max()}"
         means = [values[i] * 4 + 1 for _, values in chart["series"]]
         assert means == pytest.approx([band.score.mean(), band.human.mean()])
 

@@ -84,6 +84,12 @@ def test_rubrics_ensembles_and_cascades():
         assert f"decided by {tiers.score_decided_by[position]}" in row["provenance"]
 
 
+def test_a_criterion_is_never_set_against_the_overall_label():
+    df = scored(criteria=RUBRIC).assign(human=2, human__tone=4)
+    assert cards(df.judge.inspect("score__tone"))["score__tone"]["label"] == "4"
+    assert "label" not in cards(df.judge.inspect("score__correct"))["score__correct"]
+
+
 def test_a_pair_has_both_orders_and_their_prompts():
     df = paired(texts(3))
     widget = df.judge.inspect()
@@ -147,6 +153,7 @@ def test_awkward_frames_open_filter_and_sort(number):
     assert listing(widget, search="needle")["count"] == (2 if "d" in df else 0)
 
 
+@pytest.mark.filterwarnings("ignore:The inplace keyword")
 def test_sorting_the_frame_in_place_later_changes_nothing():
     df = rated()
     widget, before = df.judge.inspect(), list(df.index[df.score == 5])

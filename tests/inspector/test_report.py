@@ -49,6 +49,14 @@ def test_what_cannot_be_measured_says_why(read):
     assert read(scored().head(0)).count("not measured") == 3
 
 
+def test_labels_that_are_no_random_sample_leave_the_judges_own_figure(read):
+    df = with_people(scored(), "score").assign(human_sampling="outside")
+    with pytest.raises(ValueError) as refusal:
+        df.judge.estimate("score", "human")
+    text = read(df)
+    assert df.judge.estimate("score").sentence in text and str(refusal.value) in text
+
+
 def test_held_out_rows_are_not_quoted(read, tmp_path):
     df = labelled(tmp_path / "labels.jsonl", holdout=0.5)
     quoted = {int(n) for n in re.findall(r"Answer (\d+)", read(df, examples=100))}
