@@ -47,6 +47,7 @@ class Agreement(Result):
     confusion: pd.DataFrame  # counts of rows: people's levels down, the judge's across
     ceiling: pd.DataFrame | None  # with several people
     confidence: Confidence | None  # if the judge gave one
+    weakest: str  # the measure on which the verdict rests
     ratings: Ratings
 
     @property
@@ -75,7 +76,7 @@ class Agreement(Result):
         grid, table = Grid(self.ratings.scale), self.table
         kind = kind or ("scatter" if grid.fine else "confusion")
         sides = f"Judge ({self.judge})", f"People ({', '.join(map(str, names(self.human)))})"
-        title = f"{_headline(self.verdict)}: {_named(grid.lead, table)}"
+        title = f"{_headline(self.verdict)}: {_named(self.weakest, table)}"
         if kind == "confusion":
             return plots.confusion(self.confusion, title, *sides, ax=ax)
         if kind == "measures":
@@ -234,6 +235,7 @@ def _agreement(
         confusion=confusion,
         ceiling=people,
         confidence=confidence,
+        weakest=weakest,
         ratings=data,
     )
 

@@ -175,4 +175,4 @@ def _p_below(values: np.ndarray, mark: float, design: Design) -> float:
     if not np.ptp(values):
         return float(mean >= mark)
     error, freedom = design.standard_error(weights * (values - mean) / n)
-    return float(special.stdtr(freedom, (mean - mark) / error)) if error > 0 else 1
+    return float(special.stdtr(freedom, (mean - mark) / error)) if error > 0 else 1.0

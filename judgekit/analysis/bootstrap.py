@@ -100,8 +100,8 @@ def bootstrap(
             pool = (rng.permutation(count) % pools)[units]
             members = np.bincount(codes * pools + pool, weights, seen * pools).reshape(seen, pools)
             tables = members @ _draw(np.ones(pools), rng)
-            # Percentiles of few units are too close together (Hesterberg 2015).
-            tail = special.ndtr(math.sqrt(count / (count - 1)) * special.stdtrit(count - 1, tail))
+        # Percentiles of few rows or clusters lie too close together (Hesterberg 2015).
+        tail = special.ndtr(math.sqrt(count / (count - 1)) * special.stdtrit(count - 1, tail))
         extra = _pseudo_rows(len(observed) - seen, rng) * np.mean(weights**2)
         blocks = np.array_split(np.arange(DRAWS), -(-DRAWS * len(observed) // _BLOCK))
         spans = [slice(block[0], block[-1] + 1) for block in blocks]

@@ -14,6 +14,7 @@ from judgekit.analysis.result import measures, span
 from judgekit.analysis.tables import Table, quantile_bins
 
 BINS = 5
+ROWS_PER_BIN = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ def assess(confidence: np.ndarray, right: np.ndarray, design: Design) -> Confide
         )["auroc"]
 
     weights = design.scaled(len(right))
-    members = quantile_bins(confidence, BINS)
+    members = quantile_bins(confidence, min(max(len(right) // ROWS_PER_BIN, 2), BINS))
     ranges = [f"{confidence[rows].min():.4g} to {confidence[rows].max():.4g}" for rows in members]
     bins = measures({i: rate(right[rows], design[rows]) for i, rows in enumerate(members)}).assign(
         mean_confidence=[np.average(confidence[rows], weights=weights[rows]) for rows in members],

@@ -108,7 +108,7 @@ def _differences(
             found[name] = Interval.na(reason)
     before = grid.hits(old, human)
     for name, hit in grid.hits(new, human).items():
-        found[name] = shift(hit.astype(float) - before[name], 1, design)
+        found[name] = shift(hit.astype(float) - before[name], design)
     if not grid.scale.categories:
-        found["mean_error"] = shift(new - old, grid.step, design)
+        found["mean_error"] = shift(new - old, design, grid)
     return found

@@ -102,7 +102,7 @@ def match(judge: np.ndarray, human: np.ndarray, grid: Grid, design: Design) -> d
     for name, hit in grid.hits(judge, human).items():
         found[name] = rate(hit, design)
     if not grid.scale.categories:
-        found["mean_error"] = shift(judge - human, grid.step, design)
+        found["mean_error"] = shift(judge - human, design, grid)
 
     weights = design.scaled(len(judge))
     n = design.size(len(judge))
@@ -137,9 +137,12 @@ def rate(values: np.ndarray, design: Design) -> Interval:
     return mean_interval(values, **vars(design))
 
 
-def shift(differences: np.ndarray, step: float, design: Design) -> Interval:
-    """The mean of paired differences."""
-    return difference_interval(differences, step=step, **vars(design))
+def shift(differences: np.ndarray, design: Design, grid: Grid | None = None) -> Interval:
+    """The mean of paired differences on `grid`, or between shares, within what is possible."""
+    step, most = (grid.step, grid.scale.high - grid.scale.low) if grid else (1, 1)
+    figure = difference_interval(differences, step=step, **vars(design))
+    low, high = np.clip([figure.low, figure.high], -most, most).tolist()
+    return replace(figure, low=low, high=high)
 
 
 def fisher(name: str, figure: Interval, n: float, level: float) -> Interval:

@@ -102,16 +102,16 @@ def self_preference(
                 np.where(ours, v[used], 2 - v[used]) / 2 for v in (data.judge, data.human)
             )
             figures = {"judge": rate(said, design), "human": rate(truth, design)}
-            figures["difference"] = shift(said - truth, 1, design)
+            figures["difference"] = shift(said - truth, design)
             lean = span(figures["difference"], "+.0%")
             found = f"the family's win rate by the judge, minus that by people, is {lean}"
         else:
             require(used & (kin[0] == 1), "a verdict, a label and an author of the family", 2)
             require(used & (kin[0] == 0), "a verdict, a label and another author", 2)
-            errors, step = (data.judge - data.human)[used], Grid(data.scale).step
+            errors, grid = (data.judge - data.human)[used], Grid(data.scale)
             groups = {"own": ours, "others": ~ours}
-            figures = {name: shift(errors[of], step, design[of]) for name, of in groups.items()}
-            figures["difference"] = _welch(errors, ours, step, design)
+            figures = {name: shift(errors[of], design[of], grid) for name, of in groups.items()}
+            figures["difference"] = _welch(errors, ours, grid.step, design)
             lean = span(figures["difference"], "+.2f")
             found = f"net of people's ratings, its family gets {lean} points against other authors"
 

@@ -52,7 +52,7 @@ def read_values(df: pd.DataFrame, name: Hashable, scale: Scale) -> np.ndarray:
         wrong = (values < scale.low) | (values > scale.high)
     else:
         codes, cells = distinct(column)
-        numbers = [np.nan if _blank(cell) else scale.read(cell, between=True) for cell in cells]
+        numbers = [_number(cell, scale) for cell in cells]
         wrong = np.array([*(number is None for number in numbers), False])[codes]
         values = np.array([*numbers, np.nan], float)[codes]
     if wrong.any():
@@ -207,7 +207,7 @@ def _refuse_narrower(df: pd.DataFrame, name: Any, columns: Sequence[Any], scale:
     rated = df[name].notna().to_numpy()
     for other in columns:
         beside = _Seen(_cells(df, other)[rated]).numbers
-        if len(beside) and np.mean(beside > top) >= 0.1:
+        if np.sum(beside > top) >= max(0.1 * len(beside), 3):
             ranges = [f"values from {v.min():g} to {v.max():g}" for v in (own.numbers, beside)]
             raise _different(name, ranges[0], other, ranges[1], f'"{scale}"')
 
@@ -229,6 +229,12 @@ def _cells(df: pd.DataFrame, name: Hashable) -> pd.Series:
 
 def _is_numeric(column: pd.Series) -> bool:
     return column.dtype.kind in "iuf"
+
+
+def _number(cell: Any, scale: Scale) -> float | None:
+    if _blank(cell):
+        return np.nan
+    return scale.read(valid_text(cell) if isinstance(cell, str) else cell, between=True)
 
 
 def _blank(cell: Any) -> bool:

@@ -155,7 +155,7 @@ def _longer_wins(
     points = {name: np.where(extra > 0, v, 2 - v) / 2 for name, v in sides.items()}
     figures = {name: rate(values, design) for name, values in points.items()}
     if "human" in sides:
-        figures["difference"] = shift(points["judge"] - points["human"], 1, design)
+        figures["difference"] = shift(points["judge"] - points["human"], design)
     return figures
 
 

@@ -88,7 +88,7 @@ def distributions(counts: pd.DataFrame, title: str, ax: Axes | None = None) -> A
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.locator_params(axis="y", nbins=6, steps=[1, 2, 5, 10])
     ax.grid(axis="y", color=style.FAINT, linewidth=0.8)
-    ax.margins(y=0.22)
+    ax.set_ylim(0, min(ax.dataLim.y1 * 1.3, 1.19))
     ax.legend(frameon=False, fontsize=9, labelcolor=style.INK, ncols=2)
     return style.finish(ax, title, y="Share of rows")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Callable
@@ -46,11 +47,23 @@ def finish(ax: Axes, title: str, x: str = "", y: str = "") -> Axes:
     """Give a plot its finding as a title, wrapped to fit, and name its axes. All stay literal."""
     figure = ax.figure
     inches = ax.get_position().width * figure.bbox.width / figure.dpi
-    lines = textwrap.wrap(literal(title, 300), max(int(inches * 11), 20))
+    if len(figure.axes) == 1:  # the layout will make room for the row names at the title's cost
+        names = max((len(label.get_text()) for label in ax.get_yticklabels()), default=0)
+        inches = figure.bbox.width / figure.dpi - 0.5 - 0.075 * names
+    lines = _wrap(literal(title, 300), max(int(inches * 10.5), 20))
     ax.set_title("\n".join(lines), loc="left", fontsize=10.5, fontweight="bold", color=INK, pad=10)
     ax.set_xlabel(literal(x, 70), fontsize=9.5, color=MUTED)
     ax.set_ylabel(literal(y, 50), fontsize=9.5, color=MUTED)
     return ax
+
+
+def _wrap(title: str, width: int) -> list[str]:
+    """Break after the finding's colon where that costs no line, and never inside an interval."""
+    glued = re.sub(r" \(\S+ to \S+\)", lambda found: found[0].replace(" ", "\0"), title)
+    head, colon, tail = glued.partition(": ")
+    wrap = textwrap.TextWrapper(width, break_on_hyphens=False).wrap
+    lines = min(wrap(head + colon) + wrap(tail), wrap(glued), key=len)
+    return [line.replace("\0", " ") for line in lines]
 
 
 def legend(ax: Axes, handles: list[Any] | None = None) -> None:

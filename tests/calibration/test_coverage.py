@@ -1,0 +1,24 @@
+"""A short run of some simulations. `python -m benchmarks.coverage` runs them all in full."""
+
+import pytest
+
+from benchmarks.coverage import simulate
+from benchmarks.coverage_calibration import CASES
+
+CHOSEN = [
+    "agreement, 1-5, near-perfect judge, n = 30",
+    "agreement, pass rate .95, judge .99/.99, n = 30",
+    "agreement, clusters of 5, n = 50",
+    "ceiling, fair raters, n = 30",
+    "confidence, fair judge, n = 30",
+    "alt_test, fair, n = 30",
+    "position_bias, clusters of 5, n = 50",
+    "verbosity_bias, fair, n = 30",
+    "self_preference, near-perfect judge, n = 50",
+]
+
+
+@pytest.mark.parametrize("name", CHOSEN)
+def test_intervals_hold_the_truth(name):
+    (case,) = (case for case in CASES if case.name == f"covers: {name}")
+    assert (simulate(case, 40).figure >= 0.85).all()
