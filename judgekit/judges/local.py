@@ -14,7 +14,7 @@ import numpy as np
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.question import Case, Prompt, Question, Verdict
 from judgekit.judges.base import Failure, Judge, Reply
-from judgekit.judges.embedded.asks import LETTERS, is_empty, pair_asks, score_ask
+from judgekit.judges.embedded.asks import LETTERS, THREE_WAYS, is_empty, pair_asks, score_ask
 from judgekit.judges.embedded.files import ModelFiles
 from judgekit.judges.embedded.intent import asks_for_a_fault, intent
 
@@ -81,7 +81,10 @@ class LocalJudge(Judge):
         plan, texts = json.loads(prompt.schema), iter(prompt.turns)
         try:
             requests = [
-                [self._runtime.request(next(texts), ask["answers"]) for _ in range(ask["texts"])]
+                [
+                    self._runtime.request(next(texts), answers)
+                    for answers in [ask["answers"], THREE_WAYS][: ask["texts"]]
+                ]
                 for ask in plan
             ]
         except Failure as failure:

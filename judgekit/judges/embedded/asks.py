@@ -12,20 +12,21 @@ from judgekit.criteria.question import Case
 from judgekit.judges.embedded.intent import CONTEXT, EXPECTED, Intent, intent, names, uses_reference
 
 LETTERS = "ABCDEFGHIJKLMNOPQRSTUVW"  # X is no single token
-SURE = 0.9
+THREE_WAYS = ("yes", "it", "no")  # how the answers to `_THREE_WAY` begin
 
 _ENTAILS = "Does the premise entail the hypothesis? Answer Yes or No."
 _THREE_WAY = (
     "Does the premise entail the hypothesis?\nOPTIONS:\n- yes\n- it is not possible to tell\n- no"
 )
-_LABEL = re.compile(r"\b(premise|hypothesis|options|question|answer(?: [ab])?)\s{0,8}:", re.I)
+_LABEL = re.compile(r"\b(premise|hypothesis|options|question|answer|context)\s{0,8}:", re.I)
 _HOW_MUCH = re.compile(r"(?:how|to what|rate|score|grade)\b", re.I)
 
 
 class Ask(NamedTuple):
     """One verdict's texts, and what each possible answer is worth on the criterion's scale.
 
-    A second text is put only if the first one's Yes has a probability within `doubt`.
+    A second text is put only if the first one's Yes has a probability within `doubt`. Its answers
+    are `THREE_WAYS`, and the verdict's Yes is the geometric mean of the two.
     """
 
     texts: tuple[str, ...]
@@ -43,7 +44,8 @@ def score_ask(criterion: Criterion, case: Case) -> Ask:
     case = _inert(case)
     if ask := _against_reference(criterion, case, case["output"]):
         return ask
-    shown = _scene(criterion, case, f'The assistant gave this answer: "{case["output"]}"')
+    answer = f'The assistant gave this answer: "{case["output"]}"'
+    shown = "\n".join([*_scene(criterion, case), answer])
     question = _steps(criterion) + criterion.description
     if not (criterion.levels or criterion.categories or "?" in question or _graded(criterion)):
         question = f'Does the answer meet this criterion? "{question}"'
@@ -55,14 +57,13 @@ def pair_asks(criterion: Criterion, case: Case) -> list[Ask]:
     case = _inert(case)
     if apart := [ask for side in "ab" if (ask := _against_reference(criterion, case, case[side]))]:
         return apart
-    shown = _scene(criterion, case, f'Answer A: "{case["a"]}"\nAnswer B: "{case["b"]}"')
     aim = _steps(criterion) + criterion.description
     if criterion.levels:
         aim += f" At best: {criterion.levels[-1].text}"
     if criterion.points:
         aim += f" At best: {max(criterion.points, key=criterion.points.__getitem__)}"
-    text = f"{shown}\n\nCriterion: {aim}\nWhich answer better meets the criterion, A or B?"
-    return [Ask((text,), {"A": 0, "B": 1})]
+    text = "\n".join([*_scene(criterion, case), "", f"{aim} Choose the better answer."])
+    return [_lettered(text, [(case["a"], 0), (case["b"], 1)])]
 
 
 def _against_reference(criterion: Criterion, case: Case, answer: str) -> Ask | None:
@@ -79,16 +80,18 @@ def _against_reference(criterion: Criterion, case: Case, answer: str) -> Ask | N
         return f"Premise: {premise}\nHypothesis: {hypothesis}\n{ending}"
 
     if meaning.relation == "contradicted":
-        return Ask((entails(reference, answer, _THREE_WAY),), {"yes": low, "it": low, "no": high})
+        values = dict(zip(THREE_WAYS, (low, low, high), strict=True))
+        return Ask((entails(reference, answer, _THREE_WAY),), values)
     answers = {"Yes": low, "No": high} if meaning.negated else {"Yes": high, "No": low}
     if meaning.relation == "supported" or role == "context":
         return Ask((entails(reference, answer),), answers)
     # An answer that says nothing follows from any reference, and a padded one from none, so the
-    # converse is asked too. Not of a sure extract: a terse answer never entails a whole sentence.
+    # converse is asked too. Not of a sure extract, as a terse answer entails no whole sentence;
+    # and in its stricter form of an answer that has no word of the reference.
     own = _words(answer) - _words(question)
-    extract = own and len(own & _words(reference)) >= len(own) / 2
-    texts = entails(reference, answer), entails(answer, reference)
-    return Ask(texts, answers, (1 - SURE, SURE if extract else 1))
+    shared = len(own & _words(reference)) / max(1, len(own))
+    converse = entails(answer, reference, _ENTAILS if shared else _THREE_WAY)
+    return Ask((entails(reference, answer), converse), answers, (0.1, 0.9 if shared >= 0.5 else 1))
 
 
 def _reference_role(criterion: Criterion, meaning: Intent, case: Case) -> str | None:
@@ -100,12 +103,11 @@ def _reference_role(criterion: Criterion, meaning: Intent, case: Case) -> str | 
     return next((role for role in roles if not is_empty(case.get(role, ""))), None)
 
 
-def _scene(criterion: Criterion, case: Case, answers: str) -> str:
+def _scene(criterion: Criterion, case: Case) -> list[str]:
     labels = {"input": "A user asked"}
     if uses_reference(criterion):
         labels = {"context": "Context", **labels, "expected": "The reference answer is"}
-    lines = [f'{label}: "{case[role]}"' for role, label in labels.items() if role in case]
-    return "\n".join([*lines, answers])
+    return [f'{label}: "{case[role]}"' for role, label in labels.items() if role in case]
 
 
 def _choice(criterion: Criterion, text: str) -> Ask:
@@ -128,6 +130,10 @@ def _choice(criterion: Criterion, text: str) -> Ask:
         options = [("Not at all", scale.low), ("Somewhat", middle), ("Very", scale.high)]
     else:
         return Ask((f"{text}\nOPTIONS:\n- Yes\n- No",), {"Yes": scale.high, "No": scale.low})
+    return _lettered(text, options)
+
+
+def _lettered(text: str, options: list[tuple[str, float]]) -> Ask:
     lettered = list(zip(LETTERS, options, strict=False))
     menu = "\n".join(f"{letter}. {option}" for letter, (option, _) in lettered)
     return Ask(
