@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-MODULES = ("benchmarks.coverage_decisions", "benchmarks.coverage_calibration")
+MODULES = [f"benchmarks.coverage_{part}" for part in ("decisions", "calibration", "probe")]
 
 
 @dataclass(frozen=True)

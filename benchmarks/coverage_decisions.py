@@ -1,1 +1,287 @@
-CASES: list = []
+"""Simulated settings for `estimate`, `win_rate`, `compare`, `ranking`, `drift` and `triage`.
+
+The grids of settings call the array functions, for speed. Verdicts go through the public API.
+"""
+
+from functools import partial
+from itertools import product
+
+import numpy as np
+import pandas as pd
+from scipy import special, stats
+
+import judgekit as jk
+from benchmarks.coverage import Case, coverage, false_alarm, holds
+from judgekit.analysis.guarantee import loosest_cut
+from judgekit.analysis.intervals import corrected_interval, difference_interval, mean_interval
+from judgekit.analysis.logistic import bradley_terry, length_controlled_rate
+from judgekit.analysis.result import NotEnoughData
+
+ROWS = 2000
+JUDGES = {"coin": (0.5, 0.5), "fair": (0.9, 0.8), "good": (0.95, 0.95), "superb": (0.99, 0.99)}
+RATINGS = {
+    "spread": [0.1, 0.2, 0.3, 0.25, 0.15],
+    "ceiling": [0.01, 0.01, 0.03, 0.15, 0.8],
+    "rare disasters": [0.04, 0, 0, 0.06, 0.9],
+}
+WINNERS = np.array(["a", "tie", "b"])
+
+
+def held(interval, truth):
+    return holds(interval.low, interval.high, truth)
+
+
+def first(result, truth):
+    return holds(*result.to_frame().iloc[0, 1:], truth)
+
+
+def judged(rng, human, judge):
+    tpr, tnr = JUDGES[judge]
+    return 1.0 * (rng.random(human.shape) < np.where(human, tpr, 1 - tnr))
+
+
+def some(human, n):
+    return np.where(np.arange(len(human)) < n, human, np.nan)
+
+
+def pass_rate(rng, n, rate, judge):
+    human = rng.random(ROWS) < rate
+    return held(corrected_interval(some(human, n), judged(rng, human, judge)), rate)
+
+
+def width(rng, n, judge):
+    human = rng.random(ROWS) < 0.7
+    corrected = corrected_interval(some(human, n), judged(rng, human, judge))
+    return corrected.half_width / mean_interval(human[:n]).half_width
+
+
+def mean_rating(rng, n, shape):
+    human = rng.choice(5, ROWS, p=RATINGS[shape]) + 1
+    judge = np.clip(np.round(human + rng.normal(0.3, 0.6, ROWS)), 1, 5)
+    truth = np.arange(1, 6) @ RATINGS[shape]
+    return {
+        "corrected": held(corrected_interval(some(human, n), judge, ends=(1, 5)), truth),
+        "plain": held(mean_interval(human[:n], ends=(1, 5)), truth),
+    }
+
+
+def stratified(rng, n, rate, rows):
+    """Half the labels come from the judge's passes, and half from its fails."""
+    human = rng.random(rows) < rate
+    judge = judged(rng, human, "fair")
+    weights = np.full(rows, np.nan)
+    for members in (np.flatnonzero(judge == side) for side in (0, 1)):
+        weights[members[: n // 2]] = len(members) / len(members[: n // 2])
+    drawn = weights > 0
+    labels = np.where(drawn, human, np.nan)
+    y, f, w = human[drawn], judge[drawn], weights[drawn]
+    return {
+        "corrected": held(corrected_interval(labels, judge, weights=weights), rate),
+        "plain": held(mean_interval(y, weights=w), rate),
+        "the sample alone": held(corrected_interval(y, f, weights=w, row_weights=w), rate),
+    }
+
+
+def clustered(rng, count, size, share, whole):
+    """Rows of a cluster share their chance of passing. Labels go to whole clusters, or to rows."""
+    groups = np.repeat(np.arange(count), size)
+    human = rng.random(len(groups)) < rng.beta(1.4, 0.6, count)[groups]
+    judge = judged(rng, human, "good")
+    order = np.arange(len(groups)) if whole else rng.permutation(len(groups))
+    labels = np.where(order < share * len(groups), human, np.nan)
+    other = rng.random(len(groups)) < rng.beta(1.2, 0.8, count)[groups]
+    return {
+        "corrected": held(corrected_interval(labels, judge, clusters=groups), 0.7),
+        "plain": held(mean_interval(human, clusters=groups), 0.7),
+        "difference": held(difference_interval(1.0 * human - other, clusters=groups), 0.1),
+    }
+
+
+def paired(rng, n, up, down):
+    d = rng.choice([1, -1, 0], n, p=[up, down, 1 - up - down])
+    weights = rng.choice([1.0, 5.0], n)
+    return {
+        "plain": held(difference_interval(d), up - down),
+        "weighted": held(difference_interval(d, weights=weights), up - down),
+    }
+
+
+def at_equal_length(rng, n, shorter, prompts):
+    extra = rng.normal(stats.norm.isf(shorter), 1, n)
+    groups = rng.integers(prompts, size=n) if prompts else None
+    merit = rng.normal(0, 1, prompts)[groups] if prompts else 0
+    chance = special.expit(1.2 * np.tanh(extra / np.sqrt(np.mean(extra**2))) + merit)
+    return held(length_controlled_rate(1.0 * (rng.random(n) < chance), extra, None, groups), 0.5)
+
+
+def strengths(rng, games):
+    truth = np.linspace(-1, 1, 5)
+    a, b = (np.repeat(side, games) for side in np.triu_indices(5, 1))
+    points = 1.0 * (rng.random(len(a)) < special.expit(truth[b] - truth[a]))
+    found, (covariance,) = bradley_terry(a, b, points)
+    return np.mean(np.abs(found - truth) <= 1.96 * np.sqrt(np.diag(covariance)))
+
+
+def equal_duels(rng, prompts):
+    """Five equal systems; each answers a prompt once, and that answer meets all the others."""
+    a, b = (np.tile(side, prompts) for side in np.triu_indices(5, 1))
+    item, merit = np.repeat(np.arange(prompts), 10), rng.normal(0, 1.5, (prompts, 5))
+    won = rng.random(len(a)) < special.expit(merit[item, b] - merit[item, a])
+    df = pd.DataFrame({"winner": WINNERS[2 * won], "a": a, "b": b, "item": item})
+    return jk.ranking(df, system=("a", "b"), item="item")
+
+
+def duels_hold(rng, prompts):
+    table = equal_duels(rng, prompts).to_frame()
+    return ((table.low <= 0) & (table.high >= 0)).mean()
+
+
+def ratings(rng, rows, columns):
+    difficulty = rng.normal(3.5, 0.8, (rows, 1))
+    return np.clip(np.round(difficulty + rng.normal(0, 0.7, (rows, columns))), 1, 5)
+
+
+def equal_systems(rng, n):
+    df = pd.DataFrame(ratings(rng, n, 5), columns=list("vwxyz")).assign(topic=np.arange(n) % 5)
+    df["winner"] = rng.choice(["a", "b"], n)
+    long = pd.DataFrame({"score": ratings(rng, 2 * n, 1)[:, 0], "system": [0, 1] * n})
+    verdicts = {
+        "win_rate": jk.win_rate(df),
+        "win_rate by slice": jk.win_rate(df, by="topic"),
+        "compare": jk.compare(df, "v", "w", scale="1-5"),
+        "compare unpaired": jk.compare(long, 0, 1, system="system", scale="1-5"),
+    }
+    ranked = jk.ranking(df, list("vwxyz"), scale="1-5").differences.separated.any()
+    return {"ranking": ranked} | {k: r.verdict != "cannot tell" for k, r in verdicts.items()}
+
+
+def flattered(rng, n, together):
+    """People like both versions equally, and the judge passes more of the second's failures."""
+    human = rng.random((1000, 2)) < 0.6
+    judge = judged(rng, human, "good")
+    judge[:, 1] = np.maximum(judge[:, 1], rng.random(1000) < 0.3)
+    second = some(human[:, 1], n) if together else some(human[::-1, 1], n)[::-1]
+    df = pd.DataFrame({"v1": judge[:, 0], "v2": judge[:, 1], "h1": some(human[:, 0], n)})
+    try:
+        return first(jk.compare(df.assign(h2=second), "v1", "v2", ("h1", "h2")), 0)
+    except NotEnoughData:
+        return np.nan
+
+
+def refused(rng, n):
+    human = rng.random(ROWS) < 0.95
+    df = pd.DataFrame({"score": judged(rng, human, "superb"), "human": some(human, n)})
+    try:
+        jk.estimate(df, "score", "human")
+    except NotEnoughData:
+        return True
+    return False
+
+
+def steady(rng, n, shape, labels):
+    if shape in RATINGS:
+        human = rng.choice(5, 12 * n, p=RATINGS[shape]) + 1
+        score, scale = np.clip(np.round(human + rng.normal(0, 0.5, 12 * n)), 1, 5), "1-5"
+    else:
+        human = rng.random(12 * n) < 0.7
+        score, scale = judged(rng, human, "fair"), "binary"
+    df = pd.DataFrame({"score": score, "human": 1.0 * human, "week": np.arange(12 * n) % 12})
+    found = jk.drift(df, over="week", human="human" if labels else None, scale=scale)
+    return found.verdict != "cannot tell"
+
+
+def blamed(rng):
+    """The outputs get worse under a steady, imperfect judge."""
+    human = rng.random(1000) < np.repeat([0.8, 0.4], 500)
+    df = pd.DataFrame({"score": judged(rng, human, "fair"), "human": human})
+    found = jk.drift(df.assign(week=np.arange(1000) // 500), over="week", human="human")
+    return found.verdict != "outputs moved"
+
+
+def broken_guarantee(rng, n, worst):
+    confidence = rng.random(5000)
+    wrong = 1.0 * (rng.random(5000) < worst * (1 - confidence))
+    cut = loosest_cut(confidence, some(wrong, n), 0.1, 0.1)
+    return cut is not None and wrong[confidence >= cut].mean() > 0.1
+
+
+def grid(make, name, trial, runs, **settings):
+    """A case for each combination of the settings."""
+    for values in product(*settings.values()):
+        chosen = dict(zip(settings, values, strict=True))
+        words = ", ".join(f"{key}={value}" for key, value in chosen.items())
+        yield make(f"{name} ({words})", partial(trial, **chosen), runs=runs)
+
+
+CASES = [
+    *grid(coverage, "pass rate", pass_rate, 2000, n=[30, 100], rate=[0.5, 0.8, 0.95], judge=JUDGES),
+    *grid(coverage, "mean rating", mean_rating, 2000, n=[30, 100, 300], shape=RATINGS),
+    *grid(coverage, "strata", stratified, 2000, n=[30, 100], rate=[0.7, 0.95], rows=[200, ROWS]),
+    *grid(
+        coverage,
+        "clusters",
+        clustered,
+        2000,
+        count=[10, 50],
+        size=[5, 20],
+        share=[0.6, 1],
+        whole=[True, False],
+    ),
+    *grid(coverage, "paired", paired, 4000, n=[30, 100], up=[0.02, 0.1, 0.3], down=[0, 0.02, 0.1]),
+    *grid(
+        coverage,
+        "length control",
+        at_equal_length,
+        4000,
+        n=[100, 300],
+        shorter=[0.5, 0.2],
+        prompts=[0],
+    ),
+    *grid(coverage, "length control", at_equal_length, 4000, n=[300], shorter=[0.5], prompts=[30]),
+    *grid(coverage, "Bradley-Terry", strengths, 1000, games=[10, 50]),
+    *grid(coverage, "Bradley-Terry by prompt", duels_hold, 600, prompts=[10, 50]),
+    *grid(coverage, "corrected compare", flattered, 600, n=[30, 100], together=[True, False]),
+    *grid(
+        partial(Case, at_most=1.05),
+        "width against labels alone",
+        width,
+        500,
+        n=[30, 100],
+        judge=["coin"],
+    ),
+    *grid(
+        partial(Case, at_most=0.9),
+        "width against labels alone",
+        width,
+        500,
+        n=[30, 100],
+        judge=["fair", "good", "superb"],
+    ),
+    *grid(false_alarm, "equal systems", equal_systems, 1000, n=[30, 200]),
+    *grid(
+        false_alarm,
+        "equal duels",
+        lambda rng, prompts: equal_duels(rng, prompts).differences.separated.any(),
+        1500,
+        prompts=[10, 50],
+    ),
+    *grid(
+        false_alarm,
+        "drift",
+        steady,
+        600,
+        n=[30, 100],
+        shape=["pass rate", "spread", "ceiling"],
+        labels=[False, True],
+    ),
+    false_alarm("drift blames a steady judge", blamed),
+    *grid(partial(Case, at_most=0.005), "random labels refused", refused, 1000, n=[30, 300]),
+    *grid(
+        partial(Case, at_most=0.1),
+        "guarantee broken",
+        broken_guarantee,
+        1000,
+        n=[100, 300, 1000],
+        worst=[0.25, 0.5],
+    ),
+]

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from judgekit.analysis import systems
-from judgekit.analysis.decision import Decision, decide, to_settle, told
+from judgekit.analysis.decision import Decision, decide, to_settle
 from judgekit.analysis.reading import default_judge
-from judgekit.analysis.result import NotEnoughData, measures, plural
+from judgekit.analysis.result import NotEnoughData, measures, plural, span
 from judgekit.analysis.slices import by_slices
 from judgekit.analysis.systems import Entry, gap
 from judgekit.analysis.values import ScaleLike, names, shared_scale
@@ -134,7 +134,7 @@ def _comparison(
         labelled[side.rows[side.scores.labelled]] = True
         failed[whole.rows[whole.scores.failed]] = True
 
-    figure = gap(*sides)(level)
+    figure = gap(sides[0], sides[1])(level)
     figures, size = {"difference": figure}, (int(used.sum()), "row")
     if corrected := baseline.scores.human is not None:
         first, second = (replace(side, scores=side.scores.judge_only()) for side in sides)
@@ -152,7 +152,7 @@ def _comparison(
     percent = baseline.scores.scale.binary
     what = "pass rate" if percent else "mean"
     found = "people would put" if corrected else "the judge puts"
-    found += f" the change in {what} at {told(figure, '+z.1%' if percent else '+z.2f')}"
+    found += f" the change in {what} at {span(figure, '+z.1%' if percent else '+z.2f')}"
     means = {
         name: side.lined_up().mean()(level) for name, side in zip((old, new), sides, strict=True)
     }

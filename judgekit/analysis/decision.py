@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
 from judgekit.analysis.intervals import Interval
-from judgekit.analysis.result import Result, plural, span
+from judgekit.analysis.result import Result, plural
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,30 +40,33 @@ class Decision(Result):
 
 
 def decide(
-    figure: Interval, level_mark: float, failed: int, stressed: Callable[[int], Interval]
+    figure: Interval, even: float, failed: int, stressed: Callable[[int], Interval]
 ) -> tuple[Verdict, str]:
-    """The verdict, and a sentence if failed rows overturned it.
+    """The verdict against the mark `even`, and a sentence if failed rows overturned it.
 
     Failures are not random: long or odd answers fail more. `stressed(side)` is the figure with
     every failed row at the extreme that speaks against that side.
     """
-    side = figure.side(level_mark)
-    if side and failed and stressed(side).side(level_mark) != side:
+    side = figure.side(even)
+    if side and failed and stressed(side).side(even) != side:
         return "cannot tell", f"The {plural(failed, 'failed row')} could overturn it: judge again."
-    return ("cannot tell", "better", "worse")[side], ""  # type: ignore[return-value]
+    return ("cannot tell", "better", "worse")[side], ""
 
 
-def to_settle(figure: Interval, level_mark: float, n: int, unit: str) -> str:
+def to_settle(figure: Interval, even: float, n: int, unit: str) -> str:
     """How much more data would turn "cannot tell" into an answer."""
-    gap = abs(figure.estimate - level_mark)
+    gap = abs(figure.estimate - even)
     factor = (_POWER * figure.half_width / gap) ** 2 if gap > 1e-9 else math.inf
     if factor > 100:
         return f"About {_rough(4 * n)} {unit}s would halve that range."
     return f"If the gap is real, about {_rough(max(factor, 1.5) * n)} {unit}s would show it."
 
 
-def told(figure: Interval, form: str) -> str:
-    return span((figure.estimate, figure.low, figure.high), form)
+def require_shares(**given: Any) -> None:
+    for name, share in given.items():
+        if not (isinstance(share, Real) and 0 <= share <= 1):
+            hint = ' On "1-5", a score of 4 is 0.75.' * (name in ("min_score", "at_least"))
+            raise ValueError(f"`{name}` is a number from 0 to 1, got {share!r}.{hint}")
 
 
 def _rough(count: float) -> str:

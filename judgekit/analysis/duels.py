@@ -80,7 +80,7 @@ class Duels:
 
         met = np.zeros((len(names), len(names)), bool)
         met[a[used], b[used]] = True
-        ranked = met.any(axis=0) | met.any(axis=1)
+        ranked = (met | met.T).sum(axis=0) > 0
         if unjudged := [name for name, kept in zip(names, ranked, strict=True) if not kept]:
             notes.append(f"Not ranked, for want of a verdict: {unjudged}.")
         names = [name for name, kept in zip(names, ranked, strict=True) if kept]

@@ -12,11 +12,11 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.decision import Decision, told
+from judgekit.analysis.decision import Decision
 from judgekit.analysis.intervals import LEVEL, Interval, MeanFit
 from judgekit.analysis.reading import Ratings, default_judge, read, require
 from judgekit.analysis.representative import require_random
-from judgekit.analysis.result import measures, plural
+from judgekit.analysis.result import measures, plural, span
 from judgekit.analysis.scores import Scores
 from judgekit.analysis.slices import by_slices
 from judgekit.analysis.values import ScaleLike, names, shared_scale
@@ -150,12 +150,12 @@ def _estimate(
     if corrected:
         own = target.judge_only().mean()(level).estimate
         title = f"People would put {what} at {leading[top].estimate:{form}}"
-        sentence = f"People would put {what} at {told(leading[top], form)}. "
+        sentence = f"People would put {what} at {span(leading[top], form)}. "
         sentence += f"The judge alone says {own:{form}}."
         notes.insert(0, f"Corrected with {plural(n_labels, 'label')}.")
     else:
         title = f"The judge puts {what} at {leading[top].estimate:{form}}, uncalibrated"
-        sentence = f"The judge puts {what} at {told(leading[top], form)}. "
+        sentence = f"The judge puts {what} at {span(leading[top], form)}. "
         sentence += "That is its own opinion, uncalibrated: pass human= to correct it."
     if scores.failed.any():
         least, most = (target.failing_at(end).mean()(level).estimate for end in target.ends)

@@ -50,8 +50,8 @@ class Interval:
 
     def stretched(self, low: float, high: float) -> Interval:
         """This interval on 0-1, mapped onto `low` to `high`."""
-        figures = (low + (high - low) * x for x in (self.estimate, self.low, self.high))
-        return Interval(*figures, reason=self.reason)  # type: ignore[misc]
+        x, below, above = (low + (high - low) * x for x in (self.estimate, self.low, self.high))
+        return Interval(x, below, above, self.reason)
 
 
 @dataclass(frozen=True)

@@ -48,11 +48,12 @@ def read_periods(df: pd.DataFrame, over: Hashable) -> Periods:
 
 def _moments(column: pd.Series) -> pd.Series | None:
     """The column as time stamps, if it holds them, dates, or their ISO text."""
+    if column.dtype.kind in "biuf":
+        return None
     if column.dtype.kind != "M":
-        first = column.dropna().astype(object).head(20).map(str).str.strip()
-        if not first.str.match(r"\d{4}-\d\d-\d\d($|[ T])").any():
-            return None
         codes, cells = distinct(column)
+        if not any(re.match(r"\s*\d{4}-\d\d-\d\d($|[ T])", str(cell)) for cell in cells[:20]):
+            return None
         texts = pd.Series([*(str(cell).strip() for cell in cells), ""], dtype=object)
         parsed = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")
         if len(wrong := texts[parsed.isna() & (texts != "")]):

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from judgekit.analysis import systems
-from judgekit.analysis.decision import Decision, told
+from judgekit.analysis.decision import Decision
 from judgekit.analysis.duels import Duels
 from judgekit.analysis.intervals import Interval
-from judgekit.analysis.result import NotEnoughData, measures, plural
+from judgekit.analysis.result import NotEnoughData, measures, plural, span
 from judgekit.analysis.scores import Figure, difference
 from judgekit.analysis.slices import by_slices
 from judgekit.analysis.systems import Entry
@@ -208,9 +208,9 @@ def _ranking(df: pd.DataFrame, field: _Field, level: float, judge: Any) -> Ranki
     leader, contenders = field.names[first], int((best == 1).sum())
     title = f"{leader} leads {plural(count, 'system')}"
     if not leads:
-        title = f"{leader} is ahead, but "
-        title += f"{contenders} of {count} systems could be first" if contenders > 1 else "not sure"
-    top = told(field.figures[first], ".1%" if field.axis.get("percent") else ".2f")
+        title = f"No clear leader: {contenders} of {count} systems could be first"
+        title = title if contenders > 1 else f"{leader} is ahead, but may not stay so"
+    top = span(field.figures[first], ".1%" if field.axis.get("percent") else ".2f")
 
     table = measures({field.names[i]: field.figures[i] for i in order}, "system")
     ranks = pd.DataFrame({"best": best[order], "worst": worst[order]}, index=table.index)
@@ -222,7 +222,8 @@ def _ranking(df: pd.DataFrame, field: _Field, level: float, judge: Any) -> Ranki
         [(field.names[i], field.names[j]) for i, j in gaps], names=["system", "minus"]
     )
     return Ranking(
-        sentence=f"{title}: it has {top}.{doubt} Pairs told apart: {len(sides):,} of {len(gaps):,}.",
+        sentence=f"{title}. {leader} has {top}, and {len(sides):,} of {plural(len(gaps), 'pair')} "
+        f"can be told apart.{doubt}",
         title=title,
         table=table,
         ranks=ranks,

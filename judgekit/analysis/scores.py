@@ -68,9 +68,14 @@ class Scores:
     def ends(self) -> tuple[float, float]:
         return self.scale.low, self.scale.high
 
+    @property
+    def step(self) -> float:
+        """The least difference between two verdicts that matters."""
+        return (self.scale.high - self.scale.low) / 4 if self.scale.continuous else 1
+
     def __getitem__(self, rows: np.ndarray) -> Scores:
         arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
-        return replace(self, **arrays)  # type: ignore[arg-type]
+        return replace(self, **arrays)
 
     def judge_only(self) -> Scores:
         return replace(self, human=None, label_weights=None)
@@ -96,6 +101,10 @@ class Scores:
         if human is not None:
             human = np.where(self.failed & ~np.isnan(human), value, human)
         return replace(self, judge=np.where(self.failed, value, self.judge), human=human)
+
+    def unjudged_at(self, value: float) -> Scores:
+        """These scores, with `value` wherever a verdict is lacking, for whatever cause."""
+        return replace(self, failed=~self.judged).failing_at(value)
 
     def per_item(self, items: np.ndarray, count: int) -> Scores:
         """The mean of each of `count` items' rows, so that repeats count once."""
@@ -151,7 +160,7 @@ def difference(baseline: Scores, challenger: Scores, *, paired: bool) -> Figure:
             span = baseline.scale.high - baseline.scale.low
             fit = fit_difference(
                 (challenger.judge - baseline.judge)[both],
-                span / 4 if baseline.scale.continuous else 1,
+                baseline.step,
                 (baseline.weights + challenger.weights)[both],
                 take(baseline.clusters, both),
             )

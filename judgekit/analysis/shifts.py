@@ -1,17 +1,60 @@
-"""Does one period differ from another? Two-sided p-values, NaN where there is no test."""
+"""Which periods differ from the first, and in what?"""
 
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy import special, stats
 
+from judgekit.analysis.intervals import holm
 from judgekit.analysis.scores import Scores
+from judgekit.criteria.scales import Scale
+
+
+def moves(
+    periods: list[Scores], first: int, changed: np.ndarray, risk: float
+) -> tuple[dict[str, np.ndarray], list[set[str]]]:
+    """P-values for the series "judge", "human" and "gap", and each period's series that moved.
+
+    One Holm correction covers them all. Where the judge was `changed`, only people are tested.
+    """
+    series = {"judge": [period.judge_only() for period in periods]}
+    if labels := periods[first].human is not None:
+        series["human"] = [period.human_only() for period in periods]
+        series["gap"] = list(map(gaps, periods))
+    raw = {name: np.full(len(periods), math.nan) for name in series}
+    for name, own in series.items():
+        for i, later in enumerate(own):
+            if i != first and (name == "human" or not changed[i]):
+                raw[name][i] = shift(own[first], later)
+    # A steady but imperfect judge follows a move in the outputs only part of the way, which
+    # widens the gap. So there, its verdicts must also differ for like labels.
+    for i in np.flatnonzero((raw["human"] < risk) & (raw["gap"] < risk)).tolist() if labels else ():
+        slope = _slope(periods[first], periods[i])
+        like = shift(gaps(periods[first], slope), gaps(periods[i], slope))
+        raw["gap"][i] = np.fmax(raw["gap"][i], like)
+
+    adjusted = holm(np.concatenate(list(raw.values()))).reshape(len(raw), -1)
+    moved = []
+    for i, alarms in enumerate(risk > adjusted.T):
+        found = {name for name, alarm in zip(raw, alarms, strict=True) if alarm}
+        if found == {"judge"}:  # the alarm has been paid for, and only its cause is open
+            found |= {name for name in raw if raw[name][i] < risk / 2}
+        moved.append(found)
+    return dict(zip(raw, adjusted, strict=True)), moved
+
+
+def gaps(scores: Scores, slope: float = 1) -> Scores:
+    """Judge minus people, on the labelled rows."""
+    people, span = scores.human_only(), scores.scale.high - scores.scale.low
+    gap = (scores.judge - slope * people.judge).round(9)
+    return replace(people, judge=gap, scale=Scale(-span, span))
 
 
 def shift(first: Scores, later: Scores) -> float:
-    """Fisher's exact test for pass and fail, and Welch's otherwise."""
+    """Fisher's exact test for pass and fail, and Welch's otherwise; NaN with too few rows."""
     sides = [first[first.judged], later[later.judged]]
     if min(len(side.judge) for side in sides) < 2:
         return math.nan
@@ -31,6 +74,16 @@ def shift(first: Scores, later: Scores) -> float:
         return math.nan
     freedom = variance**2 / (error**2 / (size - 1) + other_error**2 / (other_size - 1))
     return float(2 * special.stdtr(freedom, -abs(other - one) / math.sqrt(variance)))
+
+
+def _slope(*periods: Scores) -> float:
+    """How far the judge moves with each point of people's, within periods."""
+    sums = np.zeros(2)
+    for scores in periods:
+        people = scores.human_only()[scores.labelled]
+        centred = people.judge - np.average(people.judge, weights=people.weights)
+        sums += (people.weights * centred) @ np.c_[scores.judge[scores.labelled], centred]
+    return float(sums[0] / sums[1]) if sums[1] > 1e-9 else 1
 
 
 def _summary(scores: Scores) -> tuple[float, float, int]:

@@ -46,7 +46,7 @@ class Entry:
 
 
 def gap(baseline: Entry, challenger: Entry, against: int = 0) -> Figure:
-    """Challenger minus baseline. With `against` 1 or -1, failed rows all speak against that sign."""
+    """Challenger minus baseline. Failed rows all speak against the sign `against`, if any."""
     low, high = baseline.scores.ends
     first, second = {0: (None, None), 1: (high, low), -1: (low, high)}[against]
     paired = baseline.items is not None

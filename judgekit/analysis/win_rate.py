@@ -9,17 +9,16 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.decision import Decision, decide, to_settle, told
+from judgekit.analysis.decision import Decision, decide, to_settle
 from judgekit.analysis.intervals import Interval
 from judgekit.analysis.logistic import length_controlled_rate
-from judgekit.analysis.reading import Ratings, read, require
+from judgekit.analysis.reading import read, read_lengths, require
 from judgekit.analysis.representative import require_random
-from judgekit.analysis.result import measures, plural
+from judgekit.analysis.result import measures, plural, span
 from judgekit.analysis.scores import Scores
 from judgekit.analysis.slices import by_slices
 from judgekit.analysis.values import names
-from judgekit.cells import cell_text
-from judgekit.columns import get_column, locate
+from judgekit.columns import locate
 from judgekit.criteria.scales import PAIR
 
 
@@ -84,12 +83,14 @@ def win_rate(
         scores = Scores.of(ratings, labels=corrected)
         require(scores.judged, "a verdict")
         notes = [*ratings.notes, *(require_random(rows, judge, ratings) if corrected else ())]
-        extra = _extra_length(rows, ratings, text) if length_controlled else None
+        extra = read_lengths(rows, ratings, text) if length_controlled else None
+        if extra is not None and (blank := int(np.isnan(extra[scores.judged]).sum())):
+            raise ValueError(f"A text is NA in {plural(blank, 'judged row')}. Drop or fill them.")
 
         def rate(scores: Scores) -> Interval:
             if extra is None:
                 return scores.mean()(level)
-            kept, length = scores[scores.judged], extra[scores.judged]
+            kept, length = scores[scores.judged], np.nan_to_num(extra[scores.judged])
             return length_controlled_rate(kept.judge, length, kept.weights, kept.clusters, level)
 
         figures = {"win_rate": rate(scores)}
@@ -114,7 +115,7 @@ def win_rate(
             doubt = doubt or (to_settle(figure, 0.5, *size) if figure.defined else "")
         whose = "at equal length, " if length_controlled else ""
         whose += "people would give it" if corrected else "the judge gives it"
-        found = f"{whose} a win rate of {told(figure, '.1%')}"
+        found = f"{whose} a win rate of {span(figure, '.1%')}"
         losses, ties, wins = (int((scores.judge == points).sum()) for points in (0, 0.5, 1))
         return WinRate(
             sentence=f"{title}: {found if figure.defined else figure.reason}. {doubt}".strip(),
@@ -136,13 +137,3 @@ def win_rate(
         )
 
     return by_slices(df, by, analyse)
-
-
-def _extra_length(df: pd.DataFrame, ratings: Ratings, text: Sequence[str] | None) -> np.ndarray:
-    """How many more characters `b` has than `a`."""
-    roles = ratings.spec.roles if ratings.spec else {}
-    columns = names(text) or [roles[role] for role in "ab" if role in roles]
-    if len(columns) != 2:
-        raise ValueError('Name the two columns that were judged: text=("output", "output_v2").')
-    a, b = ([len(cell_text(cell) or "") for cell in get_column(df, name)] for name in columns)
-    return np.subtract(b, a, dtype=float)

@@ -44,17 +44,17 @@ def drift(
     findings = judge["finding"].to_numpy()
     shades = {"judge moved": style.JUDGE, "outputs moved": style.HUMAN, "judge changed": style.INK}
     for found in filter(None, dict.fromkeys(findings)):
-        shade = {"color": shades.get(found, style.RED), "alpha": 0.11, "linewidth": 0, "zorder": 0}
+        shade = shades.get(found, style.PALETTE[4])
         for count, place in enumerate(places[findings == found]):
-            ax.axvspan(place - 0.5, place + 0.5, label="" if count else found.capitalize(), **shade)
+            label = "" if count else found.capitalize()
+            ax.axvspan(place - 0.5, place + 0.5, label=label, color=shade, alpha=0.14, lw=0)
 
     ticks = places[:: math.ceil(len(places) / MAX_TICKS)]
     labels = [style.literal(judge.index[tick], 19) for tick in ticks]
     crowded = max(map(len, labels)) * len(labels) > 60
-    ax.set_xticks(ticks, labels, **({"rotation": 35, "ha": "right"} if crowded else {}))
+    ax.set_xticks(ticks, labels, rotation=35 * crowded, ha="right" if crowded else "center")
     ax.set_xlim(-0.5, len(places) - 0.5)
     ax.set_ylim(scale_axis(ax.yaxis, seen, limits, percent))
     if human is not None or any(findings):
-        below = {"loc": "upper left", "bbox_to_anchor": (1, 1), "handlelength": 1.4}
-        ax.legend(frameon=False, fontsize=9, labelcolor=style.INK, **below)
+        ax.legend(frameon=False, fontsize=9, labelcolor=style.INK, loc=2, bbox_to_anchor=(1, 1))
     return style.finish(ax, title, str(over), xlabel)

@@ -1,0 +1,108 @@
+"""The confidence above which a judge's verdicts can be accepted, with a bound on their errors.
+
+After Trust or Escalate (Jung, Brahman and Choi 2024).
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from judgekit.analysis.reading import Ratings
+from judgekit.analysis.representative import require_random
+from judgekit.analysis.result import plural
+from judgekit.analysis.values import distinct
+from judgekit.columns import get_column, locate
+from judgekit.criteria.rubric import reaches
+
+RISK = 0.1
+_GRID = np.linspace(0, 1, 21)
+
+
+class Guarantee(NamedTuple):
+    kept: np.ndarray
+    cuts: dict[str, float | None]  # for each judge of a cascade; None if no cut passed
+    sentence: str
+
+
+def guaranteed(
+    df: pd.DataFrame,
+    judge: str,
+    ratings: Ratings,
+    confidence: np.ndarray,
+    candidates: np.ndarray,
+    min_score: float,
+    max_error: float,
+) -> Guarantee:
+    """The candidates of which people would overrule at most `max_error`, with 90% probability."""
+    assumed = require_random(df, judge, ratings)
+    if ratings.weights is not None:
+        weights = ratings.weights[ratings.both]
+        if not np.allclose(weights, weights[0]):
+            raise ValueError(
+                "A guarantee needs a uniform random sample, and these labels have unequal "
+                "weights. Draw one with df.judge.label(path, n=300)."
+            )
+    wrong = np.where(ratings.labelled, overruled(ratings, min_score), np.nan)
+    # A cascade's judges mean different things by their confidence, so each has its own cut.
+    stage, stages = np.zeros(len(df), int), [judge]
+    if decided_by := locate(df, judge).companion("decided_by"):
+        stage, stages = distinct(get_column(df, decided_by))
+    active = np.unique(stage[candidates & (stage >= 0)]).tolist()
+    risk = RISK / max(len(active), 1)
+
+    kept, cuts = np.zeros(len(df), bool), {}
+    for i in active:
+        rows = candidates & (stage == i)
+        cut = loosest_cut(confidence[rows], wrong[rows], max_error, risk)
+        cuts[str(stages[i])] = cut
+        kept[rows] = confidence[rows] >= (math.inf if cut is None else cut)
+    if kept.any():
+        found = [
+            f"{cut:.3g}" + f" for {name}" * bool(decided_by)
+            for name, cut in cuts.items()
+            if cut is not None
+        ]
+        sentence = (
+            f"With {1 - RISK:.0%} probability, people would overrule at most {max_error * 100:g}% "
+            f"of the accepted rows, whose confidence is at least {', '.join(found)}."
+        )
+    else:
+        seen = wrong[candidates & ratings.labelled]
+        sentence = (
+            f"Nothing is accepted: no cut guarantees an error of {max_error * 100:g}% or less. "
+            f"People overruled {seen.sum():,.0f} of {plural(len(seen), 'labelled row')} that "
+            f"could be accepted, and a cut needs {_fewest(max_error, risk)} labels above it. "
+            "Label more rows, or improve the judge."
+        )
+    return Guarantee(kept, cuts, " ".join([sentence, *assumed]))
+
+
+def overruled(ratings: Ratings, min_score: float) -> np.ndarray:
+    """Where people would not accept a row: their label is too low, or another category."""
+    if ratings.scale.categories:
+        return ratings.human != ratings.judge
+    return ~reaches(ratings.scale.normalise(ratings.human), min_score)
+
+
+def loosest_cut(
+    confidence: np.ndarray, wrong: np.ndarray, max_error: float, risk: float
+) -> float | None:
+    """Test cuts from the strictest down, and stop at the first that fails. NaN is no label."""
+    labelled, passed = ~np.isnan(wrong), None
+    for cut in np.unique(np.quantile(confidence, _GRID, method="lower"))[::-1]:
+        errors = wrong[labelled & (confidence >= cut)]
+        if len(errors) >= _fewest(max_error, risk):
+            if special.bdtr(errors.sum(), len(errors), max_error) > risk:
+                break
+            passed = float(cut)
+    return passed
+
+
+def _fewest(max_error: float, risk: float) -> int:
+    """Twice the labels that a flawless cut needs, so that one early error does not end the walk."""
+    return 2 * math.ceil(math.log(risk) / math.log1p(-max_error))

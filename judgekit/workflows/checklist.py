@@ -1,0 +1,265 @@
+"""The items of `readiness`, each decided from a frame's evidence."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from judgekit.analysis.agreement import agreement
+from judgekit.analysis.guarantee import overruled
+from judgekit.analysis.intervals import mean_interval
+from judgekit.analysis.position_bias import position_bias
+from judgekit.analysis.reading import Ratings, describe_judge
+from judgekit.analysis.repeats import read_judges
+from judgekit.analysis.result import plural, span
+from judgekit.analysis.values import distinct, read_values
+from judgekit.analysis.verbosity_bias import verbosity_bias
+from judgekit.columns import Judged, get_column, locate
+from judgekit.criteria.check import Check
+from judgekit.criteria.criterion import Criterion
+from judgekit.criteria.rubric import Rubric, reaches
+from judgekit.criteria.scales import BINARY, PAIR, UNIT
+from judgekit.run.trace import stored_rubric
+from judgekit.workflows.triage import MIN_CONFIDENCE, MIN_SCORE
+
+MET, NOT_MET, NOT_CHECKED = "met", "not met", "not checked"
+MIN_LABELS = 100
+MIN_FOR_LENGTH = 30
+_LABEL = "Label a random sample with df.judge.label(path, n=100), then call with_labels."
+_JUDGE = "Judge with df.judge.score or pairwise, which record the model and rubric."
+_TRIAGE = "Call df.judge.triage(), and pass its frame."
+# A provider's prefix says nothing: "openai:" also serves Llama and Gemini.
+_FAMILIES = {
+    "Anthropic": "claude|haiku|sonnet|opus",
+    "OpenAI": r"gpt(?!-?(?:j|neo))|o\d(?!\d)|chatgpt",
+    "Google": "gemini|gemma|palm|flan",
+    "Meta": "llama",
+    "Mistral": "m[ia][a-z]*[sx]tral",
+    "Qwen": "qwen|qwq",
+    "DeepSeek": "deepseek",
+    "xAI": "grok",
+    "Microsoft": r"phi(?![a-z])",
+    "Cohere": "command",
+}
+
+
+class Finding(NamedTuple):
+    status: str
+    evidence: str
+    next_step: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    df: pd.DataFrame
+    judge: str
+    human: Any
+    ratings: Ratings
+    rubric: Rubric | None
+    author: str | None
+
+    @cached_property
+    def judged(self) -> Judged:
+        return locate(self.df, self.judge)
+
+    def action(self, verb: str) -> np.ndarray | None:
+        """The rows that `triage` gave this action; None if it has not run."""
+        column = self.df.get(f"{self.judge}_action")
+        return None if column is None else column.isin([verb]).to_numpy(bool)
+
+
+_NO_LABELS = Finding(NOT_CHECKED, "The frame has no labels.", _LABEL)
+_NO_SPEC = Finding(NOT_CHECKED, "The judge is unknown: the column has no spec.", _JUDGE)
+_NO_TRIAGE = Finding(NOT_CHECKED, "The frame has not been triaged.", _TRIAGE)
+
+
+def _decided(met: Any, evidence: str, next_step: str) -> Finding:
+    return Finding(MET if met else NOT_MET, evidence, next_step)
+
+
+def _levels(e: Evidence) -> Finding:
+    if e.ratings.scale == PAIR:
+        return Finding(MET, "A choice between two answers has no levels to describe.")
+    spec = e.judged.spec
+    rubric = e.rubric or (spec and stored_rubric(spec.version))
+    if not rubric:
+        return Finding(NOT_CHECKED, "The rubric's text is not at hand.", "Pass it as criteria=.")
+    # Steps that the judge wrote are part of the version, but not of the rubric that asked for them.
+    auto = any(criterion.steps == "auto" for criterion in rubric.criteria)
+    if spec and not auto and rubric.version not in {s.version for s in e.judged.specs}:
+        found = f"`criteria` is rubric {rubric.version}, but the rows had {spec.version}."
+        return Finding(NOT_CHECKED, found, "Pass the rubric that the rows were judged with.")
+    bare = [criterion.name for criterion in rubric.criteria if not _described(criterion)]
+    found = f"Not described: {', '.join(bare)}." if bare else "Each criterion describes its scale."
+    return _decided(not bare, found, "Describe at least the ends and the middle, with levels=.")
+
+
+def _described(criterion: Criterion) -> bool:
+    scale, levels = criterion.scale, criterion.levels
+    if isinstance(criterion, Check) or scale.binary:  # a yes-or-no question describes its own
+        return True
+    if scale.categories:
+        return all(criterion.categories.values())
+    enough = len(levels) >= min(len(scale.levels) or 3, 3)
+    return enough and (levels[0].low, levels[-1].high) == (scale.low, scale.high)
+
+
+def _versioned(e: Evidence) -> Finding:
+    if not (versions := sorted({spec.version for spec in e.judged.specs})):
+        return _NO_SPEC
+    found = f"The rows record {plural(len(versions), 'version')}: {', '.join(versions)}."
+    return _decided(len(versions) == 1, found, "Judge all rows with one rubric.")
+
+
+def _labels(e: Evidence) -> Finding:
+    if e.human is None:
+        return _NO_LABELS
+    data, scale = e.ratings, e.ratings.scale
+    drawn = data.both if data.sampling is None else data.both & (data.sampling == "random")
+    marks = np.linspace(scale.low, scale.high, 5)
+    if 0 < len(scale.levels) <= 7 or scale.categories:
+        marks = np.array([0, 2] if scale == PAIR else scale.levels)
+    values = np.unique(data.human[drawn & ((data.human != 1) | (scale != PAIR))])
+    seen = set(np.searchsorted((marks[1:] + marks[:-1]) / 2, values, side="right"))
+    words = scale.categories or (("fail", "pass") if scale.binary else ())
+    unseen = [words[int(m)] if words else f"{m:g}" for i, m in enumerate(marks) if i not in seen]
+    found = f"{plural(int(drawn.sum()), 'judged row')} with a random, blind label"
+    found += f"; none is {' or '.join(unseen)}." if unseen and drawn.any() else "."
+    step = f"Draw rare scores too: df.judge.sample(100, by={e.judge!r}).judge.label(path)."
+    enough = drawn.sum() >= MIN_LABELS
+    return _decided(enough and not unseen, found, step if enough else _LABEL)
+
+
+def _agreement(e: Evidence) -> Finding:
+    if e.human is None:
+        return _NO_LABELS
+    try:
+        result = agreement(e.df, e.judge, e.human, scale=e.ratings.scale)
+    except ValueError as error:
+        return Finding(NOT_CHECKED, str(error), _LABEL)
+    step = "Read the disagreements with agreement(...).explore(), then improve the rubric."
+    step = step if result.verdict == "poor" else "Label more rows, to narrow the intervals."
+    return _decided(result.verdict in ("good", "acceptable"), result.sentence, step)
+
+
+def _calibrated(e: Evidence) -> Finding:
+    specs, spec_of = read_judges(e.df, e.judged)
+    if not specs or e.human is None:
+        return _NO_LABELS if specs else _NO_SPEC
+    found, counts = [], []
+    for i in np.unique(spec_of[~np.isnan(e.ratings.judge)]):
+        counts.append(int((e.ratings.both & (spec_of == i)).sum()) if i >= 0 else 0)
+        who = describe_judge(specs[i] if i >= 0 else None).rstrip(".")
+        found.append(f"{who}: {plural(counts[-1], 'labelled row')}.")
+    step = "Judge the labelled rows again with the judge and rubric that you will use."
+    return _decided(len(counts) == 1 and counts[0], " ".join(found) or "No row is judged.", step)
+
+
+def _order(e: Evidence) -> Finding:
+    if e.ratings.scale != PAIR:
+        return Finding(MET, "Each answer is scored on its own, so no order can sway the judge.")
+    step = "Judge both orders with pairwise, or convert your log with with_pairs."
+    try:
+        result = position_bias(e.df, e.judge)
+    except ValueError:
+        return Finding(NOT_CHECKED, "The frame has no verdicts in both orders.", step)
+    one_sided = (result.ab != result.ba) & np.isin(e.ratings.judge, [0, 2])
+    if e.judged.spec is None and one_sided.any():
+        return Finding(NOT_MET, f"{plural(int(one_sided.sum()), 'win')} rest on one order.", step)
+    return Finding(MET, f"A win needs both orders. {result.sentence}")
+
+
+def _length(e: Evidence) -> Finding:
+    if e.human is None:
+        return _NO_LABELS
+    step = "Test it with df.judge.probe(criteria, model=...), which pads the same answers."
+    try:
+        result = verbosity_bias(e.df, e.judge, e.human, scale=e.ratings.scale)
+    except ValueError as error:
+        return Finding(NOT_CHECKED, str(error), step)
+    if result.verdict != "more than people" and (result.n < MIN_FOR_LENGTH or result.reasons):
+        return Finding(NOT_CHECKED, f"On {plural(result.n, 'row')}: {result.sentence}", _LABEL)
+    return _decided(result.verdict != "more than people", result.sentence, step)
+
+
+def _family(e: Evidence) -> Finding:
+    if not e.judged.specs:
+        return _NO_SPEC
+    author = e.author or "author"
+    if author in e.df.columns:
+        codes, authors = distinct(get_column(e.df, author))
+        authors += ["(blank)"] * bool((codes < 0).any())
+    elif e.author:
+        authors = [author]
+    else:
+        return Finding(NOT_CHECKED, "The outputs' author is unknown.", "Pass author=.")
+    judges = [name for spec in e.judged.specs for name in re.split(" [+>] ", spec.model)]
+    ours, theirs = (set().union(*map(_families, side)) for side in (judges, authors))
+    if shared := sorted(ours & theirs) or sorted(set(judges) & set(map(str, authors))):
+        step = "Use a judge of another family, or measure the effect with self_preference."
+        return Finding(NOT_MET, f"Judge and author are both of {', '.join(shared)}.", step)
+    if unknown := [name for name in (*judges, *authors) if not _families(name)]:
+        found = f"The family of {unknown[0]!r:.60} is unknown."
+        return Finding(NOT_CHECKED, found, "Check yourself that judge and author are unrelated.")
+    return Finding(MET, f"Judge: {', '.join(sorted(ours))}. Author: {', '.join(sorted(theirs))}.")
+
+
+def _families(model: Any) -> set[str]:
+    name = str(model).casefold()
+    return {
+        family for family, mark in _FAMILIES.items() if re.search(f"(?<![a-z])(?:{mark})", name)
+    }
+
+
+def _escalated(e: Evidence) -> Finding:
+    if (escalated := e.action("escalate")) is None:
+        return _NO_TRIAGE
+    column = e.judged.companion("confidence")
+    confidence = read_values(e.df, column, UNIT) if column else np.full(len(e.df), np.nan)
+    doubtful = np.isnan(e.ratings.judge) | ~reaches(confidence, MIN_CONFIDENCE)
+    found = (
+        f"{(doubtful & escalated).sum():,} of {plural(int(doubtful.sum()), 'row')} with no verdict "
+        f"or a confidence under {MIN_CONFIDENCE} are escalated."
+    )
+    step = f"Triage again, with min_confidence={MIN_CONFIDENCE} or more."
+    return _decided(escalated[doubtful].all(), found, step)
+
+
+def _audited(e: Evidence) -> Finding:
+    accepted, column = e.action("accept"), f"{e.judge}_audit"
+    if accepted is None or column not in e.df.columns:
+        return _NO_TRIAGE
+    if not accepted.any():
+        return Finding(NOT_CHECKED, "No row was accepted.", "See why in the triage's causes.")
+    drawn = accepted & (read_values(e.df, column, BINARY) == 1)
+    if not drawn.any():
+        return Finding(NOT_MET, "No accepted row was drawn.", "Triage again, with audit=0.1.")
+    done = drawn & ~np.isnan(e.ratings.human)
+    found = f"{done.sum():,} of {plural(int(drawn.sum()), 'row')} drawn for audit have a label."
+    if done.any():
+        policies = e.df.get(f"{e.judge}_triage", pd.Series()).dropna()
+        mark = json.loads(policies.iloc[0])["min_score"] if len(policies) else MIN_SCORE
+        wrong = mean_interval(overruled(e.ratings, mark)[done])
+        found += f" People overruled {span(wrong, '.0%')}."
+    return _decided(done[drawn].all(), found, f"Label them: df[df[{column!r}]].judge.label(path).")
+
+
+ITEMS: dict[str, Callable[[Evidence], Finding]] = {
+    "Levels described": _levels,
+    "Rubric versioned": _versioned,
+    f"{MIN_LABELS} labels that span the scale": _labels,
+    "Agreement marks met": _agreement,
+    "Calibrated on this judge and rubric": _calibrated,
+    "Order bias handled": _order,
+    "Length bias checked": _length,
+    "Judge of another family than the author": _family,
+    "Failures and low confidence escalated": _escalated,
+    "Accepted rows audited": _audited,
+}
