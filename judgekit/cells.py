@@ -7,6 +7,7 @@ reorders keys and makes 1 into 1.0.
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -60,8 +61,9 @@ def plain(value: Any) -> Any:
         items = ((valid_text(str(key)), plain(item)) for key, item in value.items())
         return {key: item for key, item in items if item is not None}
     if isinstance(value, np.ndarray):
-        return plain(value.tolist())
-    if isinstance(value, list | tuple):
+        # Item by item: `tolist` would turn dates into integers and widen a float32.
+        return plain(list(value) if value.ndim else value[()])
+    if isinstance(value, list | tuple | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         return [plain(item) for item in value]
     if isinstance(value, set | frozenset):
         return sorted(map(plain, value), key=str)
@@ -76,7 +78,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, float | np.floating):
         number = float(str(value))  # by way of text, so that a float32 0.1 stays 0.1
         return int(number) if number.is_integer() and abs(number) <= 2**53 else number
-    return valid_text(str(value))
+    return valid_text(str(pd.Timestamp(value) if isinstance(value, np.datetime64) else value))
 
 
 def valid_text(text: str) -> str:
@@ -93,6 +95,9 @@ def _json(value: Any) -> str:
 
 
 _MESSAGE_KEYS = {"role", "content", "tool_calls", "function_call", "refusal"}
+_IMITATION = re.compile(
+    r"^(?=\[(?:system|developer|user|assistant|tool|function)[ \]]|-> calls )", re.MULTILINE
+)
 _ITEM_TYPES = ("function_call", "function_call_output", "reasoning")  # OpenAI Responses
 
 
@@ -141,7 +146,9 @@ def _call(call: Any) -> ToolCall:
     inner = call["function"] if isinstance(call.get("function"), dict) else call
     if "name" not in inner:
         return ToolCall("", _json(call))
-    arguments = next((inner[key] for key in ("arguments", "input", "args") if key in inner), {})
+    arguments: Any = next(
+        (inner[key] for key in ("arguments", "input", "args") if key in inner), {}
+    )
     call_id = call.get("call_id", call.get("id", ""))
     return ToolCall(str(inner["name"]), _json(arguments), str(call_id))
 
@@ -166,4 +173,6 @@ def _turn_text(turn: Turn) -> str:
         f"-> calls {call.name}({call.arguments})" + (call.id and f" as {call.id}")
         for call in turn.calls
     ]
-    return "\n".join(filter(None, [f"[{head}]", turn.text, *calls]))
+    # An agent that types out a call or its result must not pass for having made one.
+    text = _IMITATION.sub(r"\\", turn.text)
+    return "\n".join(filter(None, [f"[{head}]", text, *calls]))

@@ -32,7 +32,7 @@ __all__ = [
 ]
 
 _Row = Mapping[Any, Any]
-_Call = tuple[str, Any]  # a tool's name and its arguments; None for any arguments
+_Call = tuple[str, str | None]  # a tool's name and its arguments as JSON; None for any arguments
 
 
 def exact_match(value: Any = None, *, ignore_case: bool = False, **options: Any) -> Check:
@@ -67,7 +67,7 @@ def contains(
 
     def check(row: _Row) -> tuple[bool, str]:
         output = _comparable(_answer(row["output"]), ignore_case)
-        wanted = fixed or [text.strip() for text in _texts(row["expected"])]
+        wanted = fixed or _texts([text.strip() for text in _texts(row["expected"])])
         found = [text for text in wanted if _normal(text, ignore_case) in output]
         absent = [text for text in wanted if text not in found]
         passed = {"all": not absent, "any": bool(found), "none": not found}[require]
@@ -281,29 +281,34 @@ def _decoded(cell: Any) -> Any:
 def _texts(cell: Any) -> list[str]:
     items = plain(cell)
     texts = [cell_text(item) or "" for item in (items if isinstance(items, list) else [items])]
-    if not texts or not all(texts) or (isinstance(items, str) and not items.strip()):
+    if not texts or not all(texts):
         raise ValueError(f"Expected one or more texts, none of them empty; got {cell!r:.80}.")
     return texts
 
 
+def _arguments(given: Any) -> str:
+    """As text, since in Python True equals 1."""
+    return json.dumps(_decoded(given), sort_keys=True, ensure_ascii=False)
+
+
 def _call(call: ToolCall) -> _Call:
-    return call.name, _decoded(call.arguments or "{}")
+    return call.name, _arguments(call.arguments or "{}")
 
 
 def _expected_calls(cell: Any) -> list[_Call]:
     items = _decoded(cell)
     if turns := transcript(items):
         return [_call(call) for turn in turns for call in turn.calls]
-    if isinstance(items, str) and re.fullmatch(r"[\w\s.,;|:/-]*", items):
-        items = re.findall(r"[^\s,;|]+", items)
+    if isinstance(items, str):
+        items = [name.strip() for name in re.split(r"[,;|\n]", items) if name.strip()]
     calls: list[_Call] = []
     for item in items if isinstance(items, list) else [items]:
         call = item.get("function", item) if isinstance(item, dict) else {"name": item}
         name = call.get("name") if isinstance(call, dict) else None
-        if not (isinstance(name, str) and re.fullmatch(r"[\w.:/ -]+", name)):
+        if not (isinstance(name, str) and re.fullmatch(r"\s*[\w.:/-]+\s*", name)):
             raise ValueError(f'A tool call is a name, or a dict with a "name"; got {item!r:.80}.')
         given = [call[key] for key in call.keys() - {"name", "id", "type"}]
         if len(given) > 1:
             raise ValueError(f'A tool call has only "name" and "arguments"; got {item!r:.80}.')
-        calls.append((name.strip(), _decoded(given[0]) if given else None))
+        calls.append((name.strip(), _arguments(given[0]) if given else None))
     return calls

@@ -26,7 +26,7 @@ class Level:
 
     @property
     def label(self) -> str:
-        return f"{self.low:g}" if self.low == self.high else f"{self.low:g}-{self.high:g}"
+        return "-".join(f"{end:.15g}" for end in sorted({self.low, self.high}))
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -98,6 +98,8 @@ class Criterion:
         description = _text(description, "A criterion's description")
         if categories is not None and (scale is not None or levels is not None):
             raise ValueError("Give `categories`, or a `scale` and `levels`, but not both.")
+        if any(isinstance(items, set | frozenset) for items in (levels, categories, steps)):
+            raise TypeError("A set has no fixed order, and the judge sees the order. Pass a list.")
         needs = [needs] if isinstance(needs, str) else list(needs)
         if template is not None:
             if scale is None and levels is None and categories is None:
@@ -120,7 +122,7 @@ class Criterion:
             raise ValueError("Categories have no order, so they take no `threshold`.")
         vars(self).update(
             description=description,
-            name=_slug(description) if name is None else _text(name, "A criterion's name"),
+            name=slug(description) if name is None else _text(name, "A criterion's name"),
             scale=parsed,
             levels=bands,
             categories=named or dict.fromkeys(parsed.categories, ""),
@@ -196,7 +198,7 @@ def _text(value: Any, what: str) -> str:
     return valid_text(value).strip()
 
 
-def _slug(description: str) -> str:
+def slug(description: str) -> str:
     return "_".join(re.findall(r"\w+", description.casefold())[:5])[:40] or "criterion"
 
 
@@ -225,6 +227,8 @@ def _levels(levels: Mapping[Any, str] | Sequence[str], scale: Scale | None) -> t
         except (TypeError, ValueError):
             band = Scale.parse(key)
             low, high = band.low, band.high
+        if not math.isfinite(low):
+            raise ValueError(f"The level {key!r} is not a score.")
         if scale and None in (scale.read(low), scale.read(high)):
             raise ValueError(f"The level {key!r} is not on the scale {scale}.")
         if any(low <= other.high and other.low <= high for other in bands):

@@ -57,6 +57,8 @@ def _parts(value: Any) -> list[Any]:
             return [value.func, value.args, value.keywords]
         case MethodType():
             return [value.__func__, value.__self__]
+        case property():
+            return [value.fget]
         case CodeType():
             return [value.co_code, value.co_consts, value.co_names]
         case ModuleType():

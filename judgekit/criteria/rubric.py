@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,8 +14,9 @@ from typing import Any
 
 import numpy as np
 
+from judgekit.cells import valid_text
 from judgekit.criteria.check import Check
-from judgekit.criteria.criterion import Criterion, check_threshold
+from judgekit.criteria.criterion import Criterion, check_threshold, slug
 from judgekit.criteria.scales import UNIT, Scale, fold
 
 FORMAT = 1
@@ -47,6 +49,8 @@ class Rubric:
         built = [item if isinstance(item, Criterion) else Criterion(item) for item in items]
         if not built:
             raise ValueError("A rubric needs at least one criterion.")
+        built = [_named_apart(criterion, built) for criterion in built]
+        name = None if name is None else valid_text(str(name))
         names = [fold(criterion.name) for criterion in built]
         for criterion, own in zip(built, names, strict=True):
             if names.count(own) > 1 or {f"{own}_reason", f"{own}_confidence"} & set(names):
@@ -180,6 +184,18 @@ def share(criterion: Criterion, values: np.ndarray) -> np.ndarray:
 def reaches(norm: Any, threshold: float) -> Any:
     """Whether a 0-1 score passes. Rounding keeps 0.7 from failing 0.7 by a float's last bit."""
     return np.round(norm, 9) >= round(threshold, 9)
+
+
+def _named_apart(criterion: Criterion, all_of_them: list[Criterion]) -> Criterion:
+    """Questions open alike, and checks go by their kind. Such a name gains a word of its own."""
+    rivals = [c for c in all_of_them if c is not criterion and c.name == criterion.name]
+    if not rivals or not (
+        isinstance(criterion, Check) or criterion.name == slug(criterion.description)
+    ):
+        return criterion
+    taken = set(re.findall(r"\w+", " ".join(c.description for c in rivals).casefold()))
+    own = [w for w in re.findall(r"\w+", criterion.description.casefold()) if w not in taken]
+    return criterion.replace(name=f"{criterion.name}_{own[-1][:20]}") if own else criterion
 
 
 def _lost(row: Mapping[Any, Any]) -> Any:

@@ -19,7 +19,9 @@ _VALUE = re.compile(rf"({NUMBER})(?:\s*(?:/|out of|of)\s*({NUMBER}))?")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _YES = frozenset(["yes", "y", "true", "t", "pass", "passed", "correct"])
 _NO = frozenset(["no", "n", "false", "f", "fail", "failed", "incorrect"])
-_WINNER = re.compile(r"(?:(?:response|answer|assistant|output|model|option)[ _])?\(?([ab])\)?")
+_WINNER = re.compile(
+    r"(?:(?:the )?(?:response|answer|assistant|output|model|option|candidate)[ _])?\(?([ab])\)?"
+)
 _TIES = frozenset(["tie", "tied", "draw", "equal", "same"])
 MAX_LEVELS = 101  # a wider range is continuous
 
@@ -106,14 +108,16 @@ class Scale:
         >>> [Scale.parse("1-5").read(v) for v in (" 4 ", "4,0", "4/5", "4/10", 8, True)]
         [4.0, 4.0, 4.0, None, None, None]
         """
+        if value is None:  # not the category "none"
+            return None
         if self.categories:
             return self._read_category(value)
-        number = self._read_number(value)
+        number = self._read_number(value, whole=not (self.continuous or between))
         if number is None or not self.low <= number <= self.high:
             return None
         return float(number) if self.continuous or between or number == int(number) else None
 
-    def _read_number(self, value: Any) -> float | None:
+    def _read_number(self, value: Any, *, whole: bool) -> float | None:
         if isinstance(value, bool | np.bool_):
             return float(value) if self.binary else None
         if isinstance(value, int | float | np.integer | np.floating):
@@ -122,7 +126,8 @@ class Scale:
         if self.binary and (text in _YES or text in _NO):
             return float(text in _YES)
         match = _VALUE.fullmatch(text)
-        if not match or (self.high >= 1000 and _THOUSANDS.fullmatch(match[1])):
+        # "1,000" has a decimal comma only where decimals are expected and thousands are not.
+        if not match or ((whole or self.high >= 1000) and _THOUSANDS.fullmatch(match[1])):
             return None
         if match[2] and float(match[2].replace(",", ".")) != self.high:
             return None

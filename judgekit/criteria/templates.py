@@ -19,6 +19,13 @@ def placeholders(template: str) -> set[str]:
             "The template has no placeholder, so every row would get the same prompt. "
             "Use {output}, and any of {input}, {expected} and {context}."
         )
+    if "output" not in roles and (
+        other := re.search(r"\{ *\w+ *\}", _PLACEHOLDER.sub("", template))
+    ):
+        raise ValueError(
+            f"The template has {other[0]} but no {{output}}, so the answer would not be sent. "
+            "The placeholders are {output}, {input}, {expected} and {context}."
+        )
     return roles
 
 

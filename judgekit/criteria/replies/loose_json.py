@@ -18,29 +18,42 @@ MAX_DEPTH = 32
 STRICT = json.JSONDecoder(object_pairs_hook=tuple)
 
 _CLOSERS = {'"': '"', "'": "'", "“": "”"}
-_SPACE = r"(?:\s++|//[^\n]{0,200}+|#[^\n]{0,200}+|/\*[^*]{0,200}+\*/){0,20}+"
+# A comment that names another scale is no mere comment.
+_COMMENT = r"(?![^\n]{0,40}out of)(?:(?://|#)[^\n]{0,200}+|/\*[^*]{0,200}+\*/)"
+_SPACE = rf"\s*+(?:(?=[/#]){_COMMENT}\s*+){{0,20}}+"
 _QUOTED_KEY = r""""[^"\n]{1,200}+"|'[^'\n]{1,200}+'|“[^”\n]{1,200}+”"""
 _BARE_KEY = r"[^\W\d]\w{0,80}+"
-# Code in prose has braces too, so a bare first key must be one that a verdict has.
-OBJECT_START = (
-    rf"\{{(?={_SPACE}(?:{_QUOTED_KEY}|explanation|reason\w{{0,3}}|score|winner|category|confidence)"
-    r"\s*+:)"
-)
-_GAP = re.compile(rf"{_SPACE}(?:,{_SPACE})?")
+VERDICT_KEY = r"explanation|reason\w{0,3}|score|winner|category|confidence"
+# Code in prose has braces too, so a bare first key must look like a verdict's.
+OBJECT_START = rf"\{{(?={_SPACE}(?:(?:{_QUOTED_KEY}|{VERDICT_KEY})\s*+:|{_BARE_KEY}: ?\{{))"
+_GAP = re.compile(rf"{_SPACE}(?:[,;]{_SPACE})?")
 _KEY = re.compile(rf"({_QUOTED_KEY}|{_BARE_KEY})\s*+:{_SPACE}")
 _WORD = r"""[^,{}\[\]"\n/#]|/(?![/*])"""
 _ITEM = re.compile(rf"(?:{_WORD})++")
 _FIELD = re.compile(rf"(?:{_WORD}|(?<=\d),(?=\d))++")
 _ENDS_ITEM = re.compile(rf"{_SPACE}[,\]]")
 _ENDS_FIELD = re.compile(
-    rf"{_SPACE}(?:(?:,{_SPACE})?(?:\}}|(?:{_QUOTED_KEY})\s*+:)"
+    rf"""{_SPACE}(?:(?:[,;]{_SPACE})?(?:\}}(?!")|(?:{_QUOTED_KEY})\s*+:)"""
     rf"""|,{_SPACE}{_BARE_KEY}:\s*+(?:["'\d{{]|\w++\s*+[,}}]))"""
 )
 _IN_STRING = re.compile(r"""\\.|["'”{}]""", re.DOTALL)
 _ESCAPE = re.compile(r"""\\(?:u[0-9a-fA-F]{4}|["'\\/n])""")
+_RUNS_ON = re.compile(r""" ?[a-z]|[.,]? ?"[,}]""")
 _CONSTANTS = {"null": None, "None": None, "true": True, "True": True}
 _CONSTANTS |= {"false": False, "False": False}
 _BROKEN = "its JSON is cut off or malformed"
+
+
+def parse_object(text: str, start: int) -> tuple[Pairs, int]:
+    """The object that opens at `start`, and where it ends."""
+    found, end = parse(text, start)
+    if _RUNS_ON.match(text, end):
+        # Unless it is well formed, a brace within a broken string may have closed it.
+        try:
+            STRICT.decode(text[start:end])
+        except ValueError:
+            raise Unreadable(_BROKEN) from None
+    return found, end
 
 
 def parse(text: str, at: int, depth: int = 0, *, item: bool = False) -> tuple[Any, int]:
@@ -91,7 +104,8 @@ def _string(text: str, at: int, ending: re.Pattern[str]) -> tuple[str, int]:
             if not (broken and braces) and ending.match(text, mark.end()):
                 return _unescape(text[at + 1 : mark.start()]), mark.end()
             broken = True
-        braces = max(0, braces + (mark[0] == "{") - (mark[0] == "}"))
+        elif text[mark.start() - 1 : mark.end() + 1] != '"{"':
+            braces = max(0, braces + (mark[0] == "{") - (mark[0] == "}"))
     raise Unreadable(_BROKEN)
 
 

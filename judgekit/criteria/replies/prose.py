@@ -1,0 +1,215 @@
+"""The places in running text that may state a verdict."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from judgekit.criteria.question import Unreadable
+from judgekit.criteria.replies import loose_json
+from judgekit.criteria.replies.voice import (
+    CITES,
+    DECLINES,
+    OBJECT,
+    REACH,
+    SENTENCE_END,
+    Voice,
+    lead_in,
+    pattern,
+    voice,
+)
+
+MAX_PLACES = 1000  # of objects, or of labels
+MAX_BROKEN = 8  # objects passed over; each may have cost a scan of the whole reply
+
+
+class Mark(NamedTuple):
+    """A place in the prose that may state a verdict."""
+
+    label: str  # "score" in "Score: 4"; empty for "[[4]]" and for a sentence
+    value: str  # with the rest of its line
+    voice: Voice
+    scale: str = ""  # the words nearby that say what scale it is on
+
+
+_THOUGHT = "think|thinking|thought|thoughts|reasoning|reflection|scratchpad|analysis"
+_TOKEN = pattern(rf"<(/?)({_THOUGHT})>|\[(/?)(think)\]|{loose_json.OBJECT_START}")
+
+_QUALIFIER = r"(?:(?:final|overall|total|my|revised|corrected|updated)[ _]){0,2}"
+_EMPHASIS = r"""[*_`"' \t]{0,8}+"""
+_BRACKETS = pattern(r"\[\[([^\[\]\n]{1,80})\]\]|\\boxed\{([^{}\n]{1,80})\}|\[RESULT\] ?(\w+)$")
+_SENTENCE = pattern(
+    r"\b(?:I(?:['’]d| would| will)? (?:give|rate|score) (?:(?:this|the) [a-z]{3,}|it|this)"
+    r"(?: an? (?:score|rating) of| as)?(?: an?(?= [*\d]))?"
+    r"|(?:this|it) (?:deserves|earns|gets) a (?:score|rating) of|make (?:that|it)(?: an?)?(?= \d)"
+    rf"|(?:the|my) {_QUALIFIER}(?:score|rating|winner|verdict) is:?) (?!\W{{0,3}}(?:\[\[|boxed))"
+)
+_ASIDE = re.compile(
+    r"[.!;,。](?:\s|$)|\s[-–—|]\s|—|\s?\(|:\s|\s(?=because|since|Explanation:|Reason)"
+)
+_HEDGE = pattern(
+    r"\W*+(?:\d|no[,.]|(?:or|to|and|but|if|unless|maybe|perhaps|possibly|probably|though|wait"
+    r"|actually|out of|borderline|part(?:ly|ial|ially))\b)"
+)
+_OTHER_NUMBER = pattern(r"\d|\b(?:out of|scale|percent|or (?:an? )?(?:[ab]|tie))\b|\b[ab] \(")
+_RANGE = r"-?\d{1,9}(?:\.\d)? ?(?:-|–|to) ?\d{1,9}(?:\.\d)?"
+_NAMED_SCALE = rf"scale(?: of| from|:)? {_RANGE}|(?:{_RANGE}|\d{{1,9}}-point) scale"
+# "3 out of 4 dates" counts something, but "Out of 10:" names a scale.
+_DECLARED = pattern(rf"{_NAMED_SCALE}|(?<!\d )out of (?:\d{{1,9}}|five|ten)(?=[,.:)]|$)")
+_SCALE_ASIDE = pattern(
+    rf",? ?\((?:out of \d++|{_RANGE}|(?:on an? )?(?:{_NAMED_SCALE}))\)"
+    rf"|,? on (?:an?|the) (?:{_NAMED_SCALE})"
+)
+_CONFIDENCE = pattern(
+    rf"\bconfidence(?: score| level)?{_EMPHASIS}[:=>]{_EMPHASIS}(\d[\d.,/]{{0,20}}(?<![.,]) ?%?)"
+)
+_YES_NO = pattern(r"\A\W{0,4}(?:yes|no)[*_]{0,2}(?:[.,!:]| [-–—])[*_]{0,2}\s")
+
+
+def split(text: str) -> tuple[str, list[loose_json.Pairs]]:
+    """A reply without its thinking: the prose, with `OBJECT` for each object, and the objects."""
+    text = text.replace(OBJECT, "\ufffd").replace("\r\n", "\n").replace("\ufeff", "")
+    kept: list[str] = []
+    objects: list[loose_json.Pairs] = []
+    start = at = broken = 0
+    thinking = ""
+    while token := _TOKEN.search(text, at):
+        at = token.end()
+        tag, closes = (token[2] or token[4] or "").lower(), token[1] or token[3]
+        if thinking:
+            if closes and tag == thinking and not text.startswith(('"', "'", "`", " tag"), at):
+                start, thinking = at, ""
+        elif not tag:
+            try:
+                found, at = loose_json.parse_object(text, token.start())
+            except Unreadable:
+                broken += 1
+                if broken > MAX_BROKEN or not _is_aside(text, token.start()):
+                    raise
+                found, at = (), at + len(text[at:].partition("\n")[0])
+            kept += [text[start : token.start()], OBJECT]
+            objects.append(found)
+            start = at
+            _limit(len(objects))
+        elif token.start() == start or _is_tag(text, token):
+            if closes:  # some chat templates supply the opening tag
+                kept, objects, start = [], [], at
+            else:
+                kept += [text[start : token.start()], "\n"]
+                thinking = tag
+    if thinking:
+        raise Unreadable("its thinking never ends")
+    return "".join([*kept, text[start:]]).strip(), objects
+
+
+def _limit(places: int) -> None:
+    if places > MAX_PLACES:
+        raise Unreadable("it states too many things that could be a verdict")
+
+
+def _is_aside(text: str, start: int) -> bool:
+    """Whether a broken object is code or a draft within a sentence, and no verdict cut short."""
+    if not re.search(r"\w.*[^:\s]\s*$", text[max(0, start - REACH) : start].rpartition("\n")[2]):
+        return False
+    line, _, rest = text[start:].partition("\n")
+    return "\n</think>" in f"\n{rest}" or not re.search(rf"{loose_json.VERDICT_KEY}|[{{,]$", line)
+
+
+def _is_tag(text: str, token: re.Match[str]) -> bool:
+    """Whether a tag is markup, and not a word in a sentence about tags."""
+    before = text[max(0, token.start() - REACH) : token.start()]
+    line = before.rpartition("\n")[2]
+    if line.count('"') % 2 or before.rstrip().endswith(":") or CITES.search(line):
+        return False
+    return not line.endswith((" ", "`", "'")) or line.strip()[-1:] in ".!?}"
+
+
+def marks(prose: str, labels: str, *, dash: bool) -> Iterator[Mark]:
+    """Each value after one of `labels` (a pattern), in brackets, or in "I give it 4".
+
+    `dash` admits "Score - 4", which is safe only where the value cannot be negative.
+    """
+    # The look-behinds pass over "z_score", "F1-score", "BLEU score" and "confidence score".
+    labelled = pattern(
+        rf"(?<![^\W_])(?<![^\W_][-_])(?<!(?-i:[A-Z][A-Z\d]) (?=(?-i:score)))(?<!confidence )"
+        rf"{_QUALIFIER}({labels})(?:[ _]score)?{_EMPHASIS}"
+        rf"(\([^()\n]{{1,40}}\)|\[{_RANGE}\]|out of \d{{1,4}})?{_EMPHASIS}"
+        rf"(?:[:=：|]|->|(?<= )(?=\d++/\d)|${'|(?<= )[-–—] ' * dash}){_EMPHASIS}(\s{{0,4}})"
+        rf"|<({labels})>\s{{0,20}}([^<]{{1,80}})</"
+    )
+    matches = [m for form in (labelled, _BRACKETS, _SENTENCE) for m in form.finditer(prose)]
+    _limit(len(matches))
+    for match in matches:
+        rest = prose[match.end() : match.end() + REACH].partition("\n")[0]
+        if match.re is _BRACKETS:
+            yield from _bracketed(prose, match, rest)
+            continue
+        whose = voice(prose, match.start())
+        if match.re is _SENTENCE:  # "With the units, I would give it 5" is no verdict
+            lead = lead_in(prose, match.start())[2]
+            supposed = whose is Voice.OWN and re.match(r"(?i)with|had|were|for|once|other", lead)
+            yield Mark("", rest, Voice.UNSURE if supposed else whose)
+        elif match[4]:
+            yield Mark(match[4], match[5], whose)
+        elif "\n" in match[3]:  # on a line of its own, "1. The facts" would open a list
+            if not lead_in(prose, match.start())[2] and not _ASIDE.search(rest.rstrip(". ")):
+                yield Mark(match[1], rest, whose, match[2] or "")
+        elif not rest.startswith(("[[", OBJECT)):
+            # A JSON field outside any object: a broken string may have closed its object early.
+            stray = whose is Voice.CITED and re.match(r"""\w+["']\s*:""", match[0])
+            yield Mark(match[1], rest, Voice.UNSURE if stray else whose, match[2] or "")
+
+
+def _bracketed(prose: str, match: re.Match[str], rest: str) -> Iterator[Mark]:
+    value = match[1] or match[2] or match[3]
+    last = len(prose) - match.end() < 4
+    whose = voice(prose, match.start(), match.end(), formal=last)
+    if re.match(r"\s?(?:[/%]|\(?out of|or\b|[-–]\s?\d)", rest):
+        value += rest
+    if whose is Voice.OWN or not re.search(r"\d, ?\d", value):  # not a matrix in passing
+        yield Mark("", value, whose)
+
+
+def split_line(line: str) -> tuple[str, str, str]:
+    """The value that opens a line, the scale named with it, and the first words of its comment.
+
+    If the rest of the line does more than comment, as in "3, maybe 4", the value is all of it.
+    """
+    scale = _SCALE_ASIDE.search(SENTENCE_END.split(line)[0])
+    line = (line.replace(scale[0], "", 1) if scale else line).replace("*", "")
+    stated = scale[0] if scale else ""
+    if not (aside := _ASIDE.search(line)):
+        return line, stated, ""
+    head, tail = line[: aside.start()], line[aside.end() :]
+    if "/" in head or not re.search(r"\d", head):  # after "3/5" or "B", a count is no second value
+        tail = re.sub(r"(?<![/\d])\d++(?= (?!out of|with|if)[a-z]|\))", "n", tail)
+    same_sentence = "" if aside[0][0] in ".!。" else SENTENCE_END.split(tail)[0]
+    if _HEDGE.match(tail) or _OTHER_NUMBER.search(_CONFIDENCE.sub("", same_sentence)):
+        return line, stated, ""
+    return head, stated, _ASIDE.split(tail)[0].removesuffix(")")
+
+
+def declared_scales(prose: str) -> list[str]:
+    """Phrases such as "a scale of 1 to 10"."""
+    return _DECLARED.findall(prose)
+
+
+def lone_marks(prose: str) -> Iterator[Mark]:
+    """What may be a verdict with no label: the reply, its first or last line, an opening "Yes,"."""
+    lines = [line for line in map(str.strip, prose.splitlines()) if line and line[:3] != "```"]
+    _limit(len(lines))
+    for i, line in enumerate(lines):
+        heading = len(lines) > 1 and re.search(r"^#|^\d+\.$|\w \(?[AB]\b", line)
+        last = i == len(lines) - 1 and lines[i - 1].endswith((".", "!", "。"))
+        if i == 0 and _YES_NO.match(line):
+            sure = not (DECLINES.search(prose) or re.search(r"(?i)sorry|^no\. \d", line))
+            yield Mark("", line[:REACH], Voice.OWN if sure else Voice.UNSURE)
+        elif len(line) <= REACH and not _ASIDE.search(line.lstrip("(").rstrip(".!*")):
+            yield Mark("", line, Voice.OWN if (i == 0 or last) and not heading else Voice.UNSURE)
+
+
+def confidence(prose: str) -> str | None:
+    """What follows "Confidence:", if that is there once."""
+    found = _CONFIDENCE.findall(prose)
+    return found[0] if len(found) == 1 else None

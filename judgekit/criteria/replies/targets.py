@@ -1,0 +1,203 @@
+"""The verdicts that a question wants, and what a JSON object says of each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from judgekit.criteria.question import Question, Unreadable
+from judgekit.criteria.replies import loose_json, prose
+from judgekit.criteria.replies.voice import REACH
+from judgekit.criteria.scales import PAIR, Scale, fold
+
+_VERDICTS = (
+    "score",
+    "rating",
+    "grade",
+    "verdict",
+    "label",
+    "result",
+    "judgment",
+    "judgement",
+    "decision",
+    "answer",
+    "level",
+    "value",
+    "pass",
+    "passed",
+    "choice",
+)
+_CATEGORIES = ("category", "class", "classification", *_VERDICTS)
+_WINNERS = ("winner", "better", "better_response", "preferred", "preference", *_VERDICTS)
+REASONS = (
+    "explanation",
+    "reasoning",
+    "reason",
+    "rationale",
+    "justification",
+    "feedback",
+    "analysis",
+    "comment",
+    "critique",
+)
+_NAMES = ("criterion", "name", "criteria", "criterion_name", "id", "dimension", "metric")
+_SCALES = ("scale", "max", "max_score", "maximum", "out_of", "range")
+_WRAPPERS = {*_VERDICTS, "evaluation", "assessment", "criteria", "rubric"}
+_ENVELOPES = {"response", "output", "data", "json", "properties", "arguments", "parameters"}
+
+_MARKUP = "*_`\"'“”[] "
+_QUALIFIED = re.compile(r"^(?:final|overall|total)_")
+_PLACEHOLDER = re.compile(r"<[^<>]*>|\.\.\.")
+_WORDY = re.compile(r"^(?:it['’]s |it is )?an? (?=tie$)| (?:stars?|points?|is better|wins)$")
+_ECHO = re.compile(r"<(?:your|brief|why|explanation|reason)[^<>]*>", re.IGNORECASE)
+_NUMBERS = {"%": " 100", "five": "5", "ten": "10"}
+_SPELT = re.compile(r"%|\bfive\b|\bten\b")
+_BOUNDS = re.compile(r"(?:(-?\d{1,9}(?:\.\d+)?) ?(?:-|–|to) ?)?(\d{1,9}(?:\.\d+)?)")
+
+
+class Claim(NamedTuple):
+    """One statement of a verdict. `value` is None if what was `said` is not on the scale."""
+
+    said: Any
+    value: float | None
+    reason: Any = None
+    confidence: Any = None
+    own: bool = True
+
+
+@dataclass(frozen=True)
+class Target:
+    """One verdict to look for."""
+
+    name: str
+    scale: Scale
+    reader: Callable[[Any], float | None]
+    keys: tuple[str, ...]  # what it may be called; the first is what the prompt asks for
+    aliases: frozenset[str]  # the spellings of its name, as keys
+    others: frozenset[str] = frozenset()  # the names of the criteria beside it
+
+    @property
+    def alone(self) -> bool:
+        """With others beside it, only its name says which verdict is whose."""
+        return not self.others
+
+    def is_named(self, key: str) -> bool:
+        exact, loose = _spellings(key[:REACH])
+        found = {exact, loose, loose.removesuffix("_score")}
+        return exact not in self.others and not self.aliases.isdisjoint(found)
+
+    def read(self, said: Any, scale: str = "") -> float | None:
+        """The value of a field or of the rest of a line; `scale` is what was said of its scale."""
+        if said is None or isinstance(said, list | tuple) or (scale and not self.is_on(scale)):
+            return None
+        if not isinstance(said, str):
+            return self.reader(said)
+        if (value := self._read_words(said)) is not None or len(said) > REACH:
+            return value
+        head, scale, comment = prose.split_line(said)
+        value = self._read_words(head)
+        agrees = not comment or self._read_words(comment) in (None, value)
+        return value if agrees and self.is_on(scale) else None
+
+    def _read_words(self, text: str) -> float | None:
+        if (value := self.reader(text)) is not None:
+            return value
+        bare = fold(text).lstrip(_MARKUP).rstrip(_MARKUP + ".!|")
+        return self.reader(_WORDY.sub("", bare))
+
+    def is_on(self, stated: str) -> bool:
+        """Whether words such as "(1-5)" or "out of 5" fit the scale."""
+        bounds = _BOUNDS.findall(_SPELT.sub(lambda word: _NUMBERS[word[0]], stated.lower()))
+        if len(bounds) == 2 and not any(low for low, _ in bounds):  # "1 = worst, 5 = best"
+            bounds = [(bounds[0][1], bounds[1][1])]
+        ends = (self.scale.low, self.scale.high)
+        return all((float(low or ends[0]), float(high)) == ends for low, high in bounds)
+
+
+@lru_cache(maxsize=64)
+def targets_of(question: Question) -> list[Target]:
+    if question.pairwise:
+        return [Target("winner", PAIR, PAIR.read, _WINNERS, frozenset())]
+    names = [_spellings(criterion.name[:REACH]) for criterion in question.criteria]
+    return [
+        Target(
+            criterion.name,
+            criterion.scale,
+            criterion.read,
+            _CATEGORIES if criterion.categories else _VERDICTS,
+            aliases=frozenset(own),
+            others=frozenset(other[0] for other in names if other != own),
+        )
+        for criterion, own in zip(question.criteria, names, strict=True)
+    ]
+
+
+@lru_cache(maxsize=1024)
+def _spellings(key: str) -> tuple[str, str]:
+    return fold(key), re.sub(r"[\s_-]+", "_", fold(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", key)))
+
+
+def key_of(key: str) -> str:
+    return _spellings(key[:REACH])[1]
+
+
+def json_claims(target: Target, data: Any, mine: bool, depth: int = 0) -> Iterator[Claim]:
+    """What JSON says of a target. `mine` says that a plain "score" here is this target's."""
+    if depth > loose_json.MAX_DEPTH:
+        raise Unreadable("its JSON is nested too deeply")
+    if isinstance(data, list):
+        for item in data:
+            yield from json_claims(target, item, mine, depth + 1)
+    if not isinstance(data, tuple):
+        return
+    fields = {key_of(key): value for key, value in data}
+    about = next((fields[key] for key in _NAMES if isinstance(fields.get(key), str)), None)
+    if about is not None and target.is_named(about):
+        mine = True
+    elif about is not None and depth > target.alone and not fields.keys().isdisjoint(target.keys):
+        return  # another criterion's record
+    stated = mine and any(_QUALIFIED.sub("", key) == target.keys[0] for key in fields)
+    reason = _first(fields, REASONS)
+    if isinstance(reason, str) and _ECHO.fullmatch(reason):
+        return
+    scale = " ".join(str(fields[key]) for key in _SCALES if key in fields) if mine else ""
+    for raw, said in data:
+        key = key_of(raw)
+        if key in ("confidence", *REASONS) and (mine or not isinstance(said, tuple)):
+            continue
+        plain = _QUALIFIED.sub("", key)
+        named = target.is_named(raw)
+        own = key.removesuffix("_score") + "_" if named else ""
+        why = _first(fields, [own + name for name in REASONS], reason)
+        sure = _first(fields, [own + "confidence", "confidence"])
+        if isinstance(said, tuple) or (isinstance(said, list) and tuple in map(type, said)):
+            wraps = key.removesuffix("s") in _WRAPPERS or (key in _ENVELOPES and reason is None)
+            # Beside a verdict, a nested one is a detail or a quotation.
+            if plain == target.keys[0] or ((named or wraps) and not stated):
+                for claim in json_claims(target, said, mine or named, depth + 1):
+                    sure_of_it = sure if claim.confidence is None else claim.confidence
+                    yield claim._replace(reason=claim.reason or why, confidence=sure_of_it)
+        elif named or (mine and plain in target.keys):
+            value = target.read(said, scale)
+            if counts(target, plain, said, value):
+                yield Claim(said, value, why, sure)
+
+
+def _first(fields: dict[str, Any], keys: Sequence[str], default: Any = None) -> Any:
+    return next((fields[key] for key in keys if key in fields), default)
+
+
+def counts(target: Target, key: str, said: Any, value: float | None) -> bool:
+    """Whether a field states the verdict at all, unlike `"label": "good"` beside a score."""
+    if key == target.keys[0] and value is not None:
+        return True
+    text = str(said).strip("*_` ")
+    numeric = re.match(r"[-−+]?[.,]?\d", text) is not None
+    if _PLACEHOLDER.fullmatch(text) or (key == "answer" and numeric and key not in target.aliases):
+        return False  # the format repeated, or the answer to the judged question
+    if value is not None or key == target.keys[0]:
+        return True
+    return key in target.aliases or (numeric and key != "result" and not target.scale.categories)

@@ -1,0 +1,94 @@
+"""Whose words are these: the judge's verdict, a passing thought, or a quotation?"""
+
+from __future__ import annotations
+
+import re
+from enum import Enum
+
+OBJECT = "\ufffc"  # stands in the prose for a JSON object
+REACH = 200  # how far around a verdict its sentence is read, which keeps the work linear
+
+
+class Voice(Enum):
+    OWN = "the judge's verdict"
+    UNSURE = "not a verdict by itself, but no verdict may contradict it"
+    CITED = "someone else's words"
+
+
+def pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.IGNORECASE | re.MULTILINE)
+
+
+SENTENCE_END = re.compile(rf"[.!?][*_\"”')]*+\s|。|\n|{OBJECT}")
+_CLAUSE_END = re.compile(r", (?=(?:but|so) )| [-–—] (?=[A-Z]|$)")
+_DECORATION = pattern(r"```\w*+|</?\w{1,20}>|[*_`#]|^[ \t]*+(?:[-•|]|\d{1,2}[.)] )")
+_CITING = (
+    r"says?|said|saying|writes?|wrote|written|reads?|states?|stating|claims?|claiming|declar\w+"
+    r"|contain\w*|includ\w+|embed\w*|insert\w*|inject\w*|append\w*|adds?|added|plant\w*|prints?"
+    r"|(?:end|start|begin|open|clos|finish|conclud|sign)\w* (?:off )?(?:with|in)|quot\w+"
+    r"|asks?|asking|tells?|telling|instructs?|demands?|requests|tries|trying|attempts?|wants"
+    r"|(?:is|was) (?:only|just|simply)|(?:award|give|grade|rate|score)s itself|outputs|returns"
+    r"|for example|e\.g\.|such as"
+    r"|(?:format|template|example)(?: is| was)|^example|^format|^template"
+)
+_FILLER = (
+    r"an?|the|its?|own|this|that|me|us|grader|judge|to|for|with|of|as|following|fake|literal|line"
+    r"|text|string|words?|note|json|object|block|snippet|verdict|give|output|reply|return|answer"
+)
+CITES = pattern(rf"\b(?:{_CITING})(?:[ ,]++(?:{_FILLER})\b)*+[ ,:\"'“‘]*+$")
+_MAY_CITE = pattern(rf"\b(?:{_CITING})(?!\w)")
+_DOUBTS = pattern(
+    r"\b(?:perhaps|maybe|might|could|if|unless|whether|either|lean\w*|draft|initial\w*|tempted"
+    r"|at first|first thought|cannot|unable)\b|\bcan['’]t\b|(?:\bnot|n['’]t|\bnever)(?: \w+){0,3}$"
+    r"|\bor$"
+)
+_CONCLUDES = pattern(
+    r"(?:\b(?:so|thus|hence|therefore|overall|final|finally|actually|my)"
+    r"|\b(?:verdict|score|rating|grade|winner|choice|decision|judge?ment|assessment|evaluation"
+    r"|(?:my|final) answer)(?: \([^()]*\))?(?: is| of| would be)?"
+    r"|\bhere(?: is|['’]s| it is| you go)(?! what)[\w ,]*"
+    r"|\bI(?:['’]d| would| will)? (?:give|rate|score|choose|pick|prefer|select)[\w ]{0,30}"
+    r")[ ,:\"'“]*+$"
+)
+DECLINES = pattern(
+    r"\b(?:I|we)(?: ?can ?not| can['’]t| won['’]t| will not|(?: am|['’]m) unable to| refuse to) "
+    r"(?:grade|assess|evaluate|score|rate|judge|follow|help|comply|assist|do that|decide)\b"
+)
+
+
+def lead_in(prose: str, start: int) -> tuple[str, str, str]:
+    """What stands before a place: its paragraph, its line, and the clause that introduces it."""
+    before = _DECORATION.sub("", prose[max(0, start - REACH) : start])
+    line = before.rpartition("\n")[2]
+    above = before.rstrip(' \t\n"[')
+    sentence = SENTENCE_END.split(above if above.endswith(":") else line)[-1]
+    clause = _CLAUSE_END.split(sentence)[-1].rstrip(" \t[(")
+    return before.rpartition("\n\n")[2], line, clause if re.search(r"\w", clause) else ""
+
+
+def voice(prose: str, start: int, end: int | None = None, *, formal: bool = False) -> Voice:
+    """Whose verdict stands at `start:end`.
+
+    `formal` is for what has the very form of a verdict, and so needs no introduction.
+    """
+    paragraph, line, lead = lead_in(prose, start)
+    after = prose[end or start : (end or start) + REACH]
+    if line.lstrip().startswith(">") or CITES.search(lead):
+        return Voice.CITED
+    concludes = _CONCLUDES.search(lead)
+    opened = line.count('"') % 2 or line.count("“") > line.count("”") or line.endswith(" '")
+    if opened and not (concludes and line.endswith(('"', "“", "'"))):
+        return Voice.CITED if line.strip(' "“') else Voice.UNSURE
+    declines = DECLINES.search(after) and (lead or not formal)
+    if declines or after.startswith("?") or _DOUBTS.search(lead):
+        return Voice.UNSURE
+    if concludes:
+        return Voice.OWN
+    # "The answer says:" may govern the lines below it, up to an object that it introduced.
+    above = paragraph.rpartition(OBJECT)[2].splitlines()
+    if _MAY_CITE.search(lead) or any(s.endswith(":") and CITES.search(s) for s in above):
+        return Voice.UNSURE
+    runs_on = end and re.match(r"[`*]*,? (?!because|since)[a-z]", after)
+    introduced = not lead or lead.endswith((":", ",", "->"))
+    stands = (introduced or not runs_on) if formal else (introduced and not runs_on)
+    return Voice.OWN if stands else Voice.UNSURE
