@@ -56,15 +56,15 @@ def assert_pass_rate(
     require_shares(at_least=at_least)
     judged = locate(df, judge)
     if column := judged.companion("passed"):
-        order = read(df, judge, scale=scale).judge if _scores(df, column).judged.any() else None
         scores = _scores(df, column)
-        passed = np.where(df[judge].isna().to_numpy(), np.nan, scores.judge)
+        order = read(df, judge, scale=scale).judge if scores.judged.any() else scores.judge
+        passed = np.where(np.isnan(order), np.nan, scores.judge)
     else:
         scores = _scores(df, judge, scale)
         own = judged.part.threshold if judged.part else None
         mark, order = DEFAULT_THRESHOLD if own is None else own, scores.judge
         passed = scores.where(lambda values: reaches(scores.scale.normalise(values), mark)).judge
-    worst = np.where(passed == 1, np.inf, passed if order is None else order)
+    worst = np.where(passed == 1, np.inf, np.where(np.isnan(passed), np.nan, order))
     _assert_mean(df, judge, "pass rate", passed, worst, scores.weights, at_least)
 
 

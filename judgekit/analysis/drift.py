@@ -172,7 +172,7 @@ def _drift(
         gaps=tables.get("gap"),
         over=over,
         verdict=verdict,
-        notes=(who, *ratings.notes[1:], *notes),
+        notes=(who, *(n for n in ratings.notes if n != describe_judge(ratings.spec)), *notes),
         axis={"xlabel": what, "limits": scores.ends, "percent": percent},
         n=int(used.sum()),
         n_missing=int((~used).sum()),

@@ -14,7 +14,7 @@ from judgekit.analysis.representative import require_random
 from judgekit.analysis.scores import Figure, Scores, difference
 from judgekit.analysis.values import distinct, names
 from judgekit.cells import cell_text
-from judgekit.columns import get_column
+from judgekit.columns import get_column, locate
 from judgekit.criteria.scales import PAIR, Scale, fold
 
 MAX_SYSTEMS = 200
@@ -60,6 +60,7 @@ def wide(
     if len(set(columns)) < len(columns):
         raise ValueError(f"A column is named twice among {list(columns)}.")
     refuse_other_judges({f"column {name!r}": one_spec(df, name) for name in columns})
+    _refuse_other_marks(df, columns)
     entries, notes, rows = {}, [], np.arange(len(df))
     for name, human in zip(columns, humans or [None] * len(columns), strict=True):
         scores, own = _scores(df, name, human, read(df, name, human, **options))
@@ -72,6 +73,7 @@ def long(
     df: pd.DataFrame, judge: str, human: Any, system: Hashable, item: Any, **options: Any
 ) -> tuple[dict[Hashable, Entry], list[str]]:
     """A row for each system and item. Repeats of an item are averaged."""
+    _refuse_other_marks(df, [judge])
     scores, notes = _scores(df, judge, human, read(df, judge, human, **options))
     (codes,), systems = read_systems(df, [system])
     items = read_items(df, item) if names(item) else None
@@ -145,6 +147,15 @@ def ordered(scale: Scale, judge: Any) -> None:
     if scale.categories:
         advice = "`win_rate`, or `ranking` with system=(a, b)" if scale == PAIR else "`estimate`"
         raise ValueError(f"Column {judge!r} holds {scale}, not scores. Use {advice}.")
+
+
+def _refuse_other_marks(df: pd.DataFrame, columns: Sequence[Any]) -> None:
+    passes = [judged for name in columns if (judged := locate(df, name)).end == "_passed"]
+    if len(marks := {spec.threshold or 0 for judged in passes for spec in judged.specs}) > 1:
+        raise ValueError(
+            f"These rows passed at different thresholds, {sorted(marks)}. Compare their scores, "
+            "or judge again with one threshold: the replies are cached."
+        )
 
 
 def _scores(df: pd.DataFrame, judge: str, human: Any, ratings: Ratings) -> tuple[Scores, list[str]]:

@@ -130,7 +130,8 @@ def _labels(e: Evidence) -> Finding:
     seen = set(np.searchsorted((marks[1:] + marks[:-1]) / 2, values, side="right"))
     words = scale.categories or (("fail", "pass") if scale.binary else ())
     unseen = [words[int(m)] if words else f"{m:g}" for i, m in enumerate(marks) if i not in seen]
-    found = f"{plural(int(drawn.sum()), 'judged row')} with a random, blind label"
+    how = "a label, taken to be random" if data.sampling is None else "a random, blind label"
+    found = f"{plural(int(drawn.sum()), 'judged row')} with {how}"
     found += f"; none is {' or '.join(unseen)}." if unseen and drawn.any() else "."
     step = f"Draw rare scores too: df.judge.sample(100, by={e.judge!r}).judge.label(path)."
     enough = drawn.sum() >= MIN_LABELS
@@ -245,9 +246,11 @@ def _audited(e: Evidence) -> Finding:
     found = f"{done.sum():,} of {plural(int(drawn.sum()), 'row')} drawn for audit have a label."
     if done.any():
         policies = e.df.get(f"{e.judge}_triage", pd.Series()).dropna()
-        mark = json.loads(policies.iloc[0])["min_score"] if len(policies) else MIN_SCORE
-        wrong = mean_interval(overruled(e.ratings, mark)[done])
+        policy = json.loads(policies.iloc[0]) if len(policies) else {}
+        wrong = mean_interval(overruled(e.ratings, policy.get("min_score", MIN_SCORE))[done])
         found += f" People overruled {span(wrong, '.0%')}."
+        if wrong.low > policy.get("max_error", 1):
+            return Finding(NOT_MET, f"{found} That breaks the guarantee.", _LABEL)
     return _decided(done[drawn].all(), found, f"Label them: df[df[{column!r}]].judge.label(path).")
 
 

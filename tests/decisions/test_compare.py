@@ -116,3 +116,14 @@ def test_mistakes_name_their_fix():
         jk.compare(wide([1], [2]), "v1", "v2", "human")
     with pytest.raises(ValueError, match="named twice"):
         jk.compare(wide([1], [2]), "v1", "v1")
+
+
+def test_passes_at_different_thresholds_are_refused():
+    df = pd.DataFrame({"input": ["q"] * 2, "output": ["x", "y"]})
+    options = {"model": lambda prompt: '{"score": 4}', "progress": False}
+    df = df.judge.score("Right?", **options).judge.score(
+        "Right?", name="new", threshold=1, **options
+    )
+    assert figures(df.judge.compare("score", "new"))[0] == 0
+    with pytest.raises(ValueError, match="different thresholds"):
+        df.judge.compare("score_passed", "new_passed")

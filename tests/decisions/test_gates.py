@@ -42,6 +42,12 @@ def test_the_pass_rate_follows_the_judged_threshold():
     assert_pass_rate(run([3, 2]), at_least=0.5)
 
 
+def test_another_tools_pass_does_not_count_on_a_failed_row():
+    df = pd.DataFrame({"score": [5, 5], "score_passed": True, "score_status": ["ok", "error"]})
+    with pytest.raises(AssertionError, match="1 unjudged row"):
+        assert_pass_rate(df, at_least=1)
+
+
 @pytest.mark.parametrize("gate", [assert_score, assert_pass_rate])
 @pytest.mark.parametrize(
     "df", [run([]), run([None] * 3), pd.DataFrame({"score": [None]})], ids=range(3)

@@ -87,3 +87,9 @@ def test_pairs_need_both_orders():
 def test_an_unknown_family_is_not_taken_for_another_and_names_stay_text(ready):
     result = jk.readiness(ready, author="<script>ours")
     assert unmet(result) == {8: "not checked"} and "<script>" not in result._repr_html_()
+
+
+def test_an_audit_that_breaks_the_guarantee_is_not_met(ready):
+    df = ready.judge.triage(human="human", max_error=0.2, audit=0.3)
+    assert 10 not in unmet(jk.readiness(df))
+    assert unmet(jk.readiness(df.assign(human=df.human.mask(df.score_audit, 1))))[10] == "not met"
