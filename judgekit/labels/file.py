@@ -5,6 +5,7 @@ from __future__ import annotations
 import getpass
 import json
 import os
+import re
 import uuid
 import warnings
 from collections.abc import Iterable, Mapping
@@ -143,7 +144,7 @@ def rater_name(rater: str | None) -> str:
     name = getpass.getuser() if rater is None else rater
     if not (isinstance(name, str) and name.strip()):
         raise ValueError(f"`rater` is a person's name, got {rater!r:.80}.")
-    return " ".join(valid_text(name).split())
+    return re.sub("__+", "_", " ".join(valid_text(name).split()))  # "__" divides a column's name
 
 
 def reversed_pair(df: pd.DataFrame, task: Task) -> bool:

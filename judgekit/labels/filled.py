@@ -15,14 +15,14 @@ from openpyxl import load_workbook
 
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.scales import fold
-from judgekit.labels.file import FORMAT, Labels, Record
+from judgekit.labels.file import FORMAT, Labels, Record, rater_name
 from judgekit.labels.sampling import Draw
 from judgekit.labels.sheet import ID, ID_START, KEY, NOTE, heading
 from judgekit.labels.task import Task, stored
 
 Table = Sequence[Sequence[Any]]
 _ROW_ID = re.compile(rf"{ID_START}([0-9a-f]{{16}}(?:-[0-9a-f]{{9}})*)")
-_NO_ANSWER = frozenset(["", "-", "–", "—", "?", "n/a", "na", "#n/a", "skip"])
+_NO_ANSWER = frozenset(["", "-", "–", "—", "?", "n/a", "na", "nan", "#n/a", "skip"])
 
 
 def read_sheet(path: Path, rater: str) -> Labels:
@@ -59,7 +59,11 @@ def read_sheet(path: Path, rater: str) -> Labels:
 
     labels = Labels(draws={first["draw"]["id"]: draw})
     labels.add_task(task)
-    common = {"rater": first["rater"] or rater.strip(), "blind": True, "draw": first["draw"]["id"]}
+    common = {
+        "rater": first["rater"] or rater_name(rater),
+        "blind": True,
+        "draw": first["draw"]["id"],
+    }
     labels.records = [common | record for record in _records(rows, task, path)]
     return labels
 

@@ -21,7 +21,16 @@ from judgekit.errors import JudgeWarning
 from judgekit.labels import file
 from judgekit.labels.file import SHEETS, Answer, Labels, PathLike, Record
 from judgekit.labels.rows import STEM, digest, match, row_ids
-from judgekit.labels.task import Task, align, answers, follow, judged_rubric, specs_of, wording
+from judgekit.labels.task import (
+    Task,
+    align,
+    answers,
+    described,
+    follow,
+    judged_rubric,
+    specs_of,
+    wording,
+)
 from judgekit.labels.weights import weigh
 
 _ENDS = ("", "_note", "_weight", "_sampling", "_split", "_file")
@@ -82,8 +91,8 @@ def with_labels(
             if column in added:
                 raise ValueError(f"A rater and a criterion share the column name {column!r}.")
             added[column] = _typed(numbers, scale).take(at, allow_fill=True)
-    if notes := _notes(given, raters):
-        added[f"{name}_note"] = pd.array([notes.get(row) for row in ids], "string")
+    notes = _notes(given, raters)
+    added[f"{name}_note"] = pd.array([notes.get(row) for row in ids], "string")
 
     labelled = ~np.isnan(values).all(axis=(1, 2))
     blind = ~np.isnan(tables[0][2]).all(axis=1) & ~sighted
@@ -131,6 +140,9 @@ def _merge(paths: Sequence[Path]) -> tuple[Labels, Task]:
         if merged.task:
             every = follow(own, merged.task, merged.criteria.values(), repr(str(paths[0])))
         renamed = dict(zip(labels.criteria, every.rubric.criteria, strict=True))
+        for name, criterion in renamed.items():
+            if name != criterion.name:
+                _taken(labels.criteria[name], merged.criteria[criterion.name])
         merged.add_task(every)
         merged.add_task(
             Task(own.columns, Rubric(renamed[c.name] for c in labels.task.rubric.criteria))
@@ -180,7 +192,7 @@ def _as_judged(
         for new, old in pairs:
             titles[old.name] = new.name
             if new.name != old.name:
-                _warn(f"Labels for {wording(old)!r} are taken to answer {wording(new)!r}.")
+                _taken(old, new)
         if len(pairs) == len(rubric.criteria):
             return Rubric(old.replace(weight=new.weight) for new, old in pairs), titles
         break
@@ -191,7 +203,20 @@ def _as_judged(
             f"These labels are on the scale {task.rubric.scale}, but the frame was judged on "
             f"{' and '.join(sorted(map(str, judged)))}. Judge or label again on one scale."
         )
+    asked = [c for rubric in rubrics for c in rubric.criteria]
+    if len(criteria) == len(asked) == 1 and asked[0].name not in criteria:
+        [old] = criteria.values()
+        if described(asked[0]) and wording(old) != wording(asked[0]):
+            _taken(old, asked[0])
     return task.rubric, titles
+
+
+def _taken(old: Criterion, new: Criterion) -> None:
+    """Only the user can tell a new wording from a new question."""
+    _warn(
+        f"Labels for {wording(old)!r} are taken to answer {wording(new)!r}. "
+        "If that is another question, label it in a file of its own."
+    )
 
 
 def _graded(scale: Scale) -> bool:

@@ -18,6 +18,9 @@ from judgekit.labels.rows import digest, row_ids, units
 from judgekit.labels.task import ROLES, SUPPORT, Task, specs_of
 
 SAMPLE_SOURCE = "sample_source"
+# The seed for a stratified sample's order. In the order of drawing, large strata come first, and
+# a row's place would hint at the judge's score.
+_MIXED = "mixed"
 
 
 def sample(
@@ -58,10 +61,13 @@ def sample(
             f"by={by!r} makes {len(sizes):,} groups, and a sample of {n:,} must draw from each. "
             "Raise `n`, or group by fewer values: round a score, or bin it with pd.cut."
         )
-    order, ranks = _shuffle(names, strata, seed)
+    order = _shuffle(names, seed)
+    ranks = pd.Series(order).groupby(strata[order]).cumcount().to_numpy()
     # Every group's first row, then every second row, and so on: equal shares until one runs out.
     taken = np.sort(np.lexsort((-sizes[strata[order]], ranks))[:n])
     drawn = order[taken]
+    if len(sizes) > 1:
+        drawn = drawn[_shuffle([names[position] for position in drawn], _MIXED)]
     chance = np.bincount(strata[drawn], minlength=len(sizes)) / sizes
     weights = _weights(df)[drawn] / chance[strata[drawn]]
     earlier = _source(df) if SAMPLE_WEIGHT in df.columns else None
@@ -129,9 +135,7 @@ def draw(df: pd.DataFrame, task: Task, n: int | None) -> tuple[Draw, dict[str, i
     ids = row_ids(df, task.columns.values())
     names = units(ids)
     weights, strata, counts = np.unique(_weights(df), return_inverse=True, return_counts=True)
-    order, ranks = _shuffle(names, strata, 0)
-    # Strata take turns, so that each has its share of the labels wherever the rater stops.
-    order = order[np.argsort(ranks / counts[strata[order]], kind="stable")]
+    order = _shuffle(names, _MIXED if len(weights) > 1 else 0)
     population, factor, picked = _origin(df)
     made = Draw(
         rows=[names[position] for position in order],
@@ -156,11 +160,10 @@ def check_size(n: Any) -> None:
         raise ValueError(f"`n` is a number of rows, 1 or more; got {n!r:.80}.")
 
 
-def _shuffle(names: Sequence[str], strata: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Positions in random order, and the place of each among those of its stratum."""
-    lots = np.frombuffer(bytes.fromhex("".join([digest(f"{seed} {x}") for x in names])), ">u8")
-    order = np.argsort(lots)
-    return order, pd.Series(order).groupby(strata[order]).cumcount().to_numpy()
+def _shuffle(names: Sequence[str], seed: int | str) -> np.ndarray:
+    """Positions in a random order that depends on the names alone."""
+    lots = bytes.fromhex("".join([digest(f"{seed} {name}") for name in names]))
+    return np.argsort(np.frombuffer(lots, ">u8"))
 
 
 def _text_columns(df: pd.DataFrame) -> list[str]:

@@ -95,6 +95,8 @@ def _rounds(
         if not weights:
             continue
         strata = {s for row, s in zip(draw.rows, draw.strata, strict=True) if row in weights}
+        if sum(draw.sizes[s] for s in strata) >= (1 - UNSEEN_SHARE) * sum(draw.sizes):
+            strata = set(range(len(draw.sizes)))
         known = members(draw.population, done) if len(strata) == len(draw.sizes) else None
         rows = (row for row, s in zip(draw.rows, draw.strata, strict=True) if s in strata)
         placed = known is not None or len(draw.rows) == draw.population.size

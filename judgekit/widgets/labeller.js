@@ -12,7 +12,7 @@ function render({ model, el }) {
   let task = null;
   let at = 0; // the item in view; `task.total` is the closing page
   let step = 0; // the question in view
-  let raw = false;
+  const view = { raw: false, open: false };
 
   const count = h("span", { class: "jk-count" });
   const saved = h("span", { class: "jk-saved", role: "status" });
@@ -39,11 +39,12 @@ function render({ model, el }) {
     { key: "u", name: "Undo", run: undo, can: () => history.length > 0 },
     { key: "s", name: "Skip", run: skip, can: () => items.has(at) },
     { key: "c", name: "Note", run: editNote, can: () => items.has(at) },
-    { key: "r", name: "Raw text", run: toggleRaw, can: () => items.has(at) },
+    { key: "r", name: "Raw text", run: () => toggle("raw"), can: () => items.has(at), view: "raw" },
+    { key: "o", name: "Open calls", run: () => toggle("open"), can: () => items.has(at), view: "open" },
   ];
   for (const command of commands) {
     const cap = h("kbd", {}, command.cap ?? command.key);
-    command.button = button({ class: "jk-command" }, command.run, cap, command.name);
+    command.button = button({ class: "jk-command", "data-key": command.key }, command.run, cap, command.name);
   }
 
   const answer = (i) => task.answers[i] ?? { values: {}, note: "", skipped: false };
@@ -53,6 +54,7 @@ function render({ model, el }) {
   const skipped = (i) => answer(i).skipped && !done(i);
   // No jumping ahead: the labels made so far must stay the start of the random order.
   const passed = () => skipped(at) || given(at, task.questions[step]) != null;
+  const title = (question) => question.name.replaceAll("_", " ");
   const touched = (test) => Object.keys(task.answers).map(Number).filter(test);
 
   function focus() {
@@ -72,6 +74,7 @@ function render({ model, el }) {
     const command = commands.find((c) => c.key === key);
     const choice = items.has(at) && task.questions[step].choices.find((c) => c.key === key);
     if (scroll) text.scrollBy(0, scroll);
+    else if (key === "Enter" && at === task.total) go(nextSkipped(-1));
     else if (!command && !choice) {
       if (/^[\d.,-]$/.test(key)) panel.querySelector("input")?.focus();
       return false;
@@ -101,7 +104,8 @@ function render({ model, el }) {
     const question = task.questions[step];
     const said = question.choices.find((c) => c.value === value)?.label ?? value;
     const revisiting = answer(at).skipped;
-    act({ values: { [question.name]: value } }, said);
+    const topic = task.questions.length > 1 ? `${title(question)} ` : "";
+    act({ values: { [question.name]: value } }, topic + said);
     if (done(at)) advance(revisiting);
     else go(at, unanswered(at));
   }
@@ -156,9 +160,17 @@ function render({ model, el }) {
     drawSaved();
   }
 
-  function toggleRaw() {
-    raw = !raw;
-    drawText();
+  function toggle(name) {
+    view[name] = !view[name];
+    if (name === "raw") drawText();
+    else unfold();
+  }
+
+  function unfold() {
+    for (const fold of text.querySelectorAll(".jk-turn:not(.jk-turn-system) details")) {
+      fold.open = view.open;
+    }
+    for (const c of commands) if (c.view) c.button.setAttribute("aria-pressed", view[c.view]);
   }
 
   function go(index, question = Math.max(0, unanswered(index))) {
@@ -195,10 +207,10 @@ function render({ model, el }) {
   function drawText() {
     const item = items.get(at);
     root.dataset.at = item || at === task.total ? at : "";
-    commands.at(-1).button.setAttribute("aria-pressed", raw);
     note.value = answer(at).note;
     note.hidden = !note.value;
     if (!item) return fill(text, at < task.total ? centred("Waiting for the kernel…") : closing());
+    const { raw } = view;
     const { a, b, output, ...support } = item.fields;
     const { value, reason } = item.verdict ?? {};
     fill(
@@ -208,6 +220,7 @@ function render({ model, el }) {
       output && h("div", { class: "jk-judged" }, fieldView(output, raw)),
       a && h("div", { class: "jk-pair" }, fieldView(a, raw), fieldView(b, raw)),
     );
+    unfold();
     text.scrollTop = 0;
   }
 
@@ -219,8 +232,9 @@ function render({ model, el }) {
     const left = touched(skipped).length;
     return centred(
       h("b", {}, `${touched(done).length} of ${task.total} labelled`),
-      h("p", {}, "Add them to your frame with ", h("code", {}, "df.judge.with_labels(path)")),
-      left > 0 && button({ class: "jk-button" }, () => go(nextSkipped(-1)), `Go to the ${left} skipped`),
+      h("p", {}, "Add them to your frame with ", h("code", {}, `df.judge.with_labels(${JSON.stringify(task.path)})`)),
+      left > 0 &&
+        button({ class: "jk-button" }, () => go(nextSkipped(-1)), h("kbd", {}, "Enter"), ` Go to the ${left} skipped`),
     );
   }
 
@@ -247,7 +261,7 @@ function render({ model, el }) {
     return button(
       { class: "jk-folded", title: question.text },
       () => go(at, index),
-      h("bdi", {}, question.name.replaceAll("_", " ")),
+      h("bdi", {}, title(question)),
       said != null && h("span", { class: "jk-badge jk-good" }, said),
     );
   }
@@ -259,7 +273,7 @@ function render({ model, el }) {
       button(
         { class: "jk-button jk-choice", "aria-pressed": c.value === value, "aria-keyshortcuts": c.key },
         () => choose(c.value),
-        c.key !== "" && h("kbd", { class: c.key === c.label ? "jk-level" : null }, c.key),
+        c.key !== "" && h("kbd", {}, c.key),
         h("span", { dir: "auto" }, c.key !== c.label && !task.pair && h("b", {}, c.label, " "), c.text),
       ),
     );
@@ -312,6 +326,7 @@ function render({ model, el }) {
     root.classList.toggle("jk-of-pairs", task.pair);
     const kind = !task.stamp.blind ? "verdict shown" : task.picked ? "blind, hand-picked" : "blind";
     const who = h("span", { class: "jk-muted" }, h("bdi", {}, task.rater), ` · ${kind}`);
+    const scrolling = h("span", { class: "jk-command" }, h("kbd", {}, "space"), "Scroll");
     const hint = h("span", { class: "jk-hint" }, "Click here to use the keys");
     fill(
       root,
@@ -320,7 +335,7 @@ function render({ model, el }) {
       task.notice !== "" && h("div", { class: "jk-notice" }, task.notice),
       alert,
       h("div", { class: "jk-work" }, h("div", { class: "jk-page" }, text, note), panel),
-      h("div", { class: "jk-foot" }, commands.map((c) => c.button), last, hint),
+      h("div", { class: "jk-foot" }, commands.map((c) => c.button), scrolling, last, hint),
     );
     go(firstOpen());
   }

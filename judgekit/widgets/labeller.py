@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 import traitlets
 
-from judgekit.cells import cell_text
+from judgekit.cells import cell_text, valid_text
 from judgekit.columns import locate
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Criteria
@@ -32,7 +32,7 @@ from judgekit.labels.task import (
 from judgekit.widgets.base import Widget, assets
 from judgekit.widgets.render import bounded, escape, field
 
-CATEGORY_KEYS = "123456789abdefghijklmnopqtvwxyz"  # c, r, s and u are commands
+CATEGORY_KEYS = "123456789abdefghijklmnpqtvwxyz"  # c, o, r, s and u are commands
 _SENT = ("id", "time", "row", "values", "note", "skipped", "blind", "draw")
 
 
@@ -73,7 +73,7 @@ def label(
     blind
         False shows the judge's verdict. Such labels are never taken for a random sample.
     """
-    path = Path(path).expanduser().absolute()
+    path = Path(path).expanduser()
     if path.suffix.lower() in file.SHEETS:
         raise ValueError(f'{path.name!r} names a sheet. Use "{path.stem}.jsonl", or `label_sheet`.')
     labels = file.read(path) if path.exists() else Labels()
@@ -119,7 +119,8 @@ class Labeller(Widget):
         }
         self._rows = [recorded.get(row, row) for row in items]
         self._cells = df.iloc[list(items.values())]
-        self._path, self._task, self._rater, self._judge = path, task, rater, shown_judge
+        self._path, self._name = path.absolute(), valid_text(str(path))
+        self._task, self._rater, self._judge = task, rater, shown_judge
         self._draw, self._picked = made.id, made.picked
         self._notice = _reworded(task, labels)
         self._saved: set[str] = set()
@@ -148,6 +149,7 @@ class Labeller(Widget):
             "questions": list(map(_question, self._task.rubric.criteria)),
             "pair": self._task.pair,
             "rater": self._rater,
+            "path": self._name,
             "stamp": {"draw": self._draw, "blind": self._judge is None},
             "picked": self._picked,
             "notice": self._notice,

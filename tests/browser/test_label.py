@@ -187,7 +187,7 @@ def test_rubrics_and_pairs(notebook):
     expect(screen.root.locator(".jk-ask input")).to_have_attribute("aria-invalid", "true")
     screen.press("0", ",", "5", "Enter", "s")
     screen.shows(".jk-text", "1 of 2 labelled")
-    screen.root.get_by_role("button", name="Go to the 1 skipped").click()
+    screen.press("Enter")
     second = screen.number()
     screen.root.get_by_role("button", name="n No").click()
     screen.press("1", "0", "Enter")

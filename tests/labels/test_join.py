@@ -196,6 +196,13 @@ def test_labels_survive_rewording(path):
     assert frame().judge.with_labels(path)["human"].count() == 10
 
 
+def test_labels_for_another_wording_say_so(path):
+    Rater(frame(5), path, criteria="Is the answer correct?").label()
+    scored = frame(5).judge.score("Is it right?", model=lambda prompt: "4", progress=False)
+    with pytest.warns(jk.JudgeWarning, match="correct.' are taken to answer 'Is it right"):
+        assert scored.judge.with_labels(path)["human"].tolist() == [1, 2, 3, 4, 5]
+
+
 def test_reworded_criteria_of_a_rubric_keep_their_own_labels(path):
     old = ["Is the answer correct?", "Is the tone polite?"]
     row = Rater(frame(), path, criteria=old).say(

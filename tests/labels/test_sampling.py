@@ -78,8 +78,17 @@ def test_a_stratified_sample_carries_its_weights_to_the_whole_frame(path, trip):
     Rater(drawn, path).label(stop=20)
     both = judged(skewed()).iloc[::-1].judge.with_labels(path)
     assert counts(both) == {"eligible": 980, "random": 20}
-    assert both.groupby("passed")["human_weight"].mean().to_dict() == {False: 10, True: 90}
-    assert drawn.judge.with_labels(path)["human_weight"].sum() == 1000
+    totals = both.groupby("passed")["human_weight"].sum().to_dict()
+    assert totals == pytest.approx({False: 100, True: 900})
+    assert drawn.judge.with_labels(path)["human_weight"].sum() == pytest.approx(1000)
+
+
+def test_an_item_s_place_says_nothing_of_its_stratum(path):
+    drawn = skewed().judge.sample(200, by="passed")
+    shown = np.array([number_in(item) % 10 > 0 for item in Rater(drawn, path).items])
+    assert shown.tolist() == drawn["passed"].tolist()
+    assert shown[:100].mean() == pytest.approx(0.5, abs=0.12)
+    assert (shown[1:] == shown[:-1]).mean() == pytest.approx(0.5, abs=0.12)
 
 
 def test_a_stratum_with_no_label_is_not_spoken_for(path):
@@ -135,7 +144,9 @@ def test_a_triage_queue_is_hand_picked(path):
     both = df.judge.with_labels(path)
     assert both["human"].count() == 30 and counts(both) == {"outside": 200}
     assert not Rater(df, path, 20).label().task["picked"]
-    assert counts(df.judge.with_labels(path))["random"] == 20
+    both = df.judge.with_labels(path)
+    assert set(counts(both)) == {"random", "picked", "eligible"}
+    assert both["human_weight"].sum() == pytest.approx(200)
 
 
 def test_a_triage_audit_is_a_sample_of_the_accepted_rows(path):
@@ -220,3 +231,13 @@ def test_weighted_labels_are_unbiased(tmp_path, design):
         errors.append(weighted_mean(df.judge.with_labels(tmp_path / f"{run}.jsonl")) - 3)
     # Unweighted, every design is off by 0.3 or more.
     assert abs(np.mean(errors)) < 0.1
+
+
+def test_estimate_uses_the_weights_and_refuses_a_filtered_draw(path, tmp_path):
+    df = judged(frame(1000)).assign(low=lambda df: df["truth"] == 1)
+    Rater(df.judge.sample(200, by="low"), path).label()
+    figures = df.judge.with_labels(path).judge.estimate("score", "human").to_frame()
+    assert figures.loc["human_only", "estimate"] == pytest.approx(3, abs=0.2)  # unweighted, 2.25
+    Rater(df[df["low"]], tmp_path / "low.jsonl", 50).label()
+    with pytest.raises(ValueError, match="800"):
+        df.judge.with_labels(tmp_path / "low.jsonl").judge.estimate("score", "human")
