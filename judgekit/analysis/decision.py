@@ -64,7 +64,7 @@ def to_settle(figure: Interval, even: float, n: int, unit: str) -> str:
 
 def require_shares(**given: Any) -> None:
     for name, share in given.items():
-        if not (isinstance(share, Real) and 0 <= share <= 1):
+        if not (isinstance(share, Real) and 0 <= float(share) <= 1):
             hint = ' On "1-5", a score of 4 is 0.75.' * (name in ("min_score", "at_least"))
             raise ValueError(f"`{name}` is a number from 0 to 1, got {share!r}.{hint}")
 
