@@ -18,7 +18,7 @@ _ENTAILS = "Does the premise entail the hypothesis? Answer Yes or No."
 _THREE_WAY = (
     "Does the premise entail the hypothesis?\nOPTIONS:\n- yes\n- it is not possible to tell\n- no"
 )
-_LABEL = re.compile(r"\b(premise|hypothesis|options|question|answer|context)\s{0,8}:", re.I)
+_LABEL = re.compile(r"\b(premise|hypothesis|options|question|answer|context)\s*+[:：]", re.I)
 _HOW_MUCH = re.compile(r"(?:how|to what|rate|score|grade)\b", re.I)
 
 

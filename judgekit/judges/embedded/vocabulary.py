@@ -29,16 +29,16 @@ _SPELLINGS = str.maketrans(
         "±": " +/- ",
         "→": " -> ",
         "≥": " >= ",
-        "≤": " is at most ",
+        "≤": " at most ",
         "≠": " is not ",
         "≈": " about ",
         "©": "(c)",
     }
 )
-_BEFORE_NUMBER = re.compile(r"([<~])(?= ?[$€£]?\d+(?!\d*>))(?<!\S~)")
-_WORDS = {"<": " less than ", "~": " about "}
-# The tokenizer would turn 10⁵ into 105.
-_POWER = re.compile(r"(?<=\d)[⁰¹²³⁴-⁹⁺⁻₀-₉]")
+_BEFORE_NUMBER = re.compile(r"(<=?|(?<![^\s(])~)(?= ?[$€£]?\d++(?!>))")
+_WORDS = {"<": " less than ", "<=": " at most ", "~": " about "}
+# The tokenizer would turn 10⁵ into 105, and drop the mark of a character that was lost.
+_GARBLED = re.compile(r"(?<=\d)[⁰¹²³⁴-⁹⁺⁻₀-₉]|\ufffd")
 
 
 class Vocabulary:
@@ -53,7 +53,8 @@ class Vocabulary:
         text = _BEFORE_NUMBER.sub(lambda match: _WORDS[match[1]], text)
         text = unicodedata.normalize("NFC", text).translate(_SPELLINGS)
         # Going by character also keeps out "</s>" and the like, as "<" is no token by itself.
-        if lacking := [*filter(self._lacks, dict.fromkeys(text)), *set(_POWER.findall(text))]:
+        garbled = set(_GARBLED.findall(text))
+        if lacking := [c for c in dict.fromkeys(text) if self._lacks(c) or c in garbled]:
             more = f" and {len(lacking) - NAMED} more" if len(lacking) > NAMED else ""
             raise Failure(
                 "error",
