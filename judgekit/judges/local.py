@@ -16,7 +16,7 @@ from judgekit.criteria.question import Case, Prompt, Question, Verdict
 from judgekit.judges.base import Failure, Judge, Reply
 from judgekit.judges.embedded.asks import LETTERS, THREE_WAYS, is_empty, pair_asks, score_ask
 from judgekit.judges.embedded.files import ModelFiles
-from judgekit.judges.embedded.intent import asks_for_a_fault, intent
+from judgekit.judges.embedded.intent import asks_for_a_fault, intent, uses_reference
 
 if TYPE_CHECKING:
     from judgekit.judges.embedded.runtime import Request, Runtime
@@ -63,6 +63,10 @@ class LocalJudge(Judge):
             if any(c.categories and not c.points for c in question.criteria):
                 raise Failure("error", "The answer is empty, and no category is known to be worst.")
             return Prompt("", (), json.dumps({"empty": empty}))
+        references = [case[role] for role in ("expected", "context") if role in case]
+        blank = references and all(map(is_empty, references))
+        if blank and any(map(uses_reference, question.criteria)):
+            raise Failure("missing", "The row's reference is blank.")
         if question.pairwise:
             asks = [ask for criterion in question.criteria for ask in pair_asks(criterion, case)]
         else:

@@ -156,3 +156,11 @@ def test_a_huge_row_is_refused_before_it_is_tokenised():
     with pytest.raises(Failure, match="characters") as failure:
         text(CORRECT, {**CASE, "output": "word " * 10**6})
     assert failure.value.status == "too_long"
+
+
+def test_a_blank_reference_is_missing_where_it_matters():
+    case = {**CASE, "expected": " "}
+    with pytest.raises(Failure, match="blank") as failure:
+        text(CORRECT, case)
+    assert failure.value.status == "missing"
+    assert "Three years" in text(jk.Criterion("Is the answer rude?"), case)
