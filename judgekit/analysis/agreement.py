@@ -199,12 +199,12 @@ def _agreement(
         _ceiling_sentence(people, grid),
         str(confidence or ""),
     ]
-    if figures[weakest].defined:
-        good, acceptable = bars[weakest]
-        notes.append(
-            f"The verdict rests on {weakest}, whose whole interval must reach {good:g} to be good "
-            f"and {acceptable:g} to be acceptable."
-        )
+    marks = [
+        f"{name} {bars[name][0]:g} and {bars[name][1]:g}" for name in deciding if name in grades
+    ]
+    notes.append(
+        f"Marks for good and acceptable, which a whole interval must reach: {'; '.join(marks)}."
+    )
     judged = ~np.isnan(data.judge)
     lacking = {
         "with no verdict": ~judged,

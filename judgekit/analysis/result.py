@@ -189,7 +189,8 @@ _CSS = """
 .jk-result .jk-sentence{font-size:16px;margin:6px 0 12px;max-width:52em}
 .jk-result .jk-body{display:flex;flex-wrap:wrap;gap:12px 28px;align-items:flex-start}
 .jk-result .jk-body>div{max-width:100%;overflow-x:auto}
-.jk-result img{max-width:100%;height:auto;border-radius:6px;margin:0}
+.jk-result img{max-width:100%;height:auto;border-radius:6px;margin:0;padding:8px;
+ box-sizing:border-box;background:#fff}
 .jk-result table{border-collapse:collapse;font-size:13px;margin:0 0 8px;table-layout:auto;
  font-variant-numeric:tabular-nums;overflow-wrap:normal}
 .jk-result th,.jk-result td{padding:4px 10px;text-align:right;border-bottom:1px solid #8883}

@@ -18,6 +18,7 @@ from judgekit.criteria.scales import BINARY, MAX_LEVELS, NUMBER, PAIR, Scale, fo
 
 ScaleLike = Scale | str | Sequence[str] | Sequence[float]
 MAX_CATEGORIES = 50  # inferred ones; more are free text, not verdicts
+_QUOTED = 5  # values named in an error
 _USUAL_TOPS = (1, 5, 10, 100)
 _NUMBER = re.compile(rf"({NUMBER})(?:\s*(?:/|out of|of)\s*({NUMBER}))?")
 
@@ -52,15 +53,25 @@ def read_values(df: pd.DataFrame, name: Hashable, scale: Scale) -> np.ndarray:
         wrong = (values < scale.low) | (values > scale.high)
     else:
         codes, cells = distinct(column)
-        numbers = [_number(cell, scale) for cell in cells]
-        wrong = np.array([*(number is None for number in numbers), False])[codes]
-        values = np.array([*numbers, np.nan], float)[codes]
+        numbers, unread = np.full(len(cells) + 1, np.nan), []
+        for i, cell in enumerate(cells):
+            if (number := _number(cell, scale)) is not None:
+                numbers[i] = number
+            elif len(unread) > _QUOTED:
+                break
+            else:
+                unread.append(i)
+        values, wrong = numbers[codes], np.isin(codes, unread)
     if wrong.any():
+        cells = distinct(column[wrong])[1]
+        passes = not scale.categories and all(
+            isinstance(c, bool | np.bool_ | str) and BINARY.read(c) is not None for c in cells
+        )
         raise ValueError(
-            f"Column {name!r} has {quote(distinct(column[wrong])[1])}, not on the scale "
-            f"({_describe(scale)}), in {wrong.sum():,} of its rows, first at index "
-            f"{df.index[wrong][:1].tolist()[0]!r}. Correct or blank those cells, put both "
-            "columns on one scale, or name the right one with `scale=`."
+            f"Column {name!r} has {quote(cells)}, first at index "
+            f"{df.index[wrong][:1].tolist()[0]!r}, but the scale is {_describe(scale)}. Correct or "
+            "blank those cells, put the columns on one scale, or name the right one with `scale=`."
+            + (" For pass/fail labels, use the judge's `_passed` column." if passes else "")
         )
     return values
 
@@ -96,9 +107,10 @@ def find_scale(
     if not declared:
         return _infer(df, columns, guess)
     known = next(iter(declared))
-    if not known.categories:
-        undeclared = [name for name in columns if not locate(df, name).specs]
-        for name in undeclared:
+    for name in columns:
+        # `with_labels` knows its labels' scale and has checked it, unless it is pass or fail.
+        checked = f"{str(name).partition('__')[0]}_sampling" in df.columns and known.low > 0
+        if not (known.categories or checked or locate(df, name).specs):
             _refuse_narrower(df, name, columns, known)
     return known
 
@@ -169,6 +181,8 @@ class _Seen:
                     found.append(float(match[1].replace(",", ".")))
                     self.top = max(self.top, float((match[2] or "-inf").replace(",", ".")))
                     kinds["number"] += count
+                elif len(self.words) > 20 * MAX_CATEGORIES:  # free text, however it is spelt
+                    break
                 elif not _blank(cell):
                     self.words.append(valid_text(str(cell)).strip())
                     binary, pair = BINARY.read(cell) is not None, PAIR.read(cell) is not None
@@ -186,7 +200,7 @@ def _categories(words: dict[Any, list[str]]) -> Scale:
     if len(spelling) > MAX_CATEGORIES:
         name = max(folded, key=lambda name: len(folded[name]))
         raise ValueError(
-            f"Column {name!r} has {len(folded[name]):,} different texts, such as "
+            f"Column {name!r} has over {MAX_CATEGORIES} different texts, such as "
             f"{quote(words[name][:3])}. If they are categories, list them in `scale=`."
         )
     first, *others = folded
@@ -247,5 +261,8 @@ def _describe(scale: Scale) -> str:
 
 def quote(values: Iterable[Any]) -> str:
     values = [value.item() if isinstance(value, np.generic) else value for value in values]
-    more = f" and {len(values) - 5:,} more" if len(values) > 5 else ""
-    return ", ".join(f"{value!r:.40}" for value in values[:5]) + more
+    texts = [repr(value) for value in values[:_QUOTED]]
+    more = " and more" if len(values) > _QUOTED else ""
+    return (
+        ", ".join(text if len(text) < 45 else f"{text[:40]}...{text[-1]}" for text in texts) + more
+    )

@@ -97,5 +97,5 @@ def render(plot: Callable[[], Axes]) -> tuple[bytes, int]:
     with warnings.catch_warnings():
         # The table beside the image shows any character that the plot's font lacks.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(image, format="png", dpi=176, metadata={"Software": None})
-    return image.getvalue(), round(figure.get_figwidth() * 88)
+        figure.savefig(image, format="png", dpi=180, metadata={"Software": None})
+    return image.getvalue(), round(figure.get_figwidth() * 90)

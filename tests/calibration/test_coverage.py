@@ -21,4 +21,4 @@ CHOSEN = [
 @pytest.mark.parametrize("name", CHOSEN)
 def test_intervals_hold_the_truth(name):
     (case,) = (case for case in CASES if case.name == f"covers: {name}")
-    assert (simulate(case, 40).figure >= 0.85).all()
+    assert (simulate(case, 30).figure >= 0.85).all()

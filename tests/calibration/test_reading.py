@@ -143,3 +143,19 @@ def test_recorded_weights_sampling_and_holdout_are_used_unasked():
 def test_a_misspelt_column_is_named():
     with pytest.raises(ValueError, match="Did you mean 'human'"):
         jk.agreement(rated(), "score", "humans")
+
+
+def test_labels_whose_scale_was_checked_may_all_be_low():
+    df = with_spec(rated(20).assign(human=1, human_sampling="random"))
+    assert df.judge.agreement().n == 20
+
+
+def test_pass_fail_labels_are_pointed_to_the_passed_column():
+    with pytest.raises(ValueError, match="`_passed` column"):
+        with_spec(rated().assign(human="yes")).judge.agreement()
+
+
+def test_free_text_is_refused_by_name():
+    df = rated(2000).assign(score=lambda d: [f"text {i}" for i in d.index], human="text 1")
+    with pytest.raises(ValueError, match="'score' has over 50 different texts"):
+        df.judge.agreement()
