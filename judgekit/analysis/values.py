@@ -160,6 +160,7 @@ def _infer(df: pd.DataFrame, columns: Sequence[Any], guess: bool) -> Scale:
     scale = Scale(min(low, high - 1), high, continuous=high - low >= MAX_LEVELS)
     for name in numbers:
         _refuse_narrower(df, name, list(numbers), scale)
+    _refuse_strays(numbers, scale)
     return scale
 
 
@@ -178,7 +179,7 @@ class _Seen:
             found = []
             for cell, count in zip(cells, np.bincount(codes[codes >= 0]), strict=True):
                 if match := _NUMBER.fullmatch(fold(str(cell))):
-                    found.append(float(match[1].replace(",", ".")))
+                    found += [float(match[1].replace(",", "."))] * count
                     self.top = max(self.top, float((match[2] or "-inf").replace(",", ".")))
                     kinds["number"] += count
                 elif len(self.words) > 20 * MAX_CATEGORIES:  # free text, however it is spelt
@@ -224,6 +225,20 @@ def _refuse_narrower(df: pd.DataFrame, name: Any, columns: Sequence[Any], scale:
         if np.sum(beside > top) >= max(0.1 * len(beside), 3):
             ranges = [f"values from {v.min():g} to {v.max():g}" for v in (own.numbers, beside)]
             raise _different(name, ranges[0], other, ranges[1], f'"{scale}"')
+
+
+def _refuse_strays(numbers: dict[Any, np.ndarray], scale: Scale) -> None:
+    """A 44 typed for a 4, or a row of totals, must not stretch the scale."""
+    every = np.concatenate(list(numbers.values()))
+    top = next((top for top in _USUAL_TOPS[:-1] if np.mean(every <= top) >= 0.9), math.inf)
+    beyond = [name for name, values in numbers.items() if values.max() > top]
+    alone = len(beyond) == 1 and any(values.max() == top for values in numbers.values())
+    if alone or every.max() > 2 * top:
+        strays = np.unique(numbers[beyond[0]][numbers[beyond[0]] > top])
+        raise ValueError(
+            f"Column {beyond[0]!r} has {quote(strays)}, where nearly all values are {top} or less. "
+            f'Correct or drop those rows; if they are right, say so with scale="{scale}".'
+        )
 
 
 def _different(one: Any, has: str, other: Any, other_has: str, example: str) -> ValueError:

@@ -50,6 +50,7 @@ def finish(ax: Axes, title: str, x: str = "", y: str = "") -> Axes:
     if len(figure.axes) == 1:  # the layout will make room for the row names at the title's cost
         names = max((len(label.get_text()) for label in ax.get_yticklabels()), default=0)
         inches = figure.bbox.width / figure.dpi - 0.5 - 0.075 * names
+    title = re.sub(r"(\S{31})\S{2,}", r"\1…", title)  # a long name must not crowd out the finding
     lines = _wrap(literal(title, 300), max(int(inches * 10.5), 20))
     ax.set_title("\n".join(lines), loc="left", fontsize=10.5, fontweight="bold", color=INK, pad=10)
     ax.set_xlabel(literal(x, 70), fontsize=9.5, color=MUTED)
@@ -63,6 +64,7 @@ def _wrap(title: str, width: int) -> list[str]:
     head, colon, tail = glued.partition(": ")
     wrap = textwrap.TextWrapper(width, break_on_hyphens=False).wrap
     lines = min(wrap(head + colon) + wrap(tail), wrap(glued), key=len)
+    lines = [*lines[:2], lines[2] + " …"] if len(lines) > 3 else lines
     return [line.replace("\0", " ") for line in lines]
 
 

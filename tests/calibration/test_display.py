@@ -73,3 +73,11 @@ def test_a_result_is_frozen_and_keeps_its_rows():
     assert list(result.to_frame()) == ["estimate", "low", "high"]
     with pytest.raises(dataclasses.FrozenInstanceError):
         result.verdict = "good"
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["w" * 200, "What a long name " * 12])
+def test_a_very_long_name_leaves_room_for_the_plot(name):
+    df = rated().assign(**{name: rated(noise=0.2).human, f"{name}?": [name, "b"] * 100})
+    for options in [{"judge": name}, {"judge": ["score", name]}, {"by": f"{name}?"}]:
+        assert "<img" in df.judge.agreement(**options)._repr_html_()

@@ -159,3 +159,10 @@ def test_free_text_is_refused_by_name():
     df = rated(2000).assign(score=lambda d: [f"text {i}" for i in d.index], human="text 1")
     with pytest.raises(ValueError, match="'score' has over 50 different texts"):
         df.judge.agreement()
+
+
+@pytest.mark.parametrize(("score", "human"), [(4, 44), (4, "7"), (612, 598)])
+def test_a_slip_or_a_row_of_totals_does_not_stretch_an_unknown_scale(score, human):
+    df = pd.concat([rated(), pd.DataFrame({"score": [score], "human": [human]})])
+    with pytest.raises(ValueError, match=f"has ({score}|{human}).0, where nearly all"):
+        df.judge.agreement()
