@@ -53,7 +53,8 @@ def read_values(df: pd.DataFrame, name: Hashable, scale: Scale) -> np.ndarray:
         wrong = (values < scale.low) | (values > scale.high)
     else:
         codes, cells = distinct(column)
-        numbers, unread = np.full(len(cells) + 1, np.nan), []
+        numbers = np.full(len(cells) + 1, np.nan)
+        unread: list[int] = []
         for i, cell in enumerate(cells):
             if (number := _number(cell, scale)) is not None:
                 numbers[i] = number
