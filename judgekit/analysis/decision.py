@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
+import pandas as pd
+
 from judgekit.analysis.intervals import Interval
 from judgekit.analysis.result import Result, plural
 
@@ -32,11 +34,14 @@ class Decision(Result):
         from judgekit.plots import style
         from judgekit.plots.intervals import intervals
 
-        table = self.to_frame()
-        colours = [style.MUTED if name in self.beside else style.BLUE for name in table.index]
+        table = self._plotted()
+        colours = [style.MUTED if name in self.beside else style.BLUE for name in self.table.index]
         return intervals(
             table, title=self.title, reference=self.reference, colours=colours, ax=ax, **self.axis
         )
+
+    def _plotted(self) -> pd.DataFrame:
+        return self.to_frame()
 
 
 def decide(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -19,9 +19,6 @@ from judgekit.analysis.scores import Figure, difference
 from judgekit.analysis.slices import by_slices
 from judgekit.analysis.systems import Entry
 from judgekit.analysis.values import ScaleLike, names, shared_scale
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 Pair = tuple[int, int]
 
@@ -38,14 +35,9 @@ class Ranking(Decision):
     def details(self) -> dict[str, pd.DataFrame]:
         return {"Each pair's difference": self.differences}
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw each system with its interval and range of ranks. Possible leaders are blue."""
-        from judgekit.plots import style
-
-        ax = super().plot(ax)
-        ranks = list(self.table["rank"].items())[: len(ax.get_yticks())]
-        ax.set_yticklabels([f"{style.literal(name)}  (#{rank})" for name, rank in ranks])
-        return ax
+    def _plotted(self) -> pd.DataFrame:
+        keys = [(name, f"#{rank}") for name, rank in self.table["rank"].items()]
+        return self.to_frame().set_axis(keys)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -37,7 +37,11 @@ def intervals(
     rows = np.arange(len(shown))
     colours = list(colours or [style.BLUE] * len(shown))[:MAX_ROWS]
 
-    ax = style.axes(ax, (6.2, 1.45 + 0.32 * len(shown)))
+    keys = [key if isinstance(key, tuple) else (key,) for key in shown.index]
+    names = [", ".join(style.literal(part, 44) for part in key) for key in keys]
+    # Capitals are wider than the rest, and long names must not squeeze the bars.
+    widest = max((len(name) + 0.6 * sum(map(str.isupper, name)) for name in names), default=0)
+    ax = style.axes(ax, (max(6.2, 5.2 + 0.075 * widest), 1.45 + 0.32 * len(shown)))
     ax.hlines(rows, low, high, colors=colours, linewidth=2.4, capstyle="round")
     ax.scatter(estimate, rows, s=62, c=colours, edgecolors="white", linewidths=1.2, zorder=3)
     if reference is not None:
@@ -53,8 +57,7 @@ def intervals(
             fontsize=8.5,
             color=style.MUTED,
         )
-    names = (", ".join(map(str, k)) if isinstance(k, tuple) else k for k in shown.index)
-    ax.set_yticks(rows, list(map(style.literal, names)))
+    ax.set_yticks(rows, names)
     ax.set_ylim(len(shown) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
     ax.spines["left"].set_visible(False)

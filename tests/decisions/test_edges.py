@@ -91,3 +91,16 @@ def test_a_lone_surrogate_in_a_name():
     df["id"] = pd.Series([f"\ud83d{i}" for i in df.id], dtype=object)
     for name in ("ranking", "duels", "drift"):
         assert CALLS[name](df).to_html(plot=False).encode()
+
+
+def test_long_names_leave_room_for_the_plot():
+    old, new, period = (letter * 200 for letter in "MWP")
+    df = frame(10).rename(columns={"score": old, "human": new, "x": period})
+    df[period] = df[period] + "W" * 200
+    for result in (
+        jk.compare(df, old, new),
+        jk.compare(df, old, new, by=period),
+        jk.ranking(df, [old, new]),
+        jk.drift(df, old, over=period, human=new),
+    ):
+        assert "<img" in result.to_html()
