@@ -9,6 +9,8 @@ from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
 
+import numpy as np
+
 from judgekit.criteria.question import Prompt
 from judgekit.judges.base import MAX_IN_FLIGHT, Failure, Reply
 from judgekit.judges.chat import ChatJudge, text_reply
@@ -38,6 +40,7 @@ class FunctionJudge(ChatJudge):
 
     async def send(self, prompt: Prompt) -> Reply:
         text = await call(self._threads, self.name, self.function, prompt.text)
+        text = text.item() if isinstance(text, np.generic) else text
         if isinstance(text, dict | int | float):
             text = json.dumps(text, default=str)
         if not isinstance(text, str):
@@ -63,6 +66,9 @@ async def call(threads: Executor, name: str, function: Callable[..., Any], *args
             return await function(*args)
         result = await asyncio.get_running_loop().run_in_executor(threads, guarded)
         return await result if inspect.isawaitable(result) else result
-    except Exception as error:
+    except (Exception, asyncio.CancelledError) as error:
+        # A cancellation is the function's own, from a task that it awaited, unless it is ours.
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise
         cause = f"{name} raised {type(error).__name__}: {redact(str(error))}"
     raise Failure("error", cause)

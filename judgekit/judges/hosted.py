@@ -25,6 +25,7 @@ from judgekit.judges.prices import Prices, Tokens
 MAX_TOKENS = 8192  # thinking counts against it
 TIMEOUT = 300
 MAX_BODY = 16 * 2**20
+LOW_HEADROOM = 0.05  # the share of a rate limit below which it counts as spent
 NO_KEY = "no-key-given"
 
 
@@ -59,8 +60,8 @@ class HostedJudge(Judge):
         # Whether the provider's own rules and prices hold, as they do through a proxy or Azure.
         self.native = official or bool(self.own_models.match(self.model))
         # The key in the environment is for the usual endpoint, and goes to no other.
-        foreign = not (official or client or self._url == usual.rstrip("/"))
-        self._key = api_key or (NO_KEY if foreign else None)
+        self._foreign = not (official or client or self._url == usual.rstrip("/"))
+        self._key = api_key or (NO_KEY if self._foreign else None)
         self._given_client = client
         self.client: Any = None
         self._threads: ThreadPoolExecutor | None = None
@@ -106,6 +107,8 @@ class HostedJudge(Judge):
     def prepare(self, progress: bool) -> None:
         self._sdk = importlib.import_module(self.provider)
         self._response_type = importlib.import_module("httpx2").Response
+        unwrapped = importlib.import_module("aiohttp").ClientError  # as for a reply that is no HTTP
+        self._broken_errors = (self._sdk.APIConnectionError, unwrapped)
         # The scheduler must see every 429, so the SDK retries nothing.
         settings = {"max_retries": 0, "timeout": self.timeout}
         if self._given_client:
@@ -124,7 +127,12 @@ class HostedJudge(Judge):
         build = getattr(self._sdk, self.client_class)
         client = None
         if key or self.provider == "anthropic":  # whose SDK also has tokens and profiles
-            client = build(api_key=key, base_url=self._url, **settings)
+            # The default transport goes through all its connections twice for every call, but
+            # aiohttp refuses a URL with a password in it.
+            transport = None if "@" in self._url else self._sdk.DefaultAioHttpClient()
+            client = build(api_key=key, base_url=self._url, http_client=transport, **settings)
+            if self._foreign:  # the SDK took these from the environment, for the usual endpoint
+                client._custom_headers, client.organization, client.project = {}, None, None
         if not any(
             getattr(client, name, None) for name in ("api_key", "auth_token", "credentials")
         ):
@@ -190,18 +198,26 @@ class HostedJudge(Judge):
                 loop = asyncio.get_running_loop()
                 return await loop.run_in_executor(self._threads, partial(method, *args, **kwargs))
             return await method(*args, **kwargs)
-        except self._sdk.APITimeoutError:
-            cause = f"{self.name} did not answer within {self.timeout:g} s."
-            fault: Exception = Transient(cause, kind="timeout")
-        except self._sdk.APIConnectionError as error:
-            refused = "Connect" in type(error.__cause__).__name__
-            cause = f"{'No' if refused else 'Lost the'} connection to {self.name} at {self._host}"
-            detail = self.redact(error.__cause__ or error)
-            fault = Transient(f"{cause}: {detail}", kind="unreachable" if refused else "server")
+        except self._broken_errors as error:
+            fault: Exception = self._broken(error)
         except self._sdk.APIStatusError as error:
             fault = self.fault(error.status_code, error.body, error.response.headers)
         # Raised out here, so that it does not carry the SDK's error, whose request holds the key.
         raise fault
+
+    def _broken(self, error: BaseException) -> Transient:
+        # The transport's own error tells best: over aiohttp, the SDKs report a dropped connection
+        # as a timeout or as a refusal.
+        while error.__cause__ and not type(error).__module__.startswith(("aiohttp", "httpcore")):
+            error = error.__cause__
+        kind = type(error).__name__
+        if "Timeout" in kind:
+            cause = f"{self.name} did not answer within {self.timeout:g} s."
+            return Transient(cause, kind="timeout")
+        refused = re.search("ConnectError|Connector|Proxy|SSL", kind)
+        cause = f"{'No' if refused else 'Lost the'} connection to {self.name} at {self._host}"
+        detail = self.redact(error)
+        return Transient(f"{cause}: {detail}", kind="unreachable" if refused else "server")
 
     def fault(self, status: int, body: Any, headers: Mapping[str, str]) -> Exception:
         error = body.get("error", body) if isinstance(body, dict) else body
@@ -210,7 +226,11 @@ class HostedJudge(Judge):
         key = "api_key= in jk.Model(...)" if self._key else self._key_name
         if self._key == NO_KEY:
             key += f", as {self._key_name} is not sent to another base_url"
-        return faults.classify(status, headers, str(body)[:20_000], cause, key)
+        fault = faults.classify(status, headers, str(body)[:20_000], cause, key)
+        spent = status == 429 and faults.headroom(headers, *self.rate_headers) < LOW_HEADROOM
+        if spent and isinstance(fault, Transient):
+            fault.kind = "exhausted"
+        return fault
 
     def redact(self, value: object) -> str:
         return faults.redact(str(value), (s for s in self._secrets if s and isinstance(s, str)))

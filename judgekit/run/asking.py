@@ -60,6 +60,8 @@ class Asker:
                 bill.time[row] = replies[-1].time
 
         await self.session.each(self.judge, len(cases), work)
+        if len(cases) == len(groups):
+            return parts, bill
         bill.cost /= copies
         return [part[groups] for part in parts], bill[groups]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.cells import cell_text
+from judgekit.cells import cell_text, valid_text
 from judgekit.columns import get_column
 from judgekit.judges.base import Failure
 
@@ -43,18 +44,18 @@ def find_roles(df: pd.DataFrame, **asked: Any) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class Cases:
-    """Rows of texts by role. Each distinct text is held once, and rows hold its position."""
+    """Rows of texts by role. A row holds the position where each of its texts first stands."""
 
     codes: dict[str, np.ndarray]
-    texts: list[str]
+    texts: list[Any]  # a sequence for each column read; positions run through them all
     columns: Mapping[str, Any]  # for messages
     faults: tuple[tuple[str, str], ...] = ()  # statuses and causes
 
     @classmethod
     def read(cls, df: pd.DataFrame, roles: Mapping[str, Any]) -> Cases:
-        seen: dict[str, int] = {}
+        seen: dict[bytes, int] = {}  # by hash, as the texts may be most of the machine's memory
 
-        def code(value: Any, optional: bool) -> int:
+        def code(value: Any, position: int, optional: bool, made: list[Any] | None) -> int:
             if isinstance(value, str | bytes | list | np.ndarray) and len(value) > MAX_CELL:
                 return OVERSIZE
             try:
@@ -63,15 +64,24 @@ class Cases:
                 return TANGLED
             if text is None or (optional and not text.strip()):
                 return ABSENT
-            return OVERSIZE if len(text) > MAX_CELL else seen.setdefault(text, len(seen))
+            if len(text) > MAX_CELL:
+                return OVERSIZE
+            first = seen.setdefault(hashlib.sha256(text.encode()).digest()[:15], position)
+            if made is not None and first == position:
+                made[position % len(df)] = text
+            return first
 
-        codes = {
-            role: np.fromiter(
-                (code(v, role in OPTIONAL) for v in df[name].array), np.int32, len(df)
-            )
-            for role, name in roles.items()
-        }
-        return cls(codes, list(seen), roles)
+        codes: dict[str, np.ndarray] = {}
+        texts: list[Any] = []
+        for role, name in roles.items():
+            cells = df[name].array
+            # A column of text is read where it lies.
+            made = None if cells.dtype.type is str else [None] * len(df)
+            numbered = enumerate(cells, len(texts) * len(df))
+            found = (code(cell, at, role in OPTIONAL, made) for at, cell in numbered)
+            codes[role] = np.fromiter(found, np.int32, len(df))
+            texts.append(made or cells)
+        return cls(codes, texts, roles)
 
     def __len__(self) -> int:
         return len(next(iter(self.codes.values())))
@@ -113,7 +123,8 @@ class Cases:
         case = {}
         for role, codes in self.codes.items():
             if (code := codes.item(row)) >= 0:
-                case[role] = self.texts[code]
+                column, at = divmod(code, len(self.texts[0]))
+                case[role] = valid_text(self.texts[column][at])
                 continue
             if code < TANGLED:
                 raise Failure(*self.faults[TANGLED - 1 - code])

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.columns import STATUSES, WINNERS, Spec, read_specs
-from judgekit.criteria.rubric import Rubric, reaches
+from judgekit.criteria.rubric import Rubric, reaches, share
 from judgekit.criteria.scales import Scale
 from judgekit.run.grades import Grades
 from judgekit.run.tasks import Outcome
@@ -55,7 +55,9 @@ def with_outcome(
         for rubric, mark in gates:
             own = rubric.overall(np.column_stack([values[c.name] for c in rubric.criteria]))
             own = overall.value if len(rubric.criteria) == len(spec.parts) else own
-            passed &= reaches(rubric.scale.normalise(own), mark) | np.isnan(own)
+            by_points = rubric.scale.categories
+            norm = share(rubric.criteria[0], own) if by_points else rubric.scale.normalise(own)
+            passed &= reaches(norm, mark) | np.isnan(norm)
         new["_passed"] = pd.arrays.BooleanArray(passed, np.isnan(overall.value))
     for member, grades in zip(spec.members, outcome.members, strict=True):
         new |= _verdict_columns(f"__{member}", grades, scale)

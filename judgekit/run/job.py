@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.columns import STATUSES, WINNERS, Part, Spec, example_id
+from judgekit.columns import WINNERS, Part, Spec, example_id
 from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Rubric
 from judgekit.errors import CostLimitError, JudgeError, JudgeWarning
@@ -22,12 +22,12 @@ from judgekit.judges.model import ModelLike
 from judgekit.run.asking import visible
 from judgekit.run.cases import Cases, find_roles
 from judgekit.run.frame import replaced_columns, with_outcome
-from judgekit.run.grades import OK
 from judgekit.run.panels import Ensemble, Tiers, as_panel, settings_of
 from judgekit.run.progress import dollars
 from judgekit.run.session import Forecast, Session
 from judgekit.run.settings import Settings, check_count
-from judgekit.run.steps import with_steps
+from judgekit.run.shortfall import Shortfall
+from judgekit.run.steps import filled, with_steps
 from judgekit.run.tasks import Outcome, Pairing, Scoring, Task, run_checks
 
 
@@ -123,26 +123,53 @@ class Job:
         return session.forecast, session.run(self._grade(session))
 
     def run(self) -> pd.DataFrame:
+        result, shortfall = self.judge()
+        if message := shortfall.message(self.spec.name):
+            warnings.warn(message, JudgeWarning, stacklevel=3)
+        return result
+
+    def judge(self) -> tuple[pd.DataFrame, Shortfall]:
         self._collect_batches()
         forecast, graded = self.forecast()
         error = None
         if forecast.calls:
             del graded
+            self._spend(forecast.spent)
             self._check_cost(forecast)
             title = f"{self.spec.model} reads {', '.join(map(str, self.columns_sent))}"
             session = Session(self.settings, title=title, failed=self._failed)
             graded = session.run(self._grade(session), forecast.judges)
             error = session.error
-        rubric, outcome = graded
-        result = with_outcome(
-            self.df, replace(self.spec, version=rubric.version), outcome, self.gates
-        )
+        result = self.frame(*graded)
         if isinstance(error, JudgeError):
             error.partial = result
         if error:
             raise error
-        self._warn(outcome)
-        return result
+        return result, Shortfall.of(graded[1], self.spec.members)
+
+    def frame(self, rubric: Rubric, outcome: Outcome) -> pd.DataFrame:
+        spec = replace(self.spec, version=rubric.version)
+        return with_outcome(self.df, spec, outcome, self.gates)
+
+    def write_steps(self) -> list[Any]:
+        """Each criterion's steps, with those that were "auto" written, ahead of any row."""
+        session = Session(self.settings)
+        rubric = session.run(self._with_steps(session))
+        if session.error:
+            raise session.error
+        self._spend(session.sender.spent)
+        return [criterion.steps for criterion in rubric.criteria]
+
+    def use_steps(self, steps: list[Any]) -> None:
+        self.task = replace(self.task, rubric=filled(self.task.rubric, steps))
+
+    def _spend(self, amount: float) -> None:
+        if cap := self.settings.max_cost:
+            self.settings = replace(self.settings, max_cost=max(cap - amount, 0))
+
+    async def _with_steps(self, session: Session) -> Rubric:
+        pairwise = isinstance(self.task, Pairing)
+        return await with_steps(session, self.task.rubric, self._judges, pairwise=pairwise)
 
     def _collect_batches(self) -> None:
         """Also without batch=True: a request that a batch has answered is not sent again."""
@@ -166,9 +193,7 @@ class Job:
             assert isinstance(task, Scoring)
             outcome = task.without_judge()
         else:
-            pairwise = isinstance(task, Pairing)
-            rubric = await with_steps(session, task.rubric, self.panel.judges, pairwise=pairwise)
-            task = replace(task, rubric=rubric)
+            task = replace(task, rubric=await self._with_steps(session))
             session.progress.total += len(self.df)
             outcome = await self.panel.grade(session, task, np.arange(len(self.df)), 1)
         if session.store:
@@ -190,21 +215,3 @@ class Job:
             f"{dollars(forecast.charge)}, above max_cost={cap:g}. To go ahead, pass "
             f"max_cost={math.ceil(forecast.charge * 1.2)}.{note}"
         )
-
-    def _warn(self, outcome: Outcome) -> None:
-        name, status = self.spec.name, outcome.overall.status
-        lines = []
-        if (failed := np.flatnonzero(status != OK)).size:
-            counts = np.bincount(status[failed])
-            kinds = ", ".join(f"{n:,} {STATUSES[i]}" for i, n in enumerate(counts) if n)
-            lines.append(
-                f"{len(failed):,} of {len(status):,} rows have no verdict: {kinds}. "
-                f"Each cause is in {name}_reason; the first is: {outcome.overall.reason[failed[0]]}"
-            )
-        for label, member in zip(self.spec.members, outcome.members, strict=True):
-            if absent := int(((member.status != OK) & (status == OK)).sum()):
-                lines.append(
-                    f"{label} cast no vote on {absent:,} rows: see {name}__{label}_reason."
-                )
-        if lines:
-            warnings.warn("\n".join(lines), JudgeWarning, stacklevel=4)

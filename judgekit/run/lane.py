@@ -7,6 +7,7 @@ import math
 from collections import deque
 
 from judgekit.judges.base import MAX_IN_FLIGHT, Judge
+from judgekit.judges.hosted import LOW_HEADROOM
 
 START = 4  # until the first answer, so that a wrong key costs a handful of calls
 
@@ -14,9 +15,11 @@ START = 4  # until the first answer, so that a wrong key costs a handful of call
 class Lane:
     """A semaphore whose size follows the provider.
 
-    It triples each round trip until the first sign of overload. After that it gives up one slot
-    for each 429 and gains about one a round trip, faster the longer nothing goes wrong. Taking
-    one slot, where TCP would take half, keeps 429s that have other causes from starving the run.
+    It triples each round trip, less as a rate limit runs low. A spent rate limit only cuts it
+    back, as that refills. Any other 429 is taken for a wall: the lane gives up one slot for each,
+    and then tries one more each round trip; less often if it keeps meeting the same wall, and
+    faster the longer it meets none. Taking one slot, where TCP would take half, keeps 429s that
+    have other causes from starving the run.
     """
 
     def __init__(self, judge: Judge, concurrency: int | None) -> None:
@@ -24,12 +27,14 @@ class Lane:
         self._adaptive = judge.width is None
         self._timeout = judge.timeout
         self._limit: float = min(START, self._ceiling)
-        self._calm: int | None = None  # answers since the last sign of overload, if there was one
+        self._wall = 0  # the limit at the last overload, if there was one
+        self._strikes = 0  # overloads in a row at that same limit
+        self._calm = 0  # answers since
         self._fastest = math.inf
         self._waiting: deque[asyncio.Future[None]] = deque()
         self.busy = 0
         self.answered = False  # whether any call has worked, in this run or a cached one
-        self.live = False  # whether any has in this run
+        self.answers = 0  # in this run
         self.failures = 0  # calls in a row that ended in an error
 
     @property
@@ -52,27 +57,29 @@ class Lane:
 
     def succeeded(self, seconds: float, position: int, headroom: float) -> None:
         """A call took `seconds`, and was one of `position` in flight when it was sent."""
-        self.answered = self.live = True
-        self.failures = 0
+        self.answered, self.failures = True, 0
+        self.answers += 1
+        self._calm += 1
         if not self._adaptive:
             self._limit = self._ceiling
             return
         self._fastest = min(seconds, self._fastest * 1.002)  # one freak reply is forgotten
-        # What a call would take at this limit if the server answered one at a time.
-        queued = seconds * self._limit / position
-        if headroom < 0.05 or queued > self._timeout / 2:
-            self._shrink(self._limit - 1)
-        elif queued < self._timeout / 3 and seconds < 6 * self._fastest + 0.05:
-            step = 2.0 if self._calm is None else min(1, max(1 / self._limit, self._calm / 1000))
-            self._limit = min(self._ceiling, self._limit + step)
-        if self._calm is not None:
-            self._calm += 1
+        # What a call would take with one slot more, if the server answered one at a time.
+        queued = seconds * (self._limit + 1) / position
+        swamped = queued > 0.55 * self._timeout and seconds > 3 * self._fastest
+        if headroom < LOW_HEADROOM or swamped:
+            self._resize(self._limit - 1)
+        elif queued < 0.4 * self._timeout and seconds < 6 * self._fastest + 0.05:
+            probe = max(1 / self._limit / 2**self._strikes, self._calm / 4000)
+            self._resize(self._limit + (min(1, probe) if self._wall else 2 * headroom))
 
     def overloaded(self, kind: str) -> None:
-        if kind == "throttled":
-            self._shrink(self._limit - 1)
-        elif kind == "timeout":
-            self._shrink(self._limit / 2)
+        if kind in ("throttled", "timeout"):
+            self._strikes = min(self._strikes + 1, 4) if self.limit == self._wall > 1 else 0
+            self._wall, self._calm = self.limit, 0
+            self._resize(self._limit - 1 if kind == "throttled" else self._limit / 2)
+        elif kind == "exhausted":
+            self._resize(self._limit / 2)
 
-    def _shrink(self, limit: float) -> None:
-        self._limit, self._calm = max(1, limit), 0
+    def _resize(self, limit: float) -> None:
+        self._limit = min(max(1, limit), self._ceiling)

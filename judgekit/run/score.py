@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any, Literal
 
 import pandas as pd
 
 from judgekit.criteria.criterion import check_threshold
-from judgekit.criteria.rubric import Criteria, as_rubric
+from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
 from judgekit.judges.model import ModelLike
 from judgekit.run.job import Job
 
@@ -86,17 +88,26 @@ def score_job(
     **common: Any,
 ) -> Job:
     rubric, threshold = as_rubric(criteria, scale), check_threshold(threshold)
-    listed = isinstance(criteria, list | tuple) and len(criteria) > 1
-    members = [rubric]
-    if listed:
-        members = [as_rubric(c, scale if isinstance(c, str) else None) for c in criteria]  # type: ignore[union-attr]
     gates = [
         (member, member.pass_mark if threshold is None else threshold)
-        for member in members
-        if not member.scale.categories
+        for member in _members(criteria, rubric)
+        if not member.scale.categories or (member.criteria[0].points and member is not rubric)
     ]
     if rubric.scale.categories and threshold is not None:
         raise ValueError("Categories have no order, so they take no `threshold`.")
     if not rubric.scale.categories and threshold is None:
         threshold = rubric.pass_mark
     return Job(df, rubric, {"output": output}, gates=gates, threshold=threshold, **common)
+
+
+def _members(criteria: Criteria, rubric: Rubric) -> Iterator[Rubric]:
+    """Each item of a list as a rubric of its own, under the names that the whole gave it."""
+    if not (isinstance(criteria, list | tuple) and len(criteria) > 1):
+        yield rubric
+        return
+    named = iter(rubric.criteria)
+    for item in criteria:
+        if isinstance(item, Rubric):
+            yield Rubric(islice(named, len(item.criteria)), threshold=item.threshold)
+        else:
+            yield Rubric([next(named).replace(weight=1)])

@@ -6,7 +6,6 @@ import asyncio
 import contextlib
 import math
 import random
-import time
 from collections import Counter
 
 from judgekit.criteria.question import Prompt
@@ -16,7 +15,7 @@ from judgekit.run.lane import START, Lane
 from judgekit.run.progress import dollars
 from judgekit.run.settings import Settings
 
-ATTEMPTS = {"server": 6, "throttled": 12, "timeout": 3, "unreachable": 6}
+ATTEMPTS = {"server": 6, "throttled": 12, "exhausted": 12, "timeout": 3, "unreachable": 6}
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 30  # seconds between attempts, doubling
 LONGEST_WAIT = 300  # a Retry-After above this stops the run
 DOOMED, OUTAGE = 16, 100  # errors in a row that stop a run: with no answer yet, and after one
@@ -49,6 +48,7 @@ class Sender:
     async def send(self, judge: Judge, prompt: Prompt, estimate: float) -> Reply:
         """A reply, after as many attempts as it is worth. Raises `Failure` if there is none."""
         lane, tries = self.lane(judge), Counter[str]()
+        answers = lane.answers
         while not self.error:
             pause = 0.0
             async with lane:
@@ -62,12 +62,14 @@ class Sender:
                     raise
                 except Transient as fault:
                     lane.overloaded(fault.kind)
+                    if lane.answers > answers:  # the rate limit does refill, for other rows
+                        answers, tries["exhausted"] = lane.answers, 0
                     tries[fault.kind] += 1
                     self._give_up_if_due(lane, fault, tries[fault.kind])
                     pause = backoff(tries.total(), fault.wait)
                     # Keeping the slot slows the run while the server is in trouble. After a 429
                     # the lane has shrunk instead, unless it has little left to give.
-                    if fault.kind != "throttled" or lane.limit <= START:
+                    if fault.kind not in ("throttled", "exhausted") or lane.limit <= START:
                         await self._pause(pause)
                         continue
             await self._pause(pause)
@@ -79,18 +81,19 @@ class Sender:
         self._estimated += estimate
 
     async def _attempt(self, judge: Judge, lane: Lane, prompt: Prompt, estimate: float) -> Reply:
+        clock = asyncio.get_running_loop().time
         async with self._ceiling:
             reserve = await self._reserve(estimate)
             try:
                 if self.error:
                     raise not_sent()
-                start, position = time.monotonic(), lane.busy
+                start, position = clock(), lane.busy
                 reply = await judge.send(prompt)
             finally:
                 self._reserved -= reserve
         self.spent += reply.charge
         self._estimated += estimate
-        lane.succeeded(time.monotonic() - start, position, reply.headroom)
+        lane.succeeded(clock() - start, position, reply.headroom)
         return reply
 
     async def _reserve(self, estimate: float) -> float:
@@ -110,7 +113,7 @@ class Sender:
     def _give_up_if_due(self, lane: Lane, fault: Transient, tries: int) -> None:
         if fault.wait and fault.wait > LONGEST_WAIT:
             self.stop(JudgeError(f"{fault}\nIt asks for a wait of {fault.wait:,.0f} s. {RESUME}"))
-        elif fault.kind == "unreachable" and tries >= (ATTEMPTS[fault.kind] if lane.live else 3):
+        elif fault.kind == "unreachable" and tries >= (ATTEMPTS[fault.kind] if lane.answers else 3):
             self.stop(JudgeError(f"{fault}\nCheck the server, and any base_url. {RESUME}"))
         elif tries >= ATTEMPTS[fault.kind]:
             failure = Failure("error", f"{fault} (tried {tries} times)")

@@ -36,6 +36,7 @@ class Forecast:
     cached: int = 0
     cost: float = 0  # NaN if a price is unknown
     charge: float = 0
+    spent: float = 0  # on cached replies since `Settings.began`
     prompt: Prompt | None = None
     judges: dict[Judge, None] = field(default_factory=dict)
 
@@ -60,7 +61,7 @@ class Session:
         self.sender = Sender(settings)
         self.forecast = Forecast()
         self.progress = Progress(title, shown=settings.progress and not dry)
-        self._since = time.time() if settings.cache == "refresh" else 0
+        self._since = min(time.time(), settings.began) if settings.cache == "refresh" else 0
         self._prepared: list[Judge] = []
         self._abandoned = False
         self._task: asyncio.Task[Any] | None = None
@@ -162,6 +163,8 @@ class Session:
             await _in_flight[key].wait()
         if (found := self.store.get(key)) and found.time >= self._since:
             self.forecast.cached += 1
+            if found.time >= self.settings.began:
+                self.forecast.spent += found.cost or judge.estimate(prompt, size)[1]
             self.sender.lane(judge).answered = True
             return found
         self.batches.check(key)

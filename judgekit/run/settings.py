@@ -1,5 +1,6 @@
 """How a run is carried out, as against what it asks."""
 
+import math
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Literal
@@ -12,6 +13,9 @@ class Settings:
     max_cost: float | None = 20
     batch: bool = False
     progress: bool = True
+    # When a job began whose parts may be run again, as Dask's are after a worker dies. Replies
+    # stored since are its own: they count against `max_cost`, and are not refreshed again.
+    began: float = math.inf
 
     def __post_init__(self) -> None:
         if self.concurrency is not None:

@@ -83,7 +83,7 @@ class Scoring:
         names = [criterion.name for criterion in self.rubric.criteria]
         parts = [judged[name] if name in judged else self.checked[name][rows] for name in names]
         if len(parts) == 1:
-            return Outcome(parts[0].copy(), parts, bill)
+            return Outcome(parts[0], parts, bill)
         overall = Grades.blank(len(rows))
         overall.value = self.rubric.overall(np.column_stack([part.value for part in parts]))
         if judged:  # a mean is as doubtful as its most doubtful part
