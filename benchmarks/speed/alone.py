@@ -1,0 +1,110 @@
+"""The measurements of judgekit alone. Each runs in a new process, and prints its result."""
+
+import json
+import os
+import signal
+import sys
+import threading
+import time
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import psutil
+
+import judgekit as jk
+from benchmarks.speed.rig import rows
+from benchmarks.speed.tools import ASK, MODEL
+
+REPLY = '{"explanation": "It answers the question of ticket %s.", "score": 4, "confidence": 0.9}'
+
+
+def function(prompt):
+    return REPLY % prompt[prompt.rindex(" ") + 1 : -13]
+
+
+def many(count):
+    """Rows built a part at a time, so that building them leaves no freed memory to reuse."""
+    parts = [rows(min(10_000, count - start), start) for start in range(0, count, 10_000)]
+    return pd.concat(parts, ignore_index=True)
+
+
+def function_judge(count):
+    """Seconds, the memory that the run added to the process at its peak, and the frame's size."""
+    df, process = many(count), psutil.Process()
+    df[:8].judge.score(ASK, model=function)
+    before = peak = process.memory_info().rss
+    done = threading.Event()
+
+    def watch():
+        nonlocal peak
+        while not done.wait(0.01):
+            peak = max(peak, process.memory_info().rss)
+
+    threading.Thread(target=watch, daemon=True).start()
+    wall, cpu = time.perf_counter(), time.process_time()
+    scored = df.judge.score(ASK, model=function)
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    done.set()
+    assert scored.score.count() == count
+    given, frame = (int(f.memory_usage(deep=True).sum()) for f in (df, scored))
+    return {"wall": wall, "cpu": cpu, "peak": peak, "held": peak - before + given, "frame": frame}
+
+
+def deafness(call):
+    """The longest stretch of the call in which Python could not have acted on a signal."""
+    heard = [time.perf_counter()]
+    signal.signal(signal.SIGALRM, lambda *_: heard.append(time.perf_counter()))
+    signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+    call()
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    return float(np.diff([*heard, time.perf_counter()]).max())
+
+
+def interrupted(call, ready):
+    """Seconds from Ctrl-C, pressed once `ready()`, until the call raises."""
+    pressed = []
+
+    def press():
+        while not ready():
+            time.sleep(0.05)
+        pressed.append(time.perf_counter())
+        os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=press, daemon=True).start()
+    try:
+        call()
+    except KeyboardInterrupt:
+        return time.perf_counter() - pressed[0]
+    raise AssertionError("The call ended before it was interrupted.")
+
+
+def interrupts(count):
+    """The longest wait for an interrupt, in a forecast and in a fully cached run."""
+    df = many(count)
+
+    async def reply(prompt):
+        return function(prompt)
+
+    def longest(call):
+        start = time.perf_counter()
+        deaf = deafness(call)
+        now = time.perf_counter()
+        return max(deaf, interrupted(call, lambda: time.perf_counter() > now + (now - start) / 3))
+
+    model = jk.Model("benchmark:1", function=reply)
+    forecast = longest(lambda: df.judge.plan(ASK, model=f"openai:{MODEL}"))
+    df.judge.score(ASK, model=model)
+    return {"forecast": forecast, "cached": longest(lambda: df.judge.score(ASK, model=model))}
+
+
+def resume(count):
+    """Interrupt a live run once a third of its replies are stored, then make the same call."""
+    call = partial(rows(count).judge.score, ASK, model=f"openai:{MODEL}")
+    wait = interrupted(call, lambda: jk.cache.info().replies > count / 3)
+    assert call().score.count() == count
+    return wait
+
+
+if __name__ == "__main__":
+    print(json.dumps(globals()[sys.argv[1]](int(sys.argv[2]))))
