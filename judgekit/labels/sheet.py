@@ -30,7 +30,7 @@ ID, NOTE, KEY = "row id", "note", "judgekit"  # headings; the last also names th
 ID_START = "r"  # or a spreadsheet would read the id 12e4 as a number
 MAX_ROWS = 10_000
 CELL = 32_000  # Excel allows 32,767 UTF-16 units in a cell
-TEXT_WIDTH, LINE_HEIGHT, MAX_HEIGHT = 56, 15, 409
+FONT, TEXT_WIDTH, LINE_HEIGHT, MAX_HEIGHT = "Calibri", 48, 15, 409
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _TOP = Alignment(wrap_text=True, vertical="top")
 _RULE = Border(bottom=Side(style="thin", color="D0D4D9"))
@@ -142,14 +142,18 @@ def _write_rows(tab: Worksheet, texts: dict[str, list[str]], task: Task, keys: l
     for x, (title, cells) in enumerate(columns.items(), 1):
         letter = get_column_letter(x)
         head = _put(tab, 1, x, title)
-        head.font, head.fill = Font(bold=True, color="FFFFFF"), PatternFill("solid", "33404D")
+        head.font, head.fill = (
+            Font(FONT, 11, bold=True, color="FFFFFF"),
+            PatternFill("solid", "33404D"),
+        )
         for y, text in enumerate(cells, 2):
             cell = _put(tab, y, x, text)
             cell.border = _RULE
             if title in asked:
                 cell.fill = PatternFill("solid", "FFF8DC")
+                cell.alignment = Alignment(horizontal="center", vertical="top")
             elif title in (ID, KEY):
-                cell.font = Font(color="7A828A", size=8)
+                cell.font = Font(FONT, 8, color="7A828A")
                 cell.alignment = Alignment(vertical="top")
         width = 18 if title in asked else {ID: 14, NOTE: 28}.get(title, TEXT_WIDTH)
         tab.column_dimensions[letter].width = width
@@ -193,13 +197,14 @@ def _write_guide(tab: Worksheet, task: Task) -> None:
     lines = [
         ("How to label", "Fill in the yellow cells of the Labels tab, from the top down."),
         ("", "Stop whenever you like. Leave a cell blank if you cannot tell, and say why in note."),
+        ("", "A very long text does not fit its row: select it, and read it in the formula bar."),
         ("", "Sorting is fine. Keep the headings and the row ids as they are."),
     ]
     for criterion in task.rubric.criteria:
         question, *rest = _explained(criterion)
         lines += [("", ""), (criterion.name, question[1]), *rest]
     for y, (label, text) in enumerate(lines, 1):
-        _put(tab, y, 1, label).font = Font(bold=True)
+        _put(tab, y, 1, label).font = Font(FONT, 11, bold=True)
         _put(tab, y, 2, text)
         height = LINE_HEIGHT * max(_lines(label, 26), _lines(text, 100))
         tab.row_dimensions[y].height = min(MAX_HEIGHT, height)

@@ -44,7 +44,7 @@ function render({ model, el }) {
   ];
   for (const command of commands) {
     const cap = h("kbd", {}, command.cap ?? command.key);
-    command.button = button({ class: "jk-command", "data-key": command.key }, command.run, cap, command.name);
+    command.button = button({ class: "jk-command" }, command.run, cap, command.name);
   }
 
   const answer = (i) => task.answers[i] ?? { values: {}, note: "", skipped: false };
@@ -167,9 +167,9 @@ function render({ model, el }) {
   }
 
   function unfold() {
-    for (const fold of text.querySelectorAll(".jk-turn:not(.jk-turn-system) details")) {
-      fold.open = view.open;
-    }
+    const folds = text.querySelectorAll(".jk-turn:not(.jk-turn-system) details");
+    for (const fold of folds) fold.open = view.open;
+    commands.at(-1).button.hidden = !folds.length;
     for (const c of commands) if (c.view) c.button.setAttribute("aria-pressed", view[c.view]);
   }
 
@@ -206,6 +206,7 @@ function render({ model, el }) {
 
   function drawText() {
     const item = items.get(at);
+    text.scrollTop = 0; // before any change, which would make this line lay the page out
     root.dataset.at = item || at === task.total ? at : "";
     note.value = answer(at).note;
     note.hidden = !note.value;
@@ -221,7 +222,6 @@ function render({ model, el }) {
       a && h("div", { class: "jk-pair" }, fieldView(a, raw), fieldView(b, raw)),
     );
     unfold();
-    text.scrollTop = 0;
   }
 
   function centred(...children) {
@@ -250,9 +250,11 @@ function render({ model, el }) {
     for (const command of commands) command.button.disabled = !command.can();
     panel.hidden = !items.has(at);
     fill(panel, task.questions.map((q, i) => (i === step ? openQuestion(q) : foldedQuestion(q, i))));
-    const open = panel.querySelector(".jk-question");
-    panel.scrollTop = open.offsetTop + open.offsetHeight > panel.clientHeight ? open.offsetTop - 8 : 0;
     drawSaved();
+    if (task.questions.length > 1) {
+      const { offsetTop, offsetHeight } = panel.querySelector(".jk-question");
+      panel.scrollTop = offsetTop + offsetHeight > panel.clientHeight ? offsetTop - 8 : 0;
+    }
   }
 
   function foldedQuestion(question, index) {
@@ -316,7 +318,7 @@ function render({ model, el }) {
     saved.dataset.state = outbox.late ? "late" : outbox.size ? "saving" : "saved";
     saved.title = outbox.late ? "The kernel is busy or gone. If it restarted, run the cell again." : "";
     alert.hidden = !(outbox.error && outbox.size);
-    fill(alert, `Not saved yet: ${outbox.error} Trying again; if the kernel restarted, run the cell again.`);
+    if (!alert.hidden) fill(alert, `Not saved yet: ${outbox.error} Trying again; if the kernel restarted, run the cell again.`);
   }
 
   async function start() {
