@@ -13,6 +13,7 @@ from typing import Any
 from judgekit.cells import valid_text
 from judgekit.criteria.question import Question, Unreadable, Verdict
 from judgekit.criteria.replies import loose_json, prose
+from judgekit.criteria.replies.lone import closing_marks, lone_marks
 from judgekit.criteria.replies.targets import (
     REASONS,
     Claim,
@@ -22,11 +23,12 @@ from judgekit.criteria.replies.targets import (
     key_of,
     targets_of,
 )
-from judgekit.criteria.replies.voice import OBJECT, Voice, voice
+from judgekit.criteria.replies.voice import OBJECT, REACH, Voice, voice
 from judgekit.criteria.scales import UNIT, Scale, fold
 
 MAX_REPLY = 250_000  # characters, thinking included: about 60,000 tokens
 _NOT_IN_PROSE = ("level", "value", "pass", "passed", "class", "better")  # everyday words
+_ENDS_IN_OBJECT = re.compile(rf"[.!?:]\s*+(?:```\w*+\s*+)?{OBJECT}[`\s]*+$")
 
 
 def read_reply(question: Question, text: str) -> list[Verdict]:
@@ -68,10 +70,10 @@ def _read_tolerantly(targets: list[Target], text: str) -> list[Verdict]:
     if not words:
         raise Unreadable("it is empty")
     places = [match.start() for match in re.finditer(OBJECT, words)]
-    voices = [
-        voice(words, at, at + 1, formal=any(key_of(key) in REASONS for key, _ in found))
-        for at, found in zip(places, objects, strict=True)
-    ]
+    formal = [any(key_of(key) in REASONS for key, _ in found) for found in objects]
+    voices = [voice(words, at, at + 1, formal=f) for at, f in zip(places, formal, strict=True)]
+    # A reply that closes with the very form asked for has settled its passing thoughts.
+    settled = _ENDS_IN_OBJECT.search(words[-REACH:]) and formal[-1] and voices[-1] is Voice.OWN
     sections = _sections(words, targets)
     declared = prose.declared_scales(words)
     verdicts = []
@@ -85,9 +87,10 @@ def _read_tolerantly(targets: list[Target], text: str) -> list[Verdict]:
         claims += _prose_claims(target, words, target.alone)
         for section in sections.get(target.name, ()):
             claims += _prose_claims(target, section, True)
-        if target.alone and not claims:
-            claims += _lone_claims(target, words)
-        verdicts.append(_settle(target, claims))
+        if target.alone:
+            unlabelled = [*(() if claims else lone_marks(words)), *closing_marks(words)]
+            claims += _lone_claims(target, words, unlabelled)
+        verdicts.append(_settle(target, [claim for claim in claims if claim.own or not settled]))
         if declared and not target.scale.categories and not any(map(target.is_on, declared)):
             raise Unreadable(f"it says {declared[0]!r}, but the scale is {target.scale}")
     return verdicts
@@ -112,8 +115,8 @@ def _prose_claims(target: Target, words: str, mine: bool) -> Iterator[Claim]:
             yield Claim(mark.value, value, reason, sure, mark.voice is Voice.OWN)
 
 
-def _lone_claims(target: Target, words: str) -> Iterator[Claim]:
-    for mark in prose.lone_marks(words):
+def _lone_claims(target: Target, words: str, marks: list[prose.Mark]) -> Iterator[Claim]:
+    for mark in marks:
         if (value := target.read(mark.value)) is not None:
             reason = None if mark.value == words or OBJECT in words else words
             yield Claim(mark.value, value, reason, prose.confidence(words), mark.voice is Voice.OWN)

@@ -17,26 +17,27 @@ Pairs = tuple[tuple[str, Any], ...]
 MAX_DEPTH = 32
 STRICT = json.JSONDecoder(object_pairs_hook=tuple)
 
-_CLOSERS = {'"': '"', "'": "'", "“": "”"}
+_CLOSERS = {'"': '"', "'": "'", "“": "”", "‘": "’"}
 # A comment that names another scale is no mere comment.
 _COMMENT = r"(?![^\n]{0,40}out of)(?:(?://|#)[^\n]{0,200}+|/\*[^*]{0,200}+\*/)"
 _SPACE = rf"\s*+(?:(?=[/#]){_COMMENT}\s*+){{0,20}}+"
-_QUOTED_KEY = r""""[^"\n]{1,200}+"|'[^'\n]{1,200}+'|“[^”\n]{1,200}+”"""
+_QUOTED_KEY = r""""[^"\n]{1,200}+"|'[^'\n]{1,200}+'|“[^”\n]{1,200}+”|‘\w{1,200}+’"""
 _BARE_KEY = r"[^\W\d]\w{0,80}+"
 VERDICT_KEY = r"explanation|reason\w{0,3}|score|winner|category|confidence"
 # Code in prose has braces too, so a bare first key must look like a verdict's.
 OBJECT_START = rf"\{{(?={_SPACE}(?:(?:{_QUOTED_KEY}|{VERDICT_KEY})\s*+:|{_BARE_KEY}: ?\{{))"
-_GAP = re.compile(rf"{_SPACE}(?:[,;]{_SPACE})?")
+_GAP = re.compile(rf"{_SPACE}(?:[,;]++{_SPACE})?")
 _KEY = re.compile(rf"({_QUOTED_KEY}|{_BARE_KEY})\s*+:{_SPACE}")
 _WORD = r"""[^,{}\[\]"\n/#]|/(?![/*])"""
 _ITEM = re.compile(rf"(?:{_WORD})++")
 _FIELD = re.compile(rf"(?:{_WORD}|(?<=\d),(?=\d))++")
 _ENDS_ITEM = re.compile(rf"{_SPACE}[,\]]")
 _ENDS_FIELD = re.compile(
-    rf"""{_SPACE}(?:(?:[,;]{_SPACE})?(?:\}}(?!")|(?:{_QUOTED_KEY})\s*+:)"""
+    rf"""{_SPACE}(?:(?:[,;]++{_SPACE})?(?:\}}(?!")|(?:{_QUOTED_KEY})\s*+:)"""
     rf"""|,{_SPACE}{_BARE_KEY}:\s*+(?:["'\d{{]|\w++\s*+[,}}]))"""
 )
-_IN_STRING = re.compile(r"""\\.|["'”{}]""", re.DOTALL)
+_NEXT_FIELD = re.compile(r'"(?:score|winner|category)":')
+_IN_STRING = re.compile(r"""\\.|["'”’{}]""", re.DOTALL)
 _ESCAPE = re.compile(r"""\\(?:u[0-9a-fA-F]{4}|["'\\/n])""")
 _RUNS_ON = re.compile(r""" ?[a-z]|[.,]? ?"[,}]""")
 _CONSTANTS = {"null": None, "None": None, "true": True, "True": True}
@@ -86,7 +87,7 @@ def _container(text: str, at: int, depth: int) -> tuple[Any, int]:
         else:
             key = _expect(_KEY, text, at)
             value, at = parse(text, key.end(), depth + 1)
-            member = (_unescape(key[1].strip("\"'“”")), value)
+            member = (_unescape(key[1].strip("\"'“”‘’")), value)
         members.append(member)
         at = _expect(_GAP, text, at).end()
     return members if is_list else tuple(members), at + 1
@@ -103,6 +104,10 @@ def _string(text: str, at: int, ending: re.Pattern[str]) -> tuple[str, int]:
         if mark[0] == closer:
             if not (broken and braces) and ending.match(text, mark.end()):
                 return _unescape(text[at + 1 : mark.start()]), mark.end()
+            if not (broken or braces) and _NEXT_FIELD.match(text, mark.start()):
+                unclosed = text[at + 1 : mark.start()].rstrip()
+                if unclosed.endswith(","):  # the closing quote was left out, or escaped
+                    return _unescape(unclosed[:-1]), mark.start()
             broken = True
         elif text[mark.start() - 1 : mark.end() + 1] != '"{"':
             braces = max(0, braces + (mark[0] == "{") - (mark[0] == "}"))

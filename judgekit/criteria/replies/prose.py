@@ -10,7 +10,7 @@ from judgekit.criteria.question import Unreadable
 from judgekit.criteria.replies import loose_json
 from judgekit.criteria.replies.voice import (
     CITES,
-    DECLINES,
+    MAY_CITE,
     OBJECT,
     REACH,
     SENTENCE_END,
@@ -35,23 +35,46 @@ class Mark(NamedTuple):
 
 _THOUGHT = "think|thinking|thought|thoughts|reasoning|reflection|scratchpad|analysis"
 _TOKEN = pattern(rf"<(/?)({_THOUGHT})>|\[(/?)(think)\]|{loose_json.OBJECT_START}")
+# Other models' spellings of <think> and, in the group, of </think>.
+_DIALECT = re.compile(
+    r"◁think▷|<seed:think>|<\|begin_of_thought\|>|<\|channel\|?>(?:analysis|thought)"
+    r"|(◁/think▷|</seed:think>|<\|end_of_thought\|>|<channel\|>|assistantfinal"
+    r"|<\|channel\|>final(?: ?<\|constrain\|>json)?<\|message\|>)"
+)
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060"))
+_SPECIAL = re.compile(r"<\|\w{1,20}\|>|</s>|<end_of_turn>")  # tokens that a server let through
+_CODE = pattern(r"^```(?!json|ya?ml|te?xt|plain|markdown|md|xml|output)\w++\n[^`]*+```")
 
 _QUALIFIER = r"(?:(?:final|overall|total|my|revised|corrected|updated)[ _]){0,2}"
+_FINAL = pattern(r"final|overall")
 _EMPHASIS = r"""[*_`"' \t]{0,8}+"""
-_BRACKETS = pattern(r"\[\[([^\[\]\n]{1,80})\]\]|\\boxed\{([^{}\n]{1,80})\}|\[RESULT\] ?(\w+)$")
-_SENTENCE = pattern(
-    r"\b(?:I(?:['’]d| would| will)? (?:give|rate|score) (?:(?:this|the) [a-z]{3,}|it|this)"
-    r"(?: an? (?:score|rating) of| as)?(?: an?(?= [*\d]))?"
-    r"|(?:this|it) (?:deserves|earns|gets) a (?:score|rating) of|make (?:that|it)(?: an?)?(?= \d)"
-    rf"|(?:the|my) {_QUALIFIER}(?:score|rating|winner|verdict) is:?) (?!\W{{0,3}}(?:\[\[|boxed))"
+_BRACKETS = pattern(
+    r"\[\[([^\[\]\n]{1,80})\]\]|\\boxed\{(?:\\text\w*\{)?([^{}\n]{1,80})\}|\[RESULT\] ?(\w+)$"
 )
-_ASIDE = re.compile(
+_SENTENCE = pattern(
+    r"\b(?:I(?:['’]d| would| will)? (?:(?:prefer|choose|pick)(?= \**\w+ [AB]\b)"
+    r"|(?:give|rate|score|assign|award)(?: (?:(?:this|the) [a-z]{3,}|it|this)|(?= an? (?:sc|ra)))"
+    r"(?: an? (?:score|rating) of| as)?(?: an?(?= [*\d]))?)"
+    r"|(?:it|th(?:is|e)(?: response| answer)?) (?:deserves|earns|gets)"
+    r"(?: a (?:score|rating) of|(?: an?)?(?= \d++(?:/| out of )\d++\.))"
+    r"|(?:make (?:that|it)|I(?:['’]d| would) say)(?: an?)?(?= \d)"
+    rf"|(?:the|my) {_QUALIFIER}(?:score|rating|winner|verdict) (?:is:?|should be))"
+    r" (?!\W{0,3}(?:\[\[|boxed))"
+)
+ASIDE = re.compile(
     r"[.!;,。](?:\s|$)|\s[-–—|]\s|—|\s?\(|:\s|\s(?=because|since|Explanation:|Reason)"
 )
 _HEDGE = pattern(
     r"\W*+(?:\d|no[,.]|(?:or|to|and|but|if|unless|maybe|perhaps|possibly|probably|though|wait"
     r"|actually|out of|borderline|part(?:ly|ial|ially))\b)"
 )
+# The 3 in "3 small slips" counts things, and is no verdict.
+COUNT = pattern(
+    r"(?<![/\d.,])\d++"
+    r"(?= (?:(?!i[fs] |with|for )[a-z]++ )?(?!points|stars|marks|unless|perhaps)[a-z]{3,}s\b)"
+)
+_QUALITY = pattern(r"(?!refer)[a-z]+(?:ness|ity|[ae]nce|acy)")
+_ASPECT = pattern(rf"^(?:#++ |\*\*)(?:\d\. )?{_QUALITY.pattern}[*:]*+$")
 _OTHER_NUMBER = pattern(r"\d|\b(?:out of|scale|percent|or (?:an? )?(?:[ab]|tie))\b|\b[ab] \(")
 _RANGE = r"-?\d{1,9}(?:\.\d)? ?(?:-|–|to) ?\d{1,9}(?:\.\d)?"
 _NAMED_SCALE = rf"scale(?: of| from|:)? {_RANGE}|(?:{_RANGE}|\d{{1,9}}-point) scale"
@@ -64,12 +87,12 @@ _SCALE_ASIDE = pattern(
 _CONFIDENCE = pattern(
     rf"\bconfidence(?: score| level)?{_EMPHASIS}[:=>]{_EMPHASIS}(\d[\d.,/]{{0,20}}(?<![.,]) ?%?)"
 )
-_YES_NO = pattern(r"\A\W{0,4}(?:yes|no)[*_]{0,2}(?:[.,!:]| [-–—])[*_]{0,2}\s")
 
 
 def split(text: str) -> tuple[str, list[loose_json.Pairs]]:
     """A reply without its thinking: the prose, with `OBJECT` for each object, and the objects."""
-    text = text.replace(OBJECT, "\ufffd").replace("\r\n", "\n").replace("\ufeff", "")
+    text = text.replace(OBJECT, "\ufffd").replace("\r\n", "\n").translate(_INVISIBLE)
+    text = _SPECIAL.sub("", _DIALECT.sub(lambda m: "</think>" if m[1] else "<think>", text))
     kept: list[str] = []
     objects: list[loose_json.Pairs] = []
     start = at = broken = 0
@@ -91,7 +114,7 @@ def split(text: str) -> tuple[str, list[loose_json.Pairs]]:
             kept += [text[start : token.start()], OBJECT]
             objects.append(found)
             start = at
-            _limit(len(objects))
+            limit(len(objects))
         elif token.start() == start or _is_tag(text, token):
             if closes:  # some chat templates supply the opening tag
                 kept, objects, start = [], [], at
@@ -103,7 +126,7 @@ def split(text: str) -> tuple[str, list[loose_json.Pairs]]:
     return "".join([*kept, text[start:]]).strip(), objects
 
 
-def _limit(places: int) -> None:
+def limit(places: int) -> None:
     if places > MAX_PLACES:
         raise Unreadable("it states too many things that could be a verdict")
 
@@ -135,17 +158,30 @@ def marks(prose: str, labels: str, *, dash: bool) -> Iterator[Mark]:
         rf"(?<![^\W_])(?<![^\W_][-_])(?<!(?-i:[A-Z][A-Z\d]) (?=(?-i:score)))(?<!confidence )"
         rf"{_QUALIFIER}({labels})(?:[ _]score)?{_EMPHASIS}"
         rf"(\([^()\n]{{1,40}}\)|\[{_RANGE}\]|out of \d{{1,4}})?{_EMPHASIS}"
-        rf"(?:[:=：|]|->|(?<= )(?=\d++/\d)|${'|(?<= )[-–—] ' * dash}){_EMPHASIS}(\s{{0,4}})"
+        rf"(?:[-=]>|[:=：|]|(?<= )(?=\d++/\d)|${'|(?<= )[-–—] ' * dash}){_EMPHASIS}(\s{{0,4}})"
         rf"|<({labels})>\s{{0,20}}([^<]{{1,80}})</"
     )
     matches = [m for form in (labelled, _BRACKETS, _SENTENCE) for m in form.finditer(prose)]
-    _limit(len(matches))
+    code = [block.span() for block in _CODE.finditer(prose)]
+    limit(len(matches) + len(code))
+    aspects = [heading.start() for heading in _ASPECT.finditer(prose)]
+    # A final verdict settles the passing remarks before it, such as "Clarity score: 3".
+    finals = (m for m in matches if _FINAL.match(m[0]) and voice(prose, m.start()) is Voice.OWN)
+    settled = max((m.start() for m in finals), default=0)
     for match in matches:
+        whose = voice(prose, match.start())
+        if whose is Voice.OWN and aspects and aspects[0] < match.start() < aspects[-1]:
+            whose = Voice.UNSURE  # under "### Accuracy", with "### Clarity" still to come
+        passing = match.start() < settled and whose is not Voice.OWN
+        if passing or any(start < match.start() < end for start, end in code):
+            continue
         rest = prose[match.end() : match.end() + REACH].partition("\n")[0]
         if match.re is _BRACKETS:
             yield from _bracketed(prose, match, rest)
             continue
-        whose = voice(prose, match.start())
+        sole = len(matches) == 1 and (prose.endswith((rest, ".")))
+        if sole and _QUALITY.fullmatch(lead_in(prose, match.start())[1].strip()):
+            whose = Voice.OWN  # "Relevance score: 4", where there is no other
         if match.re is _SENTENCE:  # "With the units, I would give it 5" is no verdict
             lead = lead_in(prose, match.start())[2]
             supposed = whose is Voice.OWN and re.match(r"(?i)with|had|were|for|once|other", lead)
@@ -153,7 +189,7 @@ def marks(prose: str, labels: str, *, dash: bool) -> Iterator[Mark]:
         elif match[4]:
             yield Mark(match[4], match[5], whose)
         elif "\n" in match[3]:  # on a line of its own, "1. The facts" would open a list
-            if not lead_in(prose, match.start())[2] and not _ASIDE.search(rest.rstrip(". ")):
+            if not lead_in(prose, match.start())[2] and not ASIDE.search(rest.rstrip(". ")):
                 yield Mark(match[1], rest, whose, match[2] or "")
         elif not rest.startswith(("[[", OBJECT)):
             # A JSON field outside any object: a broken string may have closed its object early.
@@ -179,34 +215,23 @@ def split_line(line: str) -> tuple[str, str, str]:
     scale = _SCALE_ASIDE.search(SENTENCE_END.split(line)[0])
     line = (line.replace(scale[0], "", 1) if scale else line).replace("*", "")
     stated = scale[0] if scale else ""
-    if not (aside := _ASIDE.search(line)):
+    if not (aside := ASIDE.search(line)):
         return line, stated, ""
     head, tail = line[: aside.start()], line[aside.end() :]
+    tail = tail[:1] + COUNT.sub("n", tail[1:])  # a number that opens the comment may be a hedge
     if "/" in head or not re.search(r"\d", head):  # after "3/5" or "B", a count is no second value
         tail = re.sub(r"(?<![/\d])\d++(?= (?!out of|with|if)[a-z]|\))", "n", tail)
     same_sentence = "" if aside[0][0] in ".!。" else SENTENCE_END.split(tail)[0]
     if _HEDGE.match(tail) or _OTHER_NUMBER.search(_CONFIDENCE.sub("", same_sentence)):
         return line, stated, ""
-    return head, stated, _ASIDE.split(tail)[0].removesuffix(")")
+    return head, stated, ASIDE.split(tail)[0].removesuffix(")")
 
 
 def declared_scales(prose: str) -> list[str]:
-    """Phrases such as "a scale of 1 to 10"."""
-    return _DECLARED.findall(prose)
-
-
-def lone_marks(prose: str) -> Iterator[Mark]:
-    """What may be a verdict with no label: the reply, its first or last line, an opening "Yes,"."""
-    lines = [line for line in map(str.strip, prose.splitlines()) if line and line[:3] != "```"]
-    _limit(len(lines))
-    for i, line in enumerate(lines):
-        heading = len(lines) > 1 and re.search(r"^#|^\d+\.$|\w \(?[AB]\b", line)
-        last = i == len(lines) - 1 and lines[i - 1].endswith((".", "!", "。"))
-        if i == 0 and _YES_NO.match(line):
-            sure = not (DECLINES.search(prose) or re.search(r"(?i)sorry|^no\. \d", line))
-            yield Mark("", line[:REACH], Voice.OWN if sure else Voice.UNSURE)
-        elif len(line) <= REACH and not _ASIDE.search(line.lstrip("(").rstrip(".!*")):
-            yield Mark("", line, Voice.OWN if (i == 0 or last) and not heading else Voice.UNSURE)
+    """Phrases such as "a scale of 1 to 10", unless they report the judged text."""
+    found = list(_DECLARED.finditer(prose))
+    limit(len(found))
+    return [m[0] for m in found if not MAY_CITE.search(lead_in(prose, m.start())[2])]
 
 
 def confidence(prose: str) -> str | None:

@@ -29,6 +29,8 @@ _VERDICTS = (
     "pass",
     "passed",
     "choice",
+    "overall",
+    *("bewertung", "punktzahl", "puntuación", "pontuação", "punteggio", "оценка", "评分", "スコア"),
 )
 _CATEGORIES = ("category", "class", "classification", *_VERDICTS)
 _WINNERS = ("winner", "better", "better_response", "preferred", "preference", *_VERDICTS)
@@ -48,13 +50,18 @@ _SCALES = ("scale", "max", "max_score", "maximum", "out_of", "range")
 _WRAPPERS = {*_VERDICTS, "evaluation", "assessment", "criteria", "rubric"}
 _ENVELOPES = {"response", "output", "data", "json", "properties", "arguments", "parameters"}
 
-_MARKUP = "*_`\"'“”[] "
+_MARKUP = "*_`\"'“”[] ⭐★☆✅✓🏆\ufe0f"
 _QUALIFIED = re.compile(r"^(?:final|overall|total)_")
 _PLACEHOLDER = re.compile(r"<[^<>]*>|\.\.\.")
-_WORDY = re.compile(r"^(?:it['’]s |it is )?an? (?=tie$)| (?:stars?|points?|is better|wins)$")
+_WORDY = re.compile(
+    r"^(?:it['’]s |it is )?an? (?=tie$)|(?<=^a) ?>>? ?b$|(?<=^b) ?>>? ?a$|^score: "
+    r"| (?:stars?|points?|is (?:the )?better(?: one| response| answer)?|wins)$"
+)
+_ENCLOSED = re.compile(r"^\((\w+)\)$|^<(response_[ab])>$")
 _ECHO = re.compile(r"<(?:your|brief|why|explanation|reason)[^<>]*>", re.IGNORECASE)
-_NUMBERS = {"%": " 100", "five": "5", "ten": "10"}
-_SPELT = re.compile(r"%|\bfive\b|\bten\b")
+_COUNTING = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_SPELLINGS = {word: str(i) for i, word in enumerate(_COUNTING)} | {"a=b": "tie"}
+_SPELT = re.compile(rf"\b(?:{'|'.join(_SPELLINGS)})\b")
 _BOUNDS = re.compile(r"(?:(-?\d{1,9}(?:\.\d+)?) ?(?:-|–|to) ?)?(\d{1,9}(?:\.\d+)?)")
 
 
@@ -106,15 +113,21 @@ class Target:
         if (value := self.reader(text)) is not None:
             return value
         bare = fold(text).lstrip(_MARKUP).rstrip(_MARKUP + ".!|")
-        return self.reader(_WORDY.sub("", bare))
+        bare = _WORDY.sub("", _ENCLOSED.sub(r"\1\2", bare))
+        value = self.reader(bare)
+        return self.reader(_in_digits(bare)) if value is None else value
 
     def is_on(self, stated: str) -> bool:
         """Whether words such as "(1-5)" or "out of 5" fit the scale."""
-        bounds = _BOUNDS.findall(_SPELT.sub(lambda word: _NUMBERS[word[0]], stated.lower()))
+        bounds = _BOUNDS.findall(_in_digits(stated.lower()).replace("%", " 100"))
         if len(bounds) == 2 and not any(low for low, _ in bounds):  # "1 = worst, 5 = best"
             bounds = [(bounds[0][1], bounds[1][1])]
         ends = (self.scale.low, self.scale.high)
         return all((float(low or ends[0]), float(high)) == ends for low, high in bounds)
+
+
+def _in_digits(text: str) -> str:
+    return _SPELT.sub(lambda word: _SPELLINGS[word[0]], text)
 
 
 @lru_cache(maxsize=64)
@@ -195,7 +208,7 @@ def counts(target: Target, key: str, said: Any, value: float | None) -> bool:
     if key == target.keys[0] and value is not None:
         return True
     text = str(said).strip("*_` ")
-    numeric = re.match(r"[-−+]?[.,]?\d", text) is not None
+    numeric = re.match(r"[-−+]?[.,]?\d", text) is not None and not prose.COUNT.match(text)
     if _PLACEHOLDER.fullmatch(text) or (key == "answer" and numeric and key not in target.aliases):
         return False  # the format repeated, or the answer to the judged question
     if value is not None or key == target.keys[0]:

@@ -36,7 +36,7 @@ _FILLER = (
     r"|text|string|words?|note|json|object|block|snippet|verdict|give|output|reply|return|answer"
 )
 CITES = pattern(rf"\b(?:{_CITING})(?:[ ,]++(?:{_FILLER})\b)*+[ ,:\"'“‘]*+$")
-_MAY_CITE = pattern(rf"\b(?:{_CITING})(?!\w)")
+MAY_CITE = pattern(rf"\b(?:{_CITING})(?!\w)")
 _DOUBTS = pattern(
     r"\b(?:perhaps|maybe|might|could|if|unless|whether|either|lean\w*|draft|initial\w*|tempted"
     r"|at first|first thought|cannot|unable)\b|\bcan['’]t\b|(?:\bnot|n['’]t|\bnever)(?: \w+){0,3}$"
@@ -86,7 +86,7 @@ def voice(prose: str, start: int, end: int | None = None, *, formal: bool = Fals
         return Voice.OWN
     # "The answer says:" may govern the lines below it, up to an object that it introduced.
     above = paragraph.rpartition(OBJECT)[2].splitlines()
-    if _MAY_CITE.search(lead) or any(s.endswith(":") and CITES.search(s) for s in above):
+    if MAY_CITE.search(lead) or any(s.endswith(":") and CITES.search(s) for s in above):
         return Voice.UNSURE
     runs_on = end and re.match(r"[`*]*,? (?!because|since)[a-z]", after)
     introduced = not lead or lead.endswith((":", ",", "->"))
