@@ -41,7 +41,7 @@ def cell_text(value: Any) -> str | None:
         return value
     if (turns := _turns(value)) is not None:
         return "\n\n".join(map(_turn_text, turns))
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+    if isinstance(value, list) and value and all(isinstance(item, str) for item in value):
         return "\n\n".join(f"[{i}] {passage}" for i, passage in enumerate(value, 1))
     return _json(value)
 

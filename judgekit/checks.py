@@ -67,7 +67,7 @@ def contains(
 
     def check(row: _Row) -> tuple[bool, str]:
         output = _comparable(_answer(row["output"]), ignore_case)
-        wanted = fixed or _texts([text.strip() for text in _texts(row["expected"])])
+        wanted = fixed or _texts([text.strip() for text in _texts(_listed(row["expected"]))])
         found = [text for text in wanted if _normal(text, ignore_case) in output]
         absent = [text for text in wanted if text not in found]
         passed = {"all": not absent, "any": bool(found), "none": not found}[require]
@@ -133,7 +133,8 @@ def valid_json(keys: str | Sequence[str] = (), **options: Any) -> Check:
         data = row["output"]
         try:
             if not isinstance(plain(data), dict | list) or transcript(data):
-                data = json.loads(_answer(data), parse_constant=refuse, parse_int=float)
+                text = data if isinstance(data, str) else _answer(data)
+                data = json.loads(text, parse_constant=refuse, parse_int=float)
         except ValueError as error:
             return False, f"Not JSON: {error}."
         absent = [key for key in required if not (isinstance(data, Mapping) and key in data)]
@@ -245,7 +246,8 @@ def _one_of(argument: str, value: str, allowed: tuple[str, ...]) -> None:
 
 
 def _answer(cell: Any) -> str:
-    if (turns := transcript(cell)) is None:
+    saved = isinstance(cell, str) and cell.startswith("[{") and "assistant" in cell  # through CSV
+    if (turns := transcript(_decoded(cell) if saved else cell)) is None:
         return cell_text(cell) or ""
     return next((t.text for t in reversed(turns) if t.role == "assistant" and t.text), "")
 
@@ -262,7 +264,7 @@ def _means(text: str, value: Any) -> bool:
     """Whether a text spells a cell that is not text."""
     if isinstance(value, bool):
         return text.strip().casefold() == str(value).casefold()
-    if isinstance(value, int | float):
+    if isinstance(value, int | float) and "_" not in text:
         # "4,5" has a decimal comma, but "1,000" may not.
         with suppress(InvalidOperation):
             return Decimal(re.sub(r",(?=\d\d?$)", ".", text.strip())) == Decimal(str(value))
@@ -276,6 +278,13 @@ def _decoded(cell: Any) -> Any:
             with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
                 return plain(decode(cell.strip()))
     return plain(cell)
+
+
+def _listed(cell: Any) -> Any:
+    """A list of texts, also where a trip through CSV has made it one text."""
+    items = _decoded(cell)
+    listed = isinstance(items, list) and items and all(isinstance(item, str) for item in items)
+    return items if listed else cell
 
 
 def _texts(cell: Any) -> list[str]:

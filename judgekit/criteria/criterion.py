@@ -9,11 +9,14 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal
 
+import pandas as pd
+
 from judgekit.cells import cell_text, valid_text
 from judgekit.criteria import templates
 from judgekit.criteria.scales import BINARY, PAIR, UNIT, Scale, fold
 
 ROLES = ("input", "context", "expected", "output")  # in the order that a judge reads them
+_NUMBERED = re.compile(r"\s*(-?\d{1,9})\s*(?:$|[-–—:=.)](?!\s*\d))")
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ class Criterion:
         points: Mapping[str, float] | None = None,
         steps: Sequence[str] | Literal["auto"] | None = None,
         template: str | None = None,
-        examples: Sequence[Mapping[str, Any]] = (),
+        examples: Sequence[Mapping[str, Any]] | pd.DataFrame = (),
         needs: str | Sequence[str] = (),
         weight: float = 1,
         threshold: float | None = None,
@@ -100,6 +103,11 @@ class Criterion:
             raise ValueError("Give `categories`, or a `scale` and `levels`, but not both.")
         if any(isinstance(items, set | frozenset) for items in (levels, categories, steps)):
             raise TypeError("A set has no fixed order, and the judge sees the order. Pass a list.")
+        if isinstance(levels, pd.Series):
+            unnumbered = list(levels.index) == list(range(len(levels)))
+            levels = list(levels) if unnumbered else levels.to_dict()
+        if isinstance(categories, pd.Series) and categories.index.inferred_type == "string":
+            categories = categories.to_dict()
         needs = [needs] if isinstance(needs, str) else list(needs)
         if template is not None:
             if scale is None and levels is None and categories is None:
@@ -133,7 +141,9 @@ class Criterion:
             weight=float(weight),
             threshold=check_threshold(threshold),
         )
-        vars(self)["examples"] = tuple(map(self._example, examples))
+        cases: Any = examples.to_dict("records") if isinstance(examples, pd.DataFrame) else examples
+        cases = [cases] if isinstance(cases, Mapping) else cases or ()
+        vars(self)["examples"] = tuple(map(self._example, cases))
 
     def read(self, value: Any) -> float | None:
         """The number that `value` means here, as `Scale.read` gives it; or a level's own words."""
@@ -177,6 +187,8 @@ class Criterion:
         if number is None:
             raise ValueError(f"An example's {key}, {example[key]!r}, is not on the scale {scale}.")
         texts = {role: cell_text(example[role]) for role in sorted(example) if role != key}
+        if absent := [role for role in sorted(required - {key}) if texts[role] is None]:
+            raise ValueError(f"An example's {absent[0]} is missing: {example!r:.200}.")
         verdict = scale.categories[int(number)] if scale.categories else number
         return {**{role: text for role, text in texts.items() if text is not None}, key: verdict}
 
@@ -220,11 +232,23 @@ def _levels(levels: Mapping[Any, str] | Sequence[str], scale: Scale | None) -> t
                 'Say which score each describes: levels={1: "Wrong", 5: "Right"}.'
             )
         levels = dict(enumerate(levels, int(scale.low) if scale else 1))
+        # The judge would see "1: 5 - Excellent", and could answer with either number.
+        own = [_NUMBERED.match(str(text)) for text in levels.values()]
+        if all(own) and [int(match[1]) for match in own if match] != list(levels):
+            raise ValueError(
+                f"A list of levels is numbered {list(levels)}, worst first, but these have other "
+                'numbers. Say which score each describes: levels={1: "Wrong", 5: "Right"}.'
+            )
     bands: list[Level] = []
     for key, text in levels.items():
         try:
             low = high = float(key)
         except (TypeError, ValueError):
+            if not re.search(r"\d", str(key)):
+                raise ValueError(
+                    f"The level {key!r} is not a score. Give a list, worst first, or "
+                    '{1: "Wrong", 5: "Right"}; for names with no order, use categories=.'
+                ) from None
             band = Scale.parse(key)
             low, high = band.low, band.high
         if not math.isfinite(low):
@@ -252,8 +276,8 @@ def _points(points: Mapping[str, float], scale: Scale) -> dict[str, float]:
 
 
 def _steps(steps: Sequence[str] | None) -> tuple[str, ...] | Literal["auto"]:
-    if steps == "auto":
-        return "auto"
     if isinstance(steps, str):
+        if fold(steps) == "auto":
+            return "auto"
         raise ValueError(f'`steps` is a list of texts, or "auto"; got {steps!r:.80}.')
-    return tuple(_text(step, "A step") for step in steps or ())
+    return tuple(_text(step, "A step") for step in (() if steps is None else steps))

@@ -158,6 +158,11 @@ def as_rubric(criteria: Criteria, scale: str | Scale | None = None) -> Rubric:
             flat.append(Criterion(item, scale=scale))
         elif isinstance(item, Criterion | Rubric):
             flat += item.criteria if isinstance(item, Rubric) else [item]
+        elif callable(item):
+            raise TypeError(
+                f"`criteria` got the function {getattr(item, '__name__', item)}. Call a built-in "
+                "check, as in jk.checks.exact_match(); wrap your own in jk.checks.function(...)."
+            )
         else:
             raise TypeError(
                 "`criteria` takes text, a jk.Criterion, a jk.Rubric, a check from jk.checks, or a "

@@ -5,6 +5,16 @@ from collections.abc import Mapping
 
 _NAME = "input|output|expected_output|expected|context"
 _PLACEHOLDER = re.compile(rf"\{{\{{ *({_NAME}) *\}}\}}|\{{({_NAME})\}}")
+_MEANT = {
+    name: names[0]
+    for names in (
+        ("input", "question", "query", "prompt", "instruction"),
+        ("expected", "reference", "reference_answer", "ground_truth", "expected_answer"),
+        ("context", "contexts", "retrieval_context", "documents"),
+    )
+    for name in names
+}
+_OTHER_NAME = re.compile(rf"\{{ *({'|'.join(_MEANT)}) *\}}", re.IGNORECASE)
 
 
 def _role(match: re.Match[str]) -> str:
@@ -26,6 +36,13 @@ def placeholders(template: str) -> set[str]:
             f"The template has {other[0]} but no {{output}}, so the answer would not be sent. "
             "The placeholders are {output}, {input}, {expected} and {context}."
         )
+    # Other braces stay, but these are what other tools call our roles.
+    for other in _OTHER_NAME.finditer(template):
+        if (role := _MEANT[other[1].lower()]) not in roles:
+            raise ValueError(
+                f"The template has {other[0]}, which is no placeholder, so the judge would see it "
+                f"as it stands. Write {{{role}}}."
+            )
     return roles
 
 

@@ -13,7 +13,12 @@ from judgekit.cells import valid_text
 from judgekit.errors import JudgeError
 from judgekit.judges.base import Failure, Transient
 
-_KEY = re.compile(r"\bsk-[\w*-]{8,}|(?<=Bearer )[\w.*~+/=-]{8,}")
+_KEY = re.compile(r"\bsk-[\w*-]{8,}|(?<=Bearer )[\w.*~+/=-]{8,}|(?<=://)[^\s/@:]*+:[^\s/@]++(?=@)")
+# A key that we were never given, as a user's own function echoes it in a URL or in headers.
+_NAMED_KEY = re.compile(
+    r"""((?:key|token|secret|password|sig)["']?(?:=|: ?)["']?)(?=[\w.~+/%-]*\d)[\w.~+/%-]{12,}""",
+    re.IGNORECASE,
+)
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|AUTHORIZATION", re.IGNORECASE)
 _NO_CREDIT = re.compile(
     r"insufficient_quota|billing_not_active|enforced_spend_limit_reached"
@@ -21,7 +26,8 @@ _NO_CREDIT = re.compile(
 )
 _TOO_LONG = re.compile(
     r"context_length_exceeded|exceed_context_size_error|string_above_max_length"
-    r"|prompt is too long|maximum context length|request too large for",
+    r"|prompt is too long|maximum context length|request too large for"
+    r"|exceeds? (?:the )?(?:context (?:limit|window)|maximum number of tokens)",
     re.IGNORECASE,
 )
 _FILTERED = re.compile(r"content_filter|content_policy_violation|invalid_prompt")
@@ -48,7 +54,7 @@ def redact(text: str, secrets: Iterable[str] = ()) -> str:
         # A short key, such as "test", is also part of ordinary words.
         pattern = re.escape(secret) if len(secret) >= 8 else rf"\b{re.escape(secret)}\b"
         text = re.sub(pattern, "***", text)
-    return " ".join(_KEY.sub("***", text).split())[:500]
+    return " ".join(_NAMED_KEY.sub(r"\1***", _KEY.sub("***", text)).split())[:500]
 
 
 def classify(status: int, headers: Mapping[str, str], body: str, cause: str, key: str) -> Exception:

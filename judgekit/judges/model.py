@@ -7,6 +7,7 @@ import hashlib
 import json
 import math
 import os
+import re
 from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any
@@ -25,6 +26,17 @@ HOSTED: dict[str, type[HostedJudge]] = {
 }
 _TRANSPORT = ("timeout", "extra_headers", "extra_query")  # options that do not change a verdict
 _RESERVED = ("model", "messages", "system", "input", "questions", "stream", "n")
+# Other libraries' names for our settings. As options they would go into the request's body: a
+# key in plain sight, or the rows to the provider in place of the user's own server.
+_MISNAMED = {
+    "client=, with a client of the SDK": re.compile(
+        r"^(?:http_client|max_retries|organization|project|api_version|azure_\w+)$"
+    ),
+    "base_url=": re.compile(r"(?i)ur[li]$|endpoint|^(?:\w+_)?(?:base|host|server)$|^apibase$"),
+    "api_key=": re.compile(r"(?i)api_?key|^key$|(?:^|_)(?:token|secret|password)$"),
+    "extra_headers=": re.compile(r"^(?:default_)?headers$"),
+    "extra_query=": re.compile(r"^default_query$"),
+}
 
 
 class Model:
@@ -72,8 +84,11 @@ class Model:
             raise ValueError(f"{self.name} is not a hosted model, and takes no such settings.")
         if client is not None and (base_url or api_key or not hasattr(client, "with_options")):
             raise ValueError("`client` is a client of the SDK, with its own base_url and api_key.")
-        if reserved := [key for key in options if key in _RESERVED]:
-            raise ValueError(f"judgekit sets {reserved[0]!r} itself; it cannot be an option.")
+        if base_url is not None and not str(base_url).strip():
+            raise ValueError("`base_url` is empty. Leave it out to send to the provider itself.")
+        if not isinstance(api_key, str | None):
+            raise TypeError(f"`api_key` is text, got {type(api_key).__name__}.")
+        _check_options(options)
         if price is not None and not (
             isinstance(price, tuple | list)
             and len(price) == 2
@@ -166,6 +181,22 @@ def as_judge(model: ModelLike) -> Judge:
         'Expected a model: a name such as "anthropic:claude-haiku-5-5", a jk.Model or a function; '
         f'got {type(model).__name__}. An SDK\'s client goes in jk.Model("openai:…", client=...).'
     )
+
+
+def _check_options(options: dict[str, Any]) -> None:
+    for key in (*options, *(options.get("extra_body") or ())):
+        if key in _RESERVED:
+            raise ValueError(f"judgekit sets {key!r} itself; it cannot be an option.")
+    for key in options:
+        for setting, names in _MISNAMED.items():
+            if names.search(key):
+                raise ValueError(
+                    f"`{key}` is not a setting of jk.Model. Use {setting}; or, if it is a field "
+                    f'of the request, extra_body={{"{key}": ...}}.'
+                )
+    seconds = options.get("timeout")
+    if seconds is not None and not (isinstance(seconds, Real) and 0 < float(seconds) < math.inf):
+        raise ValueError(f"`timeout` is seconds, above 0; got {seconds!r}.")
 
 
 def _checked(name: str) -> str:

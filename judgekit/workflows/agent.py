@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.cells import plain
+from judgekit.cells import plain, transcript
 from judgekit.columns import get_column
 from judgekit.criteria.question import Prompt
 from judgekit.judges.base import Failure, Reply
@@ -78,7 +78,7 @@ class Agent(FunctionJudge):
         opaque = kind.__repr__ is object.__repr__ and kind.__str__ is object.__str__
         opaque |= isinstance(answer, Iterator | AsyncIterator)
         try:
-            value = None if opaque else plain(answer)
+            value = None if opaque else _as_json(answer)
         except RecursionError:
             raise Failure("error", "The agent's answer contains itself.") from None
         if value is None:
@@ -111,6 +111,11 @@ def _bind(
         if not able:
             raise TypeError("The agent takes no argument. Give it one: def agent(question): ...")
         taker = next((p for p in able if p.name in leads), able[0])
+        if taker.name not in leads and taker.name in ("context", "expected") and taker.name in df:
+            raise ValueError(
+                f"The agent's first parameter, {taker.name!r}, would get the input and not the "
+                f"column of that name. Put the input's parameter first, or name it {leads[-1]!r}."
+            )
         parameters.remove(taker)
         first = taker is able[0] and taker.kind != taker.KEYWORD_ONLY
         lead = None if first else taker.name
@@ -141,6 +146,13 @@ def _describe(function: Any) -> tuple[str, list[Any]]:
     code = function.__code__
     constants = [value for value in code.co_consts if isinstance(value, str | int | float)]
     return "<lambda>", [*code.co_names, *code.co_freevars, *constants]
+
+
+def _as_json(answer: Any) -> Any:
+    """Like `plain`, but a null in the agent's own record is a part of its answer."""
+    if isinstance(answer, Mapping) and not transcript(answer):
+        return {plain(str(key)): _as_json(item) for key, item in answer.items()}
+    return [*map(_as_json, answer)] if isinstance(answer, list) else plain(answer)
 
 
 def _own(value: Any) -> Any:

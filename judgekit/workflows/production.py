@@ -69,7 +69,11 @@ def produce(
 
     # Whatever is wrong with an argument or a key is found before the agent is called.
     empty = _with_outputs(df, into, outputs, {}, figures or {}).iloc[:0]
-    panel = None if criteria is None else job_for(empty, criteria, output=into, **judging).panel
+    panel = None
+    if criteria is not None:
+        rehearsal = job_for(empty, criteria, output=into, **judging)
+        rehearsal.forecast()
+        panel = rehearsal.panel
     session = Session(settings, dry=True)
     session.run(work(session))
     if session.forecast.calls:

@@ -162,7 +162,7 @@ async def _speak(
         reply = await session.reply(player, prompt, trial)
         if reply.status != "ok":
             raise Failure(reply.status, reply.text)
-        text, ends = _END.subn("", reply.text.rpartition("</think>")[2])
+        text, ends = _END.subn("", reply.text.rpartition("</think>")[2].partition("<think>")[0])
         if not (text.strip() or (ends and messages)):
             raise Failure("unreadable", "It wrote no message.")
     except Failure as failure:
@@ -189,9 +189,13 @@ def _new_messages(answer: Any, history: list[Message]) -> list[Message]:
     start = next(
         (i for i, m in enumerate(messages) if m.get("role") not in ("system", "developer")), 0
     )
-    whole = transcript(messages[start : start + len(history)]) == transcript(history)
-    if new := messages[start + len(history) :] if whole else messages:
-        return new
+    # Or only its end, if they keep a window: the longest repeat is not new.
+    for size in range(min(len(history), len(messages) - start), 0, -1):
+        if transcript(messages[start : start + size]) == transcript(history[-size:]):
+            messages = messages[start + size :]
+            break
+    if messages:
+        return messages
     raise Failure("error", "The agent returned the conversation with no new message.")
 
 

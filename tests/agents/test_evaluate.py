@@ -247,3 +247,25 @@ def test_a_batch_is_collected_by_the_same_call(server):
         assert set(run()["score_status"]) == {"pending"}
     server.finish_batches()
     assert run()["score"].tolist() == [5, 5, 5] and len(server.batches) == 1
+
+
+def test_a_judge_that_cannot_write_steps_is_found_before_the_agent_runs(server):
+    agent = Counting()
+    with pytest.raises(ValueError, match="writes no text"):
+        evaluate(
+            agent, questions(), jk.Criterion("Good?", steps="auto"), model="decisions:gpt-6-luna"
+        )
+    assert agent.calls == []
+
+
+def test_a_null_in_the_agents_record_is_kept():
+    done = evaluate(lambda q: {"refund": None}, questions(1), jk.checks.valid_json(["refund"]))
+    assert done["output"].tolist() == [{"refund": None}]
+    assert done["score"].tolist() == [1]
+
+
+def test_the_input_never_goes_to_a_parameter_for_the_context():
+    df = questions(1).assign(context="Passage", question="Why?")
+    with pytest.raises(ValueError, match="'context', would get the input"):
+        evaluate(lambda context, question: context, df)
+    assert evaluate(lambda context, input: context + input, df)["output"][0] == "Passageq0"

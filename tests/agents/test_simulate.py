@@ -200,3 +200,19 @@ def test_a_fault_in_the_call_costs_nothing(server, scenarios, options, message):
     with pytest.raises(ValueError, match=message):
         simulate(shop, scenarios, **options)
     assert not server.requests
+
+
+def test_an_agent_that_returns_a_window_repeats_no_message():
+    def agent(messages):
+        reply = {"role": "assistant", "content": "Go on."}
+        return [{"role": "system", "content": "Be brief."}, *messages[-1:], reply]
+
+    done = simulate(agent, ["Chat."], user=lambda p: "Hello.", model=lambda p: "1", max_turns=2)
+    assert [message["content"] for message in done["output"][0]] == ["Hello.", "Go on."] * 2
+
+
+def test_the_users_unfinished_thought_never_reaches_the_agent():
+    heard = []
+    with pytest.warns(jk.JudgeWarning, match="wrote no message"):
+        simulate(heard.append, ["Chat."], user=lambda p: "<think>My goal is", model=lambda p: "1")
+    assert heard == []
