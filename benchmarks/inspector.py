@@ -16,6 +16,7 @@ from tests.browser.rig import chromium, jupyterlab
 SIZES = (1_000, 100_000)
 ROUNDS = 9
 GOAL = 2
+CPU = "__import__('time').process_time() * 1000"
 SETUP = f"""
 import numpy as np, judgekit as jk
 from tests.inspector.frames import RUBRIC, scored, with_people
@@ -39,7 +40,7 @@ OPEN = f"""async index => {{
 
 
 def main():
-    times = {size: [] for size in SIZES}
+    times, work = ({size: [] for size in SIZES} for _ in range(2))
     with (
         tempfile.TemporaryDirectory() as home,
         chromium() as browser,
@@ -51,12 +52,15 @@ def main():
         notebook.run(0)
         for _ in range(ROUNDS + 1):
             for index, size in enumerate(SIZES, 1):
+                before = notebook.value(CPU)
                 times[size].append(notebook.page.evaluate(OPEN, index))
+                work[size].append(notebook.value(CPU) - before)
                 notebook.command("notebook:clear-all-cell-outputs")
         notebook.close()
-    small, large = (statistics.median(times[size][1:]) for size in SIZES)
-    print(f"Median of {ROUNDS}: {small:.0f} ms on {SIZES[0]:,} rows, {large:.0f} on {SIZES[1]:,}")
-    print(f"Ratio {large / small:.2f}; the goal is at most {GOAL}")
+    for name, measured in [("Kernel CPU", work), ("Time to open", times)]:
+        small, large = (statistics.median(measured[size][1:]) for size in SIZES)
+        print(f"{name}: {small:.0f} ms and {large:.0f} ms, ratio {large / small:.2f}")
+    print(f"Medians of {ROUNDS} on {SIZES} rows. The goal for the time is a ratio of {GOAL}.")
     return large / small > GOAL
 
 

@@ -86,7 +86,10 @@ function matrixChart(chart, region) {
     { class: "jk-grid", style: `--jk-size: ${size}` },
     h("span"),
     chart.levels.map((level) => head(level, "column")),
-    chart.levels.map((level, row) => [head(level, "row"), chart.levels.map((_, i) => cell(row, i))]),
+    chart.levels.map((level, row) => [
+      head(level, "row"),
+      chart.levels.map((_, i) => cell(row, i)),
+    ]),
   );
   return h(
     "div",
@@ -120,13 +123,19 @@ function trendChart(chart, region) {
   return h(
     "div",
     { class: "jk-trend" },
-    h("div", { class: "jk-ends" }, chart.ends.toReversed().map((end) => h("span", {}, end))),
+    h(
+      "div",
+      { class: "jk-ends" },
+      chart.ends.toReversed().map((end) => h("span", {}, end)),
+    ),
     h("div", { class: "jk-bands" }, chart.labels.map(band), plot),
     h(
       "div",
       { class: "jk-legend" },
       h("span", {}, chart.axis),
-      chart.series.map(([name], s) => h("span", { class: `jk-series-${s}` }, `${s ? "○" : "●"} ${name}`)),
+      chart.series.map(([name], s) =>
+        h("span", { class: `jk-series-${s}` }, `${s ? "○" : "●"} ${name}`),
+      ),
     ),
   );
 }

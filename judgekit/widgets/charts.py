@@ -70,7 +70,9 @@ def histogram(verdicts: Verdicts) -> Chart | None:
         warm=verdicts.failing,
         options={
             "title": f"Rows by {verdicts.judged.column}",
-            "key": "does not pass" if verdicts.failing.any() else None,
+            "key": "does not pass"
+            if verdicts.failing is not None and verdicts.failing.any()
+            else None,
             "missing": missing,
             "ticks": ticks,
         },

@@ -9,11 +9,18 @@ function menu(label, options, value, choose, columns = []) {
   const option = ([, text]) => h("option", {}, text);
   const select = h(
     "select",
-    { "aria-label": label, "data-focus": label.replace(/\W/g, ""), onchange: () => choose(all[select.selectedIndex][0]) },
+    {
+      "aria-label": label,
+      "data-focus": label.replace(/\W/g, ""),
+      onchange: () => choose(all[select.selectedIndex][0]),
+    },
     options.map(option),
     columns.length > 0 && h("optgroup", { label: "Columns" }, columns.map(option)),
   );
-  select.selectedIndex = Math.max(0, all.findIndex(([own]) => own === value));
+  select.selectedIndex = Math.max(
+    0,
+    all.findIndex(([own]) => own === value),
+  );
   return select;
 }
 
@@ -35,7 +42,8 @@ function itemView(row, onclick) {
 }
 
 function correctionView({ title, choices = [], saved, hint }, correct) {
-  const choice = ([value, text], i) => button(text, `choice-${i}`, () => correct(value), value === saved);
+  const choice = ([value, text], i) =>
+    button(text, `choice-${i}`, () => correct(value), value === saved);
   return h(
     "div",
     { class: "jk-correction", role: "group", "aria-label": "Correct your label" },
@@ -45,7 +53,75 @@ function correctionView({ title, choices = [], saved, hint }, correct) {
 }
 
 function keysView() {
-  const keys = [[["↑", "↓"], "rows"], [["r"], "raw"], [["p"], "prompt"], [["/"], "search"]];
-  const hint = ([names, what]) => h("span", {}, names.map((name) => h("kbd", {}, name)), ` ${what}`);
+  const keys = [
+    [["↑", "↓"], "rows"],
+    [["r"], "raw"],
+    [["p"], "prompt"],
+    [["/"], "search"],
+  ];
+  const hint = ([names, what]) =>
+    h(
+      "span",
+      {},
+      names.map((name) => h("kbd", {}, name)),
+      ` ${what}`,
+    );
   return h("span", { class: "jk-keys" }, keys.map(hint));
+}
+
+/** A filter on one column. It writes into `filter`, and then calls `changed`. */
+function chipView(name, filter, control, changed, remove) {
+  const set = (key, value) => {
+    filter[key] = value;
+    changed();
+  };
+  const input = (key, placeholder, type) =>
+    h("input", {
+      type,
+      placeholder,
+      step: "any",
+      value: filter[key],
+      "aria-label": `${name} ${placeholder}`,
+      oninput: ({ target: { value } }) => set(key, type === "text" ? value : value ? +value : null),
+    });
+  const options = control.choices?.map(([code, text, n]) => [code, `${text} (${count(n)})`]);
+  return h(
+    "span",
+    { class: "jk-chip" },
+    h("bdi", { class: "jk-clip" }, name),
+    options && menu(name, [[null, "any"], ...options], filter.choice, (c) => set("choice", c)),
+    control.kind === "range" && [input("low", "from", "number"), input("high", "to", "number")],
+    control.kind === "text" && input("text", "contains", "text"),
+    Object.assign(button("×", "remove", remove), { ariaLabel: `Remove the filter on ${name}` }),
+  );
+}
+
+function drawSlider(slider, drawn, mark, choose) {
+  const [marks, summary] = [drawn?.marks, drawn?.passFail && passFailText(drawn.counts)];
+  // The input outlives a redraw, since replacing it would end a drag.
+  if (slider.dataset.marks !== String(marks)) {
+    slider.dataset.marks = String(marks);
+    const oninput = (event) => choose(+event.target.value);
+    const input =
+      marks &&
+      h("input", {
+        type: "range",
+        min: 0,
+        max: marks.length - 1,
+        "aria-label": "Pass mark",
+        oninput,
+      });
+    fill(
+      slider,
+      marks && h("label", {}, "Pass mark", input, h("output")),
+      h("div", { class: "jk-summary" }),
+    );
+  }
+  if (marks) {
+    const input = slider.querySelector("input");
+    input.value = mark;
+    input.ariaValueText = slider.querySelector("output").value = marks[mark];
+  }
+  fill(slider.lastChild, summary);
+  slider.hidden = !marks && !summary;
 }

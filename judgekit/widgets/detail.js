@@ -3,7 +3,10 @@
 const badgeView = (badge, outOf) =>
   h(
     "span",
-    { class: `jk-badge jk-${badge.tone}`, title: { good: "passes", bad: "does not pass" }[badge.tone] },
+    {
+      class: `jk-badge jk-${badge.tone}`,
+      title: { good: "passes", bad: "does not pass" }[badge.tone],
+    },
     h("bdi", {}, badge.text),
     outOf && h("small", {}, ` / ${outOf}`),
   );
@@ -76,7 +79,11 @@ function rowView(row, raw, between) {
         "details",
         { class: "jk-others", open: row.texts.length ? null : "" },
         h("summary", {}, `Other columns (${short.length + long.length})`),
-        h("dl", {}, short.map((cells) => cells.map((c, i) => h(i ? "dd" : "dt", {}, h("bdi", {}, c))))),
+        h(
+          "dl",
+          {},
+          short.map((cells) => cells.map((c, i) => h(i ? "dd" : "dt", {}, h("bdi", {}, c)))),
+        ),
         long.map((field) => fieldView(field, raw)),
       ),
   ];
@@ -84,7 +91,8 @@ function rowView(row, raw, between) {
 
 function exchangesView(exchanges) {
   const block = (title, raw) => fieldView({ title, raw, html: "" }, true);
-  if (!exchanges.length) return h("p", { class: "jk-absent" }, "No prompt is on record for this row.");
+  if (!exchanges.length)
+    return h("p", { class: "jk-absent" }, "No prompt is on record for this row.");
   return exchanges.map(({ title, prompt, reply }) => [
     block(["Prompt", title].filter(Boolean).join(" · "), prompt),
     reply == null

@@ -66,7 +66,9 @@ def preview(df: pd.DataFrame, columns: dict[str, str], position: int) -> list[st
         values = sorted(row, key=lambda value: not isinstance(value, str | list))
     lines = []
     for value in values[:2]:
-        said = [turn.text for turn in transcript(value) or () if turn.text]
+        said = [
+            turn.text for turn in transcript(value) or () if turn.text and turn.role == "assistant"
+        ]
         lines.append(render.excerpt(said[-1] if said else value))
     return lines
 
@@ -85,7 +87,7 @@ def card(df: pd.DataFrame, title: str, verdicts: Verdicts, position: int) -> dic
     return {
         "title": title,
         "badge": badge,
-        "out_of": f"{scale.high:g}" if scale and ranged else None,
+        "out_of": f"{scale.high:g}" if scale and ranged and judged.spec else None,
         "confidence": UNIT.read(cell(df, judged.companion("confidence"), position)),
         "reason": render.field("", reason) if reason else None,
         "label": verdicts.label(position),

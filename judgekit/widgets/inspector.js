@@ -8,8 +8,10 @@ function render({ model, el }) {
   const send = connect(model);
   const root = mount(el, "jk-inspector", "Judged rows", onKey);
   const part = (name, props = {}) => h("div", { class: `jk-${name}`, ...props });
-  const [heading, toolbar, tools, chips, chart, slider, pager, rowHead, body, notes] =
-    "heading toolbar tools chips chart-box slider pager row-bar row notes".split(" ").map((n) => part(n));
+  const parts = (...names) => names.map((name) => part(name));
+  const [heading, toolbar, tools, chips] = parts("heading", "toolbar", "tools", "chips");
+  const [chart, slider, pager, notes] = parts("chart-box", "slider", "pager", "notes");
+  const [rowHead, body] = parts("row-bar", "row");
   const list = part("list", { role: "listbox", "aria-label": "Rows", tabindex: 0 });
   const alert = part("error", { role: "alert", hidden: "" });
   const waiting = h("span", { class: "jk-muted", role: "status" });
@@ -19,7 +21,10 @@ function render({ model, el }) {
     type: "search",
     placeholder: "Search text",
     "aria-label": "Search text",
-    oninput: typed((input) => (query.search = input.value)),
+    oninput: () => {
+      query.search = search.value;
+      changeSoon();
+    },
   });
   body.tabIndex = 0;
   fill(toolbar, search, tools);
@@ -61,12 +66,9 @@ function render({ model, el }) {
     turnTo(0);
   }
 
-  function typed(update) {
-    return (event) => {
-      update(event.target);
-      clearTimeout(timer);
-      timer = setTimeout(change, TYPING_PAUSE);
-    };
+  function changeSoon() {
+    clearTimeout(timer);
+    timer = setTimeout(change, TYPING_PAUSE);
   }
 
   function turnTo(first, row = 0) {
@@ -88,7 +90,10 @@ function render({ model, el }) {
     }
     // scrollIntoView would move the notebook as well.
     const { offsetTop, offsetHeight } = items[row];
-    list.scrollTop = Math.min(offsetTop, Math.max(list.scrollTop, offsetTop + offsetHeight - list.clientHeight));
+    list.scrollTop = Math.min(
+      offsetTop,
+      Math.max(list.scrollTop, offsetTop + offsetHeight - list.clientHeight),
+    );
     const args = { position: listed.rows[row].position, choice: query.choice };
     latest.exchanges = null;
     ask("row", args, (result) => drawRow(result, args));
@@ -124,13 +129,18 @@ function render({ model, el }) {
   }
 
   function toolsView() {
-    const choices = frame.choices.map(([title, isPart], i) => [i, isPart ? `\u2003${title}` : title]);
+    const choices = frame.choices.map(([title, isPart], i) => [
+      i,
+      isPart ? `\u2003${title}` : title,
+    ]);
     const columns = frame.columns.map((name, i) => [i, name]);
     const orders = [[null, "Frame order"]];
     if (choices.length) orders.push(["verdict", "By verdict"]);
     if (listed.disagreements != null) orders.push(["gap", "By disagreement"]);
     orders.push(...listed.quick.map(([what, i]) => [i, `By ${what}`]));
-    const direction = button(query.descending ? "↓" : "↑", "direction", () => change({ descending: !query.descending }));
+    const direction = button(query.descending ? "↓" : "↑", "direction", () =>
+      change({ descending: !query.descending }),
+    );
     direction.ariaLabel = direction.title = query.descending ? "Descending" : "Ascending";
     const quick = listed.quick.map(([what, i]) => [i, what[0].toUpperCase() + what.slice(1)]);
     return [
@@ -149,7 +159,13 @@ function render({ model, el }) {
       h(
         "span",
         { class: "jk-joined" },
-        menu("Sort", orders, query.sort, (sort) => change({ sort, descending: sort === "gap" }), columns),
+        menu(
+          "Sort",
+          orders,
+          query.sort,
+          (sort) => change({ sort, descending: sort === "gap" }),
+          columns,
+        ),
         direction,
       ),
     ];
@@ -160,43 +176,18 @@ function render({ model, el }) {
     ask("control", { column }, (control) => {
       const filter = { column };
       query.filters.push(filter);
-      chips.append(chipView(filter, control));
-      drawList();
-      chips.lastChild.querySelector("input, select").focus();
+      addChip(filter, control).querySelector("input, select").focus();
+      fill(tools, toolsView());
     });
   }
 
-  function chipView(filter, control) {
-    const name = frame.columns[filter.column];
-    const input = (key, placeholder, type) =>
-      h("input", {
-        type,
-        placeholder,
-        step: "any",
-        value: filter[key],
-        "aria-label": `${name} ${placeholder}`,
-        oninput: typed(({ value }) => (filter[key] = type === "text" ? value : value ? +value : null)),
-      });
-    const choose = (choice) => {
-      filter.choice = choice;
-      change();
-    };
-    const options = control.choices?.map(([code, text, n]) => [code, `${text} (${count(n)})`]);
-    const remove = button("×", "remove", () => {
+  function addChip(filter, control) {
+    const remove = () => {
       keepFocus(() => chip.remove());
       change({ filters: query.filters.filter((other) => other !== filter) });
-    });
-    remove.ariaLabel = `Remove the filter on ${name}`;
-    const chip = h(
-      "span",
-      { class: "jk-chip" },
-      h("bdi", { class: "jk-clip" }, name),
-      options && menu(name, [[null, "any"], ...options], filter.choice, choose),
-      control.kind === "range" && [input("low", "from", "number"), input("high", "to", "number")],
-      control.kind === "text" && input("text", "contains", "text"),
-      remove,
-    );
-    return chip;
+    };
+    const chip = chipView(frame.columns[filter.column], filter, control, changeSoon, remove);
+    return chips.appendChild(chip);
   }
 
   function pick(region, adding) {
@@ -211,37 +202,30 @@ function render({ model, el }) {
     change({ search: "", filters: [], regions: [], disagrees: false });
   }
 
-  function drawSlider(drawn) {
-    const [marks, summary] = [drawn?.marks, drawn?.passFail && passFailText(drawn.counts)];
-    // The input outlives a redraw, since replacing it would end a drag.
-    if (slider.dataset.marks !== String(marks)) {
-      slider.dataset.marks = String(marks);
-      const oninput = (event) => change({ mark: +event.target.value, regions: [] });
-      const input = marks && h("input", { type: "range", min: 0, max: marks.length - 1, "aria-label": "Pass mark", oninput });
-      fill(slider, marks && h("label", {}, "Pass mark", input, h("output")), h("div", { class: "jk-summary" }));
-    }
-    if (marks) {
-      const input = slider.querySelector("input");
-      input.value = query.mark;
-      input.ariaValueText = slider.querySelector("output").value = marks[query.mark];
-    }
-    fill(slider.lastChild, summary);
-    slider.hidden = !marks && !summary;
-  }
-
   function drawList() {
     fill(tools, toolsView());
     fill(chart, listed.chart && chartView(listed.chart, query.regions, pick));
-    drawSlider(listed.chart);
+    drawSlider(slider, listed.chart, query.mark, (mark) => change({ mark, regions: [] }));
     const item = (row, i) => itemView(row, () => show(i));
-    fill(list, listed.count ? listed.rows.map(item) : h("p", { class: "jk-empty" }, "No rows match."));
+    fill(
+      list,
+      listed.count ? listed.rows.map(item) : h("p", { class: "jk-empty" }, "No rows match."),
+    );
     const end = start + listed.rows.length;
     const turn = (text, name, to, off) =>
-      Object.assign(button(text, name.split(" ")[0], () => turnTo(to)), { disabled: off, ariaLabel: name });
+      Object.assign(
+        button(text, name.split(" ")[0], () => turnTo(to)),
+        { disabled: off, ariaLabel: name },
+      );
     const filtered = listed.count < listed.total;
     fill(
       pager,
-      h("b", { role: "status" }, filtered ? `${count(listed.count)} of ` : "", rowsText(listed.total)),
+      h(
+        "b",
+        { role: "status" },
+        filtered ? `${count(listed.count)} of ` : "",
+        rowsText(listed.total),
+      ),
       filtered && button("Clear", "clear", clear),
       listed.count > frame.page &&
         h(
@@ -258,17 +242,22 @@ function render({ model, el }) {
   function drawRow(row, args) {
     const shown = view === "prompt" && !row.traceable ? "formatted" : view;
     const tab = ([name, title]) =>
-      (name !== "prompt" || row.traceable) && button(title, name, () => setView(name), name === shown);
+      (name !== "prompt" || row.traceable) &&
+      button(title, name, () => setView(name), name === shown);
     fill(
       rowHead,
       h("b", { class: "jk-clip" }, "Row ", h("bdi", {}, row.index)),
       h("bdi", { class: "jk-clip jk-muted", title: row.provenance }, row.provenance),
       h("span", { class: "jk-joined" }, Object.entries(VIEWS).map(tab)),
     );
-    body.scrollTop = 0;
-    if (shown === "prompt") return ask("exchanges", args, (found) => fill(body, exchangesView(found)));
+    fill(body).scrollTop = 0;
+    if (shown === "prompt")
+      return ask("exchanges", args, (found) => fill(body, exchangesView(found)));
     const correct = (value) => ask("correct", { ...args, value }, () => show(current));
-    fill(body, rowView(row, shown === "raw", row.correction && correctionView(row.correction, correct)));
+    fill(
+      body,
+      rowView(row, shown === "raw", row.correction && correctionView(row.correction, correct)),
+    );
   }
 
   ask("open", {}, (result) => {
@@ -276,7 +265,7 @@ function render({ model, el }) {
     query = { choice: 0, mark: 0, regions: [], filters: [], ...frame.query };
     fill(heading, frame.heading);
     search.value = query.search ?? "";
-    query.filters.forEach((filter, i) => chips.append(chipView(filter, frame.controls[i])));
+    query.filters.forEach((filter, i) => addChip(filter, frame.controls[i]));
     turnTo(0);
   });
   return () => clearTimeout(timer);

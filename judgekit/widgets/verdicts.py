@@ -30,7 +30,7 @@ class Verdicts:
     scale: Scale | None  # None if the column cannot be read
     values: np.ndarray
     labels: np.ndarray
-    failing: np.ndarray  # has a verdict, under the pass mark
+    failing: np.ndarray | None  # has a verdict that does not pass; None with no pass mark
     problem: str = ""
 
     @cached_property
@@ -62,8 +62,7 @@ class Verdicts:
     def badge(self, df: pd.DataFrame, position: int) -> dict[str, str]:
         """One row's verdict, or the status that stands in its place."""
         if not np.isnan(value := self.values[position]):
-            ordered = self.scale is not None and not self.scale.categories
-            tone = ("bad" if self.failing[position] else "good") if ordered else "plain"
+            tone = "plain" if self.failing is None else "bad" if self.failing[position] else "good"
             return {"text": self.text(value), "tone": tone}
         status = excerpt(cell(df, self.judged.companion("status"), position), 20)
         if status not in ("", "ok"):
@@ -90,24 +89,29 @@ def read_verdicts(
         else:
             found, labels = shared, consensus(np.column_stack(rest), shared) if rest else labels
             break
-    failing = np.zeros(len(df), bool)
-    if found and not found.categories:
-        own = judged.part or judged.spec
-        mark = DEFAULT_THRESHOLD if own is None or own.threshold is None else own.threshold
-        failing = ~reaches(found.normalise(values), mark)
-        # A list of criteria passes only if each does, which its mean cannot tell.
-        passed = None if judged.end.startswith("__") else judged.companion("passed")
-        if passed and get_column(df, passed).dtype.kind == "b":
-            failing = ~df[passed].to_numpy(bool, na_value=True)
     return Verdicts(
         judged=judged,
         humans=humans,
         scale=found,
         values=values,
         labels=labels,
-        failing=failing & ~np.isnan(values),
+        failing=found and _failing(df, judged, found, values),
         problem=problem,
     )
+
+
+def _failing(
+    df: pd.DataFrame, judged: Judged, scale: Scale, values: np.ndarray
+) -> np.ndarray | None:
+    # A list of criteria passes only if each does, which its mean cannot tell.
+    passed = None if judged.end.startswith("__") else judged.companion("passed")
+    if passed and get_column(df, passed).dtype.kind == "b":
+        return ~df[passed].to_numpy(bool, na_value=True) & ~np.isnan(values)
+    own = judged.part or judged.spec
+    if scale.categories or not (own or scale.binary):  # another tool's pass mark is unknown
+        return None
+    mark = DEFAULT_THRESHOLD if own is None or own.threshold is None else own.threshold
+    return ~reaches(scale.normalise(values), mark) & ~np.isnan(values)
 
 
 def cell(df: pd.DataFrame, name: Any, position: int) -> Any:
@@ -118,7 +122,7 @@ def cell(df: pd.DataFrame, name: Any, position: int) -> Any:
 def judged_columns(df: pd.DataFrame) -> list[str]:
     """The columns of overall verdicts, "score" and "winner" first."""
     names = [name for name in df.columns if isinstance(name, str)]
-    found = [name for name in ("score", "winner") if name in names]
+    found: list[str] = [name for name in ("score", "winner") if name in names]
     for name in names:
         stem, is_spec, suffix = name.rpartition("_spec")
         if is_spec and read_specs(df, name):

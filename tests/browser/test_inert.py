@@ -46,21 +46,25 @@ SHOWN = [
     "display(*results, df.judge.plan(rubric, model=scripted()))",
     "display(rows.judge.inspect(), duel.judge.inspect(), df.judge.inspect())",
     "display(*(results[i].explore() for i in (0, 1, 3, 9)), duel.judge.position_bias().explore())",
-    "rows.judge.label('a.jsonl', criteria=rubric, rater=X, blind=False)",
-    "duel.judge.label('b.jsonl', rater=X)",
-    "df.judge.label('c.jsonl', criteria=jk.Criterion(X, categories={X: X, 'b': X}), rater=X)",
+    "rows.judge.label('a.jsonl', criteria=rubric, rater=X + 'r', blind=False)",
+    "duel.judge.label('b.jsonl', rater=X + 'r')",
+    "df.judge.label('c.jsonl', criteria=jk.Criterion(X, categories={X: X, 'b': X}), rater=X + 'r')",
     # What an export shows in place of a widget.
     """for widget in (rows.judge.inspect(X + "j"), results[1].explore(),
-               rows.judge.label('d.jsonl', criteria=rubric, rater=X)):
+               rows.judge.label('d.jsonl', criteria=rubric, rater=X + 'r')):
     display({"text/html": widget._repr_mimebundle_()[0]["text/html"]}, raw=True)""",
 ]
-ACTIVE = "script, a, iframe, img:not([src^='data:image/png']), [onerror], [onload], mjx-container"
+ACTIVE = (
+    "script, iframe, img:not([src^='data:image/png']), [onerror], [onload], mjx-container, "
+    "a:not([href*='.py#line='])"  # JupyterLab links a warning to its source file
+)
 
 
 def assert_inert(page, area):
     for text in ("<script>window.hacked = 1</script>", "![x](/beacon-markdown)", "$5 and $10"):
         expect(area).to_contain_text(text)
-    expect(area.locator(ACTIVE)).to_have_count(0)
+    found = area.locator(ACTIVE).evaluate_all("all => all.map(node => node.parentNode.outerHTML)")
+    assert not found, [html[:300] for html in found]
     assert page.evaluate("window.hacked") is None
 
 

@@ -1,6 +1,7 @@
 """`inspect` and `.explore()` in a real JupyterLab."""
 
 import json
+import re
 
 from playwright.sync_api import expect
 
@@ -41,6 +42,8 @@ def test_filters_search_sort_and_keys(notebook):
     low = low[low.score != low.human]
     shows(low)
     control("Add a filter").select_option(label="topic")
+    expect(control("topic", exact=True)).to_be_focused()
+    expect(screen.root.locator(".jk-item[aria-selected=true]")).to_have_count(1)
     control("topic", exact=True).select_option(label="login (40)")
     shows(low[low.topic == "login"])
     screen.press("Clear")
@@ -126,8 +129,10 @@ def test_bias_plots_are_controls_and_a_label_can_be_corrected(notebook):
     first = nb.value('duel.query(\'winner_ab == "a" and winner_ba == "b"\').index.tolist()')
     position.press("The first, both times")
     position.lists(rated().loc[first])
-    length.root.locator(".jk-region").last.click()
-    length.lists(rated()[lambda df: df.output.str.count("More") == 8])
+    band = length.root.locator(".jk-region").nth(2)
+    band.click()
+    low, high = map(int, re.findall(r"\d+", band.get_attribute("title"))[:2])
+    length.lists(rated()[lambda df: df.output.str.len().between(low, high)])
 
     matrix.press("Disagreements")
     matrix.row.get_by_role("button", name="3", exact=True).click()

@@ -31,6 +31,11 @@ def test_a_number_beside_a_failed_status_is_no_verdict():
     assert [row["badge"]["text"] for row in listing(jk.inspect(df))["rows"]] == ["error", "4", "5"]
 
 
+def test_no_pass_mark_or_top_of_scale_is_guessed():
+    shown = cards(pd.DataFrame({"score": [7, 8, 9]}).judge.inspect())["score"]
+    assert shown["badge"] == {"text": "7", "tone": "plain"} and "out_of" not in shown
+
+
 def test_continuous_bins_hold_their_lower_edge():
     widget = pd.DataFrame({"score": [0, 0.1 + 0.2, 0.7, 0.79, 1]}).judge.inspect(scale="0-1")
     assert listing(widget)["chart"]["counts"] == [1, 0, 0, 1, 0, 0, 0, 2, 0, 1]
