@@ -91,7 +91,12 @@ def bootstrap(
         group = (rng.permutation(count) % groups)[units]
         without = (np.bincount(codes, weights * (group != g), len(observed)) for g in range(groups))
         errors = evaluate(mass[:, None] for mass in without).std(axis=1) * math.sqrt(groups - 1)
-        ends = estimates[:, None] + np.outer(errors, [1, -1]) * special.stdtrit(groups - 1, tail)
+        # As below, pseudo-rows stretch the interval towards what the sample may have missed.
+        padded = observed.copy()
+        padded[seen:] = 2 * np.mean(weights**2) / (len(observed) - seen)
+        pull = evaluate(iter([padded[:, None]]))[:, 0] - estimates
+        reach = -special.stdtrit(groups - 1, tail) * np.hypot(errors, pull)
+        ends = estimates[:, None] + np.array([pull.clip(max=0) - reach, pull.clip(min=0) + reach]).T
     else:
         if design.weights is None and design.clusters is None:
             tables = _draw(observed[:seen], rng)

@@ -109,6 +109,14 @@ def _differences(
     before = grid.hits(old, human)
     for name, hit in grid.hits(new, human).items():
         found[name] = shift(hit.astype(float) - before[name], design)
+    if "kappa" in found and (kappa := found["kappa"]).defined:
+        # Kappa stretches `exact` by the room above chance, and so must its interval.
+        shares = np.bincount(grid.nearest(human).astype(int), design.scaled(len(human))) / len(
+            human
+        )
+        reach = found["exact"].half_width / max(1 - float(shares @ shares), 1e-9)
+        low, high = min(kappa.low, kappa.estimate - reach), max(kappa.high, kappa.estimate + reach)
+        found["kappa"] = Interval(kappa.estimate, max(low, -2), min(high, 2))
     if not grid.scale.categories:
         found["mean_error"] = shift(new - old, design, grid)
     return found
