@@ -58,9 +58,12 @@ class DecisionsJudge(OpenAIHosted):
         try:
             if question.pairwise:
                 return [_read_pair(answers[0])]
+            # They come in order; where they are named, a criterion gets none but its own.
+            named = {answer.get("name") or f"q{i}": answer for i, answer in enumerate(answers)}
+            answers = [named[f"q{i}"] for i in range(question.size)]
             return list(map(_read, question.criteria, answers))
         except (LookupError, TypeError):
-            raise Unreadable("an answer is not of its question's type") from None
+            raise Unreadable("an answer is not of its question's name or type") from None
 
 
 def _rungs(criterion: Criterion) -> list[float]:

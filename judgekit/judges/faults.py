@@ -33,6 +33,8 @@ _TOO_LONG = re.compile(
 _FILTERED = re.compile(r"content_filter|content_policy_violation|invalid_prompt")
 _BAD_SETTING = re.compile(r"unsupported_parameter|unsupported_value|unknown_parameter")
 _NO_SCHEMAS = re.compile(r"response_format|json_schema")
+# What an async client raises on our loop when its connections were opened on the user's.
+OTHER_LOOP = re.compile(r"(?:bound|attached) to a different (?:event )?loop|Event loop is closed")
 _ADVICE = {
     401: "The key was refused. Check {key}.",
     402: "The account has no credit. Add some, then run this again to resume.",

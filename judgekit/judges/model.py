@@ -84,6 +84,8 @@ class Model:
             raise ValueError(f"{self.name} is not a hosted model, and takes no such settings.")
         if client is not None and (base_url or api_key or not hasattr(client, "with_options")):
             raise ValueError("`client` is a client of the SDK, with its own base_url and api_key.")
+        if client is not None:
+            _check_client(self.name, client)
         if base_url is not None and not str(base_url).strip():
             raise ValueError("`base_url` is empty. Leave it out to send to the provider itself.")
         if not isinstance(api_key, str | None):
@@ -181,6 +183,13 @@ def as_judge(model: ModelLike) -> Judge:
         'Expected a model: a name such as "anthropic:claude-haiku-5-5", a jk.Model or a function; '
         f'got {type(model).__name__}. An SDK\'s client goes in jk.Model("openai:…", client=...).'
     )
+
+
+def _check_client(name: str, client: Any) -> None:
+    wanted = HOSTED[name.partition(":")[0]].provider
+    sdks = {kind.__module__.partition(".")[0] for kind in type(client).__mro__} & HOSTED.keys()
+    if sdks and wanted not in sdks:
+        raise ValueError(f"{name} needs a client of the {wanted} SDK, got {type(client).__name__}.")
 
 
 def _check_options(options: dict[str, Any]) -> None:

@@ -17,6 +17,7 @@ from judgekit.cells import plain, transcript
 from judgekit.columns import get_column
 from judgekit.criteria.question import Prompt
 from judgekit.judges.base import Failure, Reply
+from judgekit.judges.faults import OTHER_LOOP
 from judgekit.judges.function import FunctionJudge, call
 from judgekit.run.session import Session
 
@@ -72,7 +73,13 @@ class Agent(FunctionJudge):
 
     async def send(self, prompt: Prompt) -> Reply:
         assert isinstance(prompt, _Call)
-        answer = await call(self._threads, "The agent", prompt.make)
+        try:
+            answer = await call(self._threads, "The agent", prompt.make)
+        except Failure as failure:
+            if OTHER_LOOP.search(str(failure)):
+                advice = "It runs on judgekit's own loop: make its async client inside it."
+                raise Failure("error", f"{failure}. {advice}") from None
+            raise
         kind = type(answer)
         # Their text is an address in memory, which would be judged as the answer.
         opaque = kind.__repr__ is object.__repr__ and kind.__str__ is object.__str__

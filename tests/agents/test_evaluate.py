@@ -269,3 +269,14 @@ def test_the_input_never_goes_to_a_parameter_for_the_context():
     with pytest.raises(ValueError, match="'context', would get the input"):
         evaluate(lambda context, question: context, df)
     assert evaluate(lambda context, input: context + input, df)["output"][0] == "Passageq0"
+
+
+def test_a_client_of_another_loop_names_the_fix():
+    other = asyncio.new_event_loop()
+
+    async def agent(question):
+        return await other.create_future()
+
+    with pytest.warns(jk.JudgeWarning, match="make its async client inside it"):
+        evaluate(agent, questions(1))
+    other.close()

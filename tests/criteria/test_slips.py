@@ -3,11 +3,13 @@
 import io
 
 import numpy as np
+import openai
 import pandas as pd
 import pytest
 
 import judgekit as jk
 from judgekit.judges.faults import classify
+from tests.providers.server import Reply
 
 CHAT = [{"role": "user", "content": "A refund, please."}, {"role": "assistant", "content": "No."}]
 
@@ -154,3 +156,22 @@ def test_a_key_in_a_functions_error_stays_out_of_the_frame(echo, masked):
 )
 def test_other_words_for_a_long_prompt_are_too_long(message):
     assert classify(400, {}, message, message, "the key").status == "too_long"
+
+
+def test_the_other_providers_client_is_refused():
+    with pytest.raises(ValueError, match="needs a client of the anthropic SDK, got OpenAI"):
+        jk.Model("anthropic:claude-haiku-5-5", client=openai.OpenAI(api_key="test"))
+
+
+@pytest.mark.filterwarnings("ignore::judgekit.JudgeWarning")
+@pytest.mark.parametrize(("names", "found"), [(("q1", "q0"), [0.9, 0.1]), (("q0", "q0"), [])])
+def test_a_criterion_gets_only_the_decision_with_its_name(server, names, found):
+    answers = [
+        {"type": "predicate", "name": name, "probability": chance}
+        for name, chance in zip(names, (0.1, 0.9), strict=True)
+    ]
+    server.script(Reply(body={"answers": answers}))
+    scored = pd.DataFrame({"input": ["q"], "output": ["a"]}).judge.score(
+        ["u", "v"], scale="binary", model="decisions:gpt-6-luna", progress=False
+    )
+    assert scored[["score__u", "score__v"]].iloc[0].dropna().tolist() == found
