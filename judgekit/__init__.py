@@ -3,6 +3,7 @@
 import lazy_loader
 
 from judgekit import accessor as accessor  # registers `df.judge`
+from judgekit import dask as dask  # registers `ddf.judge` once Dask is imported
 
 __version__ = "0.1.0"
 
