@@ -88,6 +88,7 @@ def test_a_fault_in_the_model_stops_the_run_and_spares_the_next(model):
         ("−5 to 3½", "-5 to 3 1/2"),
         ("2×3 ± 1", "2 x 3 +/- 1"),
         ("Settings → `Plan`", "Settings -> 'Plan'"),
+        ("the ⋯ menu", "the ... menu"),
         ("<5, <= $6 or ~7", "less than 5, at most $6 or about 7"),
         ("cafe\u0301\u00a0noir", "café noir"),
     ],

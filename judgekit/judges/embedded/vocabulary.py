@@ -33,6 +33,7 @@ _SPELLINGS = str.maketrans(
         "≠": " is not ",
         "≈": " about ",
         "©": "(c)",
+        "⋯": "...",
     }
 )
 _BEFORE_NUMBER = re.compile(r"(<=?|(?<![^\s(])~)(?= ?[$€£]?\d++(?!>))")
