@@ -55,8 +55,9 @@ _SENTENCE = pattern(
     r"\b(?:I(?:['’]d| would| will)? (?:(?:prefer|choose|pick)(?= \**\w+ [AB]\b)"
     r"|(?:give|rate|score|assign|award)(?: (?:(?:this|the) [a-z]{3,}|it|this)|(?= an? (?:sc|ra)))"
     r"(?: an? (?:score|rating) of| as)?(?: an?(?= [*\d]))?)"
-    r"|(?:it|th(?:is|e)(?: response| answer)?) (?:deserves|earns|gets)"
-    r"(?: a (?:score|rating) of|(?: an?)?(?= \d++(?:/| out of )\d++\.))"
+    r"|(?:it|th(?:is|e)(?: response| answer)?) (?:deserves|earns|gets) a (?:score|rating) of"
+    r"|(?-i:It|This)(?: response| answer)? (?:deserves|earns|gets)(?: an?)?"
+    r"(?= \d++(?:/| out of )\d++\.)|(?-i:The) better (?:response|answer|one) is"
     r"|(?:make (?:that|it)|I(?:['’]d| would) say)(?: an?)?(?= \d)"
     rf"|(?:the|my) {_QUALIFIER}(?:score|rating|winner|verdict) (?:is:?|should be))"
     r" (?!\W{0,3}(?:\[\[|boxed))"
@@ -153,10 +154,11 @@ def marks(prose: str, labels: str, *, dash: bool) -> Iterator[Mark]:
 
     `dash` admits "Score - 4", which is safe only where the value cannot be negative.
     """
-    # The look-behinds pass over "z_score", "F1-score", "BLEU score" and "confidence score".
+    # The look-behinds pass over "z_score", "F1-score", "BLEU score", "confidence score" and
+    # "Reason for the score".
     labelled = pattern(
         rf"(?<![^\W_])(?<![^\W_][-_])(?<!(?-i:[A-Z][A-Z\d]) (?=(?-i:score)))(?<!confidence )"
-        rf"{_QUALIFIER}({labels})(?:[ _]score)?{_EMPHASIS}"
+        rf"(?<!of the )(?<!for the ){_QUALIFIER}({labels})(?:[ _]score)?{_EMPHASIS}"
         rf"(\([^()\n]{{1,40}}\)|\[{_RANGE}\]|out of \d{{1,4}})?{_EMPHASIS}"
         rf"(?:[-=]>|[:=：|]|(?<= )(?=\d++/\d)|${'|(?<= )[-–—] ' * dash}){_EMPHASIS}(\s{{0,4}})"
         rf"|<({labels})>\s{{0,20}}([^<]{{1,80}})</"
