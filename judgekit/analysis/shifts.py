@@ -32,9 +32,7 @@ def moves(
     # A steady but imperfect judge follows a move in the outputs only part of the way, which
     # widens the gap. So there, its verdicts must also differ for like labels.
     for i in np.flatnonzero((raw["human"] < risk) & (raw["gap"] < risk)).tolist() if labels else ():
-        slope = _slope(periods[first], periods[i])
-        like = shift(gaps(periods[first], slope), gaps(periods[i], slope))
-        raw["gap"][i] = np.fmax(raw["gap"][i], like)
+        raw["gap"][i] = max(raw["gap"][i], _shift_for_like_labels(periods[first], periods[i]))
 
     adjusted = holm(np.concatenate(list(raw.values()))).reshape(len(raw), -1)
     moved = []
@@ -46,10 +44,10 @@ def moves(
     return dict(zip(raw, adjusted, strict=True)), moved
 
 
-def gaps(scores: Scores, slope: float = 1) -> Scores:
+def gaps(scores: Scores) -> Scores:
     """Judge minus people, on the labelled rows."""
     people, span = scores.human_only(), scores.scale.high - scores.scale.low
-    gap = (scores.judge - slope * people.judge).round(9)
+    gap = (scores.judge - people.judge).round(9)
     return replace(people, judge=gap, scale=Scale(-span, span))
 
 
@@ -76,14 +74,25 @@ def shift(first: Scores, later: Scores) -> float:
     return float(2 * special.stdtr(freedom, -abs(other - one) / math.sqrt(variance)))
 
 
-def _slope(*periods: Scores) -> float:
-    """How far the judge moves with each point of people's, within periods."""
-    sums = np.zeros(2)
-    for scores in periods:
-        people = scores.human_only()[scores.labelled]
-        centred = people.judge - np.average(people.judge, weights=people.weights)
-        sums += (people.weights * centred) @ np.c_[scores.judge[scores.labelled], centred]
-    return float(sums[0] / sums[1]) if sums[1] > 1e-9 else 1
+def _shift_for_like_labels(first: Scores, later: Scores) -> float:
+    """The period's p-value in a regression of judge on people, with a sandwich error."""
+    sides = [period[period.labelled] for period in (first, later)]
+    people = [side.human_only() for side in sides]
+    w = np.concatenate([own.weights / own.weights.mean() for own in people])
+    said = np.concatenate([side.judge for side in sides])
+    period = np.repeat([0, 1], [len(side.judge) for side in sides])
+    x = np.stack([period, np.concatenate([own.judge for own in people]), np.ones(len(w))])
+    if np.linalg.matrix_rank(x) < 3:  # no label is alike, so the plain gap is all there is
+        return 0
+    influence = np.linalg.solve((x * w) @ x.T, x * w)
+    coefficients = influence @ said
+    pull = influence[0] * (said - coefficients @ x)
+    if first.clusters is not None:
+        groups = np.concatenate([np.asarray(side.clusters) for side in sides])
+        pull = np.bincount(np.unique(groups, return_inverse=True)[1], pull)
+    freedom = max(len(pull) - 3, 1)
+    error = max(math.sqrt(pull @ pull * len(pull) / freedom), 1e-9)
+    return float(2 * special.stdtr(freedom, -abs(coefficients[0]) / error))
 
 
 def _summary(scores: Scores) -> tuple[float, float, int]:
