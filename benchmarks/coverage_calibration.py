@@ -76,7 +76,7 @@ def case(
     n: int,
     figures: Callable[[pd.DataFrame], pd.DataFrame],
     truths: Callable[[pd.DataFrame], dict[str, float]],
-    runs: int = 500,
+    runs: int = 1000,
     drawn: World | None = None,
 ) -> Case:
     true = cache(lambda: truths(world(np.random.default_rng(1), LARGE)))
@@ -93,7 +93,7 @@ def agreement(
     world: World,
     n: int,
     scale: object,
-    runs: int = 500,
+    runs: int = 1000,
     drawn: World | None = None,
     **options: str,
 ) -> Case:
