@@ -202,6 +202,13 @@ class HostedJudge(Judge):
             fault: Exception = self._broken(error)
         except self._sdk.APIStatusError as error:
             fault = self.fault(error.status_code, error.body, error.response.headers)
+        except RuntimeError as error:
+            if not (self._given_client and faults.OTHER_LOOP.search(str(error))):
+                raise
+            fault = JudgeError(
+                f"The async client of {self.name} has been used on another event loop. "
+                "Pass a sync client, or a new one."
+            )
         # Raised out here, so that it does not carry the SDK's error, whose request holds the key.
         raise fault
 

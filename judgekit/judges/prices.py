@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import math
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import mul
 from typing import Any, NamedTuple
 
 from judgekit.criteria.question import Prompt
+
+_SHORT = 30_000  # tokens; longer prompts often have dearer rates
 
 
 class Tokens(NamedTuple):
@@ -37,10 +43,30 @@ class Prices:
             return cost, cost
         if not (self.provider or self.url):
             return None, 0.0
-        listed = _listed(tokens, self.model, self.provider, self.url, batch)
+        listed = _price(tokens, self.model, self.provider, self.url, batch)
         if listed is None and self.provider:
-            return None, _listed(tokens, _dearest(self.provider), self.provider, None, batch) or 0.0
+            return None, _price(tokens, _dearest(self.provider), self.provider, None, batch) or 0.0
         return listed, listed or 0.0
+
+
+def _price(tokens: Tokens, *listing: Any) -> float | None:
+    """From the model's rates where they hold, as a look-up takes a tenth of a call's CPU."""
+    usual = tokens.cache_read + tokens.cache_write <= tokens.input <= _SHORT and min(tokens) >= 0
+    rates = _rates(time.time() // 300, *listing)  # some prices go by the time of day
+    return sum(map(mul, rates, tokens)) if rates and usual else _listed(tokens, *listing)
+
+
+@lru_cache
+def _rates(period: float, *listing: Any) -> Sequence[float] | None:
+    """What each count of `Tokens` adds to a price, if that is all there is to a short prompt's."""
+    probes = Tokens(1, 0), Tokens(0, 1), Tokens(1, 0, 1), Tokens(1, 0, 0, 1)
+    longest = Tokens(_SHORT, _SHORT, 100, 100)
+    prices = [_listed.__wrapped__(tokens, *listing) for tokens in (*probes, longest)]
+    if len(known := [price for price in prices if price is not None]) < len(prices):
+        return None
+    sent, made, read, written, whole = known
+    rates = sent, made, read - sent, written - sent
+    return rates if math.isclose(sum(map(mul, rates, longest)), whole) else None
 
 
 @lru_cache(maxsize=4096)

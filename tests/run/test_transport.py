@@ -1,5 +1,6 @@
 """What a broken connection means for the run, through either SDK and either transport."""
 
+import asyncio
 import importlib
 import socketserver
 import threading
@@ -72,3 +73,12 @@ def test_a_password_in_the_url_is_sent_as_basic_authentication():
         model = jk.Model(GPT, base_url=server.openai_url.replace("//", "//user:word@"))
         assert rows(1).judge.score(ASK, model=model).score_status[0] == "ok"
     assert server.requests[0].headers["authorization"] == "Basic dXNlcjp3b3Jk"
+
+
+def test_an_async_client_from_another_loop_stops_the_run_with_the_fix(server):
+    client = importlib.import_module("openai").AsyncOpenAI()
+    turns = [{"role": "user", "content": "Hello."}]
+    asyncio.run(client.chat.completions.create(model="gpt-6-luna", messages=turns))
+    with pytest.raises(jk.JudgeError, match="sync client, or a new one") as raised:
+        rows(3).judge.score(ASK, model=jk.Model(GPT, client=client))
+    assert len(raised.value.partial) == 3
