@@ -36,7 +36,7 @@ function itemView(row, onclick) {
       h("span", { class: "jk-clip", dir: "auto" }, first || "\u00a0"),
       h("bdi", { class: "jk-index jk-clip" }, row.index),
       h("span", { class: "jk-clip jk-muted", dir: "auto" }, second || "\u00a0"),
-      labelView(row),
+      labelView(row, row.label?.length > 5 ? "" : "people "), // a long category needs the room
     ),
   );
 }

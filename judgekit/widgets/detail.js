@@ -12,12 +12,12 @@ const badgeView = (badge, outOf) =>
   );
 
 /** People's label. A disagreement has a word as well as a colour. */
-const labelView = (item) =>
+const labelView = (item, who = "people ") =>
   item.label != null &&
   h(
     "span",
     { class: `jk-people ${item.disagrees ? "jk-differs" : ""}` },
-    item.disagrees ? "vs people " : "people ",
+    item.disagrees ? `vs ${who}` : who,
     h("bdi", {}, item.label),
   );
 

@@ -55,7 +55,7 @@ function render({ model, el }) {
   function keepFocus(draw) {
     const focused = root.contains(document.activeElement) && document.activeElement;
     draw();
-    if (!focused || focused.isConnected) return;
+    if (!focused || root.contains(document.activeElement)) return;
     const again = root.querySelector(`[data-focus="${focused.dataset.focus}"]:enabled`);
     (again ?? root).focus({ preventScroll: true });
   }

@@ -95,7 +95,7 @@ def read_verdicts(
         scale=found,
         values=values,
         labels=labels,
-        failing=found and _failing(df, judged, found, values),
+        failing=_failing(df, judged, found, values) if found else None,
         problem=problem,
     )
 
