@@ -3,7 +3,7 @@
     python -m benchmarks.labelling
 
 The time runs, on the browser's clock, from the key's event until the frame that shows the next
-item has been painted, in a real JupyterLab. The frame has 100,000 rows. CPU is all that the
+item has been painted, in a real JupyterLab. Answers come from 100,000 rows. CPU is all that the
 page's main thread does per key, saving included; other load on the machine hardly changes it.
 """
 

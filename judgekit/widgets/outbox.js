@@ -44,7 +44,8 @@ function openOutbox(name, send, onChange) {
       const record = { id, clock, time: new Date().toISOString(), ...fields };
       held.set(id, record);
       box.stored = store((storage) => storage.setItem(prefix + id, JSON.stringify(record)));
-      box.flush();
+      // Once the next item is painted: the notebook redraws itself on every kernel message.
+      requestAnimationFrame(() => setTimeout(box.flush, 10));
     },
     // Everything goes each time, oldest first, so a lost message cannot reorder the file.
     async flush() {
