@@ -8,12 +8,12 @@ from .analysis.alt_test import alt_test as alt_test
 from .analysis.compare import compare as compare
 from .analysis.drift import drift as drift
 from .analysis.estimate import estimate as estimate
-from .analysis.pairs import with_pairs as with_pairs
 from .analysis.position_bias import position_bias as position_bias
 from .analysis.ranking import ranking as ranking
 from .analysis.self_preference import self_preference as self_preference
 from .analysis.verbosity_bias import verbosity_bias as verbosity_bias
 from .analysis.win_rate import win_rate as win_rate
+from .analysis.with_pairs import with_pairs as with_pairs
 from .criteria.criterion import Criterion as Criterion
 from .criteria.rubric import Rubric as Rubric
 from .errors import CostLimitError as CostLimitError

@@ -12,14 +12,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis import systems
 from judgekit.analysis.agreement import GRADES, Agreement, agreement
-from judgekit.analysis.decision import require_shares
-from judgekit.analysis.intervals import LEVEL
-from judgekit.analysis.reading import default_judge, one_spec, read
-from judgekit.analysis.result import NotEnoughData, plural, span
-from judgekit.analysis.scores import Scores, difference
-from judgekit.analysis.values import ScaleLike, find_scale, names
+from judgekit.analysis.maths.intervals import LEVEL
+from judgekit.analysis.maths.scores import Scores, difference
+from judgekit.analysis.reading.arguments import NotEnoughData, default_judge, names, require_shares
+from judgekit.analysis.reading.groups import read_items
+from judgekit.analysis.reading.judges import one_spec, refuse_other_judges
+from judgekit.analysis.reading.ratings import read
+from judgekit.analysis.reading.scale import ScaleLike, find_scale
+from judgekit.analysis.reading.systems import require_ordered
+from judgekit.analysis.wording import plural, span
 from judgekit.cells import cell_text, valid_text
 from judgekit.columns import get_column, locate
 from judgekit.criteria.rubric import DEFAULT_THRESHOLD, reaches
@@ -84,13 +86,11 @@ def assert_no_regression(
     in `new` counts as the lowest score, and one unjudged in `baseline` as the highest.
     """
     require_shares(margin=margin)
-    systems.refuse_other_judges(
-        {"new": one_spec(new, judge), "baseline": one_spec(baseline, judge)}
-    )
+    refuse_other_judges({"new": one_spec(new, judge), "baseline": one_spec(baseline, judge)})
     scale = scale or locate(new, judge).scale or locate(baseline, judge).scale
     before, after = _scores(baseline, judge, scale), _scores(new, judge, scale)
     keys = pd.concat([_keys(baseline, on), _keys(new, on)], ignore_index=True)
-    items = systems.read_items(keys, list(keys))
+    items = read_items(keys, list(keys))
     if blank := int((items < 0).sum()):
         raise ValueError(f"{on!r} is blank in {plural(blank, 'row')}, which cannot be paired.")
     old_items, new_items, count = items[: len(baseline)], items[len(baseline) :], items.max() + 1
@@ -205,8 +205,8 @@ def _scores(df: pd.DataFrame, judge: str, scale: ScaleLike | None = None) -> Sco
         found = find_scale(df, [judge], scale, guess=False)
     except NotEnoughData:  # no row has a verdict, and each counts as the worst on any scale
         found = UNIT
-    systems.ordered(found, judge)
-    return Scores.of(read(df, judge, scale=found))
+    require_ordered(found, judge)
+    return read(df, judge, scale=found).scores()
 
 
 def _keys(df: pd.DataFrame, on: Any) -> pd.DataFrame:

@@ -9,16 +9,20 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.bootstrap import Design
+from judgekit.analysis.best_judge import best_judge
 from judgekit.analysis.ceiling import ceiling
 from judgekit.analysis.confidence import Confidence, assess
-from judgekit.analysis.contest import contest
-from judgekit.analysis.intervals import Interval
-from judgekit.analysis.matching import Grid, match
-from judgekit.analysis.reading import Ratings, default_judge, read, require, without_examples
-from judgekit.analysis.result import Result, measures, span
-from judgekit.analysis.slices import by_slices
-from judgekit.analysis.values import ScaleLike, names, read_values, shared_scale
+from judgekit.analysis.maths.bootstrap import Design
+from judgekit.analysis.maths.intervals import Interval
+from judgekit.analysis.maths.matching import Grid, match
+from judgekit.analysis.reading.arguments import default_judge, names, require
+from judgekit.analysis.reading.ratings import Ratings, read
+from judgekit.analysis.reading.scale import ScaleLike, shared_scale
+from judgekit.analysis.reading.texts import without_examples
+from judgekit.analysis.reading.values import read_confidence
+from judgekit.analysis.results.result import Result, measures
+from judgekit.analysis.results.slices import by_slices
+from judgekit.analysis.wording import span
 from judgekit.columns import locate
 from judgekit.criteria.scales import UNIT
 
@@ -71,16 +75,15 @@ class Agreement(Result):
         "distribution", the "reliability" of the judge's confidence, or the "measures".
         """
         from judgekit.plots import agreement as plots
-        from judgekit.plots.intervals import intervals
 
         grid, table = Grid(self.ratings.scale), self.table
         kind = kind or ("scatter" if grid.fine else "confusion")
         sides = f"Judge ({self.judge})", f"People ({', '.join(map(str, names(self.human)))})"
-        title = f"{_headline(self.verdict)}: {_named(self.weakest, table)}"
+        title = self.title
         if kind == "confusion":
             return plots.confusion(self.confusion, title, *sides, ax=ax)
         if kind == "measures":
-            return intervals(table, title=title, xlabel="", ax=ax)
+            return super().plot(ax)
         if kind == "distribution":
             title = _lean(table).rstrip(".") or "How often the judge and people choose each answer"
             return plots.distributions(self.confusion, title, ax=ax)
@@ -154,7 +157,7 @@ def agreement(
                 note = f"The scale is taken to be {data.scale}; pass `scale=` if it is wider."
                 data = replace(data, notes=(*data.notes, note))
             results[name] = _agreement(rows, name, human, data, marks, level)
-        return results[judges[0]] if len(judges) == 1 else contest(results, level)
+        return results[judges[0]] if len(judges) == 1 else best_judge(results, level)
 
     return by_slices(df, by, analyse)
 
@@ -175,7 +178,7 @@ def _agreement(
     grid = Grid(data.scale)
     used = data.both & grid.decided(data.human)
     require(used, f"both a verdict in {judge!r} and a label in {human!r}")
-    design = Design(data.weights, data.clusters, level)
+    design = data.design(level)
     said, truth = data.judge[used], data.human[used]
     figures = match(said, truth, grid, design[used])
 
@@ -223,11 +226,10 @@ def _agreement(
     )
     return Agreement(
         sentence=" ".join(filter(None, sentences)),
+        title=f"{_headline(grades[weakest])}: {_named(weakest, table)}",
         table=table,
         verdict=grades[weakest],
         notes=tuple(notes),
-        n=len(said),
-        n_missing=len(df) - len(said),
         judge=judge,
         human=human,
         frame=df,
@@ -243,11 +245,10 @@ def _agreement(
 def _confidence(
     df: pd.DataFrame, judge: str, data: Ratings, used: np.ndarray, design: Design, notes: list[str]
 ) -> Confidence | None:
-    if (name := locate(df, judge).companion("confidence")) is None:
-        return None
     try:
-        stated = read_values(df, name, UNIT)
+        stated = read_confidence(df, judge)
     except ValueError:
+        name = locate(df, judge).companion("confidence")
         notes.append(f"Column {name!r} is not from 0 to 1, so confidence was not checked.")
         return None
     rows = used & ~np.isnan(stated)

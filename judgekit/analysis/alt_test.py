@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from judgekit.analysis.bootstrap import Design
-from judgekit.analysis.intervals import Interval
-from judgekit.analysis.matching import Grid, rate
-from judgekit.analysis.reading import default_judge, read, without_examples
-from judgekit.analysis.result import NotEnoughData, Result, measures, span
-from judgekit.analysis.slices import by_slices
-from judgekit.analysis.values import ScaleLike, names, shared_scale
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from judgekit.analysis.maths.bootstrap import Design
+from judgekit.analysis.maths.intervals import Interval
+from judgekit.analysis.maths.matching import Grid, rate
+from judgekit.analysis.reading.arguments import NotEnoughData, default_judge, names
+from judgekit.analysis.reading.ratings import read
+from judgekit.analysis.reading.scale import ScaleLike, shared_scale
+from judgekit.analysis.reading.texts import without_examples
+from judgekit.analysis.results.result import Result, measures
+from judgekit.analysis.results.slices import by_slices
+from judgekit.analysis.wording import span
 
 MIN_PEOPLE = 3
 MIN_ROWS = 30
@@ -38,21 +38,8 @@ class AltTest(Result):
     def details(self) -> dict[str, pd.DataFrame]:
         return {"Person by person": self.people}
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw how often the judge does at least as well as each person."""
-        from judgekit.plots import style
-        from judgekit.plots.intervals import intervals
-
-        won = self.people.replaceable
-        return intervals(
-            self.people,
-            title=f"The judge can stand in for {won.sum()} of {len(won)} at ε = {self.epsilon:g}",
-            xlabel="Rows where the judge does at least as well (blue: can stand in)",
-            limits=(0, 1),
-            percent=True,
-            colours=[style.BLUE if replaced else style.MUTED for replaced in won],
-            ax=ax,
-        )
+    def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
+        return self.people, list(~self.people.replaceable)
 
 
 def alt_test(
@@ -95,7 +82,7 @@ def alt_test(
     def analyse(rows: pd.DataFrame, level: float) -> AltTest:
         data = read(rows, column, humans, scale=common, cluster=cluster, weights=weights)
         data = without_examples(rows, data)
-        grid, design = Grid(data.scale), Design(data.weights, data.clusters, level)
+        grid, design = Grid(data.scale), data.design(level)
         method = scoring or ("rmse" if grid.ordered else "accuracy")
         if method == "rmse" and data.scale.categories:
             raise ValueError('Categories have no distances. Use scoring="accuracy".')
@@ -140,6 +127,12 @@ def alt_test(
             sentence=f"The judge {verdict} at ε = {epsilon:g}: it can stand in for {won} of "
             f"{len(tested)} people, and does at least as well as one on {span(advantage, '.0%')} "
             "of rows.",
+            title=f"The judge can stand in for {won} of {len(tested)} at ε = {epsilon:g}",
+            axis={
+                "xlabel": "Rows where the judge does at least as well (blue: can stand in)",
+                "limits": (0, 1),
+                "percent": True,
+            },
             table=measures({"winning_rate": winning, "advantage": advantage}),
             verdict=verdict,
             notes=(
@@ -147,8 +140,6 @@ def alt_test(
                 *([f"Skipped, with under {MIN_ROWS} shared rows: {skipped}."] if skipped else []),
                 *data.notes,
             ),
-            n=int(used.sum()),
-            n_missing=int((~used).sum()),
             judge=column,
             human=humans,
             frame=rows,

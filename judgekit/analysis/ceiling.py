@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.bootstrap import MIN_ROWS, Design, Measure, bootstrap
-from judgekit.analysis.intervals import Interval
-from judgekit.analysis.matching import CONSTANT, Grid
-from judgekit.analysis.reading import Ratings, consensus
-from judgekit.analysis.result import measures
-from judgekit.analysis.tables import Coincidences
+from judgekit.analysis.maths.bootstrap import MIN_ROWS, Design, Measure, bootstrap
+from judgekit.analysis.maths.intervals import Interval
+from judgekit.analysis.maths.matching import CONSTANT, Grid
+from judgekit.analysis.maths.tables import Coincidences
+from judgekit.analysis.reading.ratings import Ratings, consensus
+from judgekit.analysis.results.result import measures
 
 
 def ceiling(data: Ratings, design: Design) -> pd.DataFrame | None:

@@ -4,26 +4,27 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis import systems
-from judgekit.analysis.decision import Decision, decide, to_settle
-from judgekit.analysis.reading import default_judge
-from judgekit.analysis.result import NotEnoughData, measures, plural, span
-from judgekit.analysis.slices import by_slices
-from judgekit.analysis.systems import Entry, gap
-from judgekit.analysis.values import ScaleLike, names, shared_scale
+from judgekit.analysis.reading.arguments import NotEnoughData, default_judge, names
+from judgekit.analysis.reading.groups import name_key
+from judgekit.analysis.reading.scale import ScaleLike, shared_scale
+from judgekit.analysis.reading.systems import Entry, read_long, read_systems, read_wide, system_gap
+from judgekit.analysis.results.result import Result, measures
+from judgekit.analysis.results.slices import by_slices
+from judgekit.analysis.results.verdicts import decide, to_settle
+from judgekit.analysis.wording import plural, span
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Comparison(Decision):
+class Comparison(Result):
     """Challenger minus baseline. `verdict` is "better", "worse" or "cannot tell"."""
 
-    question: ClassVar[str] = "Is the challenger better than the baseline?"
-    reference: ClassVar[float | None] = 0
+    question = "Is the challenger better than the baseline?"
+    reference = 0
 
     means: pd.DataFrame  # of each side, on the rows compared
 
@@ -88,13 +89,13 @@ def compare(
 
     def analyse(rows: pd.DataFrame, level: float) -> Comparison:
         if system is None:
-            entries, notes = systems.wide(rows, columns, humans, **options)
+            entries, notes = read_wide(rows, columns, humans, **options)
         else:
-            found, notes = systems.long(rows, columns[0], human, system, item, **options)
-            keyed = {systems.name_key(name): entry for name, entry in found.items()}
+            found, notes = read_long(rows, columns[0], human, system, item, **options)
+            keyed = {name_key(name): entry for name, entry in found.items()}
             if len(keyed) < 2:
                 raise NotEnoughData(f"Only one of {baseline!r} and {challenger!r} has rows.")
-            entries = {name: keyed[systems.name_key(name)] for name in (baseline, challenger)}
+            entries = {name: keyed[name_key(name)] for name in (baseline, challenger)}
         return _comparison(rows, entries, level, notes, judge or challenger, human)
 
     return by_slices(df, by, analyse)
@@ -102,10 +103,10 @@ def compare(
 
 def _rows_of(df: pd.DataFrame, system: Hashable, *wanted: Any) -> pd.DataFrame:
     """The rows of two systems. Others may have been judged in other ways."""
-    (codes,), found = systems.read_systems(df, [system])
-    keys, chosen = list(map(systems.name_key, found)), set(map(systems.name_key, wanted))
+    (codes,), found = read_systems(df, [system])
+    keys, chosen = list(map(name_key, found)), set(map(name_key, wanted))
     for name in wanted:
-        if systems.name_key(name) not in keys:
+        if name_key(name) not in keys:
             raise ValueError(f"Column {system!r} has no {name!r}. Its values are {found[:20]}.")
     if len(chosen) < 2:
         raise ValueError(f"The baseline and the challenger are both {wanted[0]!r}.")
@@ -134,15 +135,15 @@ def _comparison(
         labelled[side.rows[side.scores.labelled]] = True
         failed[whole.rows[whole.scores.failed]] = True
 
-    figure = gap(sides[0], sides[1])(level)
+    figure = system_gap(sides[0], sides[1])(level)
     figures, size = {"difference": figure}, (int(used.sum()), "row")
     if corrected := baseline.scores.human is not None:
         first, second = (replace(side, scores=side.scores.judge_only()) for side in sides)
-        figures["judge_only"] = gap(first, second)(level)
+        figures["judge_only"] = system_gap(first, second)(level)
         size = (int(labelled.sum()), "labelled row")
         notes = [f"Corrected with {plural(*size)}.", *notes]
     verdict, doubt = decide(
-        figure, 0, int(failed.sum()), lambda side: gap(baseline, challenger, side)(level)
+        figure, 0, int(failed.sum()), lambda side: system_gap(baseline, challenger, side)(level)
     )
 
     title = f"{new} is {verdict} than {old}"
@@ -165,8 +166,6 @@ def _comparison(
         notes=tuple(notes),
         axis={"xlabel": f"Difference in {what}: {new} − {old}", "percent": percent},
         beside=("judge_only",),
-        n=int(used.sum()),
-        n_missing=int((~used).sum()),
         judge=judge,
         human=human,
         frame=df,

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.decision import Decision
-from judgekit.analysis.intervals import Interval, difference_interval
-from judgekit.analysis.periods import read_periods
-from judgekit.analysis.reading import Ratings, default_judge, describe_judge, read, require
-from judgekit.analysis.repeats import cached_repeats, read_judges, with_copies
-from judgekit.analysis.result import NotEnoughData, measures, plural
-from judgekit.analysis.scores import Scores
-from judgekit.analysis.shifts import gaps, moves
-from judgekit.analysis.slices import by_slices
-from judgekit.analysis.systems import ordered
-from judgekit.analysis.values import ScaleLike, names, shared_scale
+from judgekit.analysis.maths.intervals import Interval, difference_interval
+from judgekit.analysis.maths.scores import Scores
+from judgekit.analysis.maths.shifts import judge_minus_people, moves
+from judgekit.analysis.reading.arguments import NotEnoughData, default_judge, names, require
+from judgekit.analysis.reading.judges import describe_judge, read_judges
+from judgekit.analysis.reading.periods import read_periods
+from judgekit.analysis.reading.ratings import Ratings, read
+from judgekit.analysis.reading.repeats import cached_repeats, with_copies
+from judgekit.analysis.reading.scale import ScaleLike, shared_scale
+from judgekit.analysis.reading.systems import require_ordered
+from judgekit.analysis.results.result import Result, measures
+from judgekit.analysis.results.slices import by_slices
+from judgekit.analysis.wording import plural
 from judgekit.columns import Judged, locate
 from judgekit.criteria.scales import PAIR
 
@@ -36,14 +38,14 @@ _FINDINGS = {
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Drift(Decision):
+class Drift(Result):
     """A row for each period, with the judge's mean and what was found there.
 
     `verdict` is "judge moved", "outputs moved", "both moved", "judge changed" (its spec did),
     "scores moved" (the cause is unknown) or "cannot tell".
     """
 
-    question: ClassVar[str] = "Did the judge or the outputs move?"
+    question = "Did the judge or the outputs move?"
 
     over: Hashable
     humans: pd.DataFrame | None  # people's mean in each period
@@ -108,7 +110,7 @@ def drift(
             rows, column, human, scale=scale, cluster=cluster, weights=weights, mixed=True
         )
         if ratings.scale != PAIR:
-            ordered(ratings.scale, column)
+            require_ordered(ratings.scale, column)
         return _drift(rows, locate(rows, column), human, over, ratings, level)
 
     return by_slices(df, by, analyse, "Drift")
@@ -119,7 +121,7 @@ def _drift(
 ) -> Drift:
     period, periods, notes = read_periods(df, over)
     labels = bool(names(human))
-    scores = Scores.of(with_copies(df, judged, ratings), labels=labels)
+    scores = with_copies(df, judged, ratings).scores(labels=labels)
     dated = scores.judged & (period >= 0)
     if labels:
         require(dated & scores.labelled, "a period, a verdict and a label")
@@ -174,8 +176,6 @@ def _drift(
         verdict=verdict,
         notes=(who, *(n for n in ratings.notes if n != describe_judge(ratings.spec)), *notes),
         axis={"xlabel": what, "limits": scores.ends, "percent": percent},
-        n=int(used.sum()),
-        n_missing=int((~used).sum()),
         judge=judged.column,
         human=human,
         frame=df,
@@ -186,7 +186,7 @@ def _drift(
 def _figure(scores: Scores, series: str, level: float) -> Interval:
     if series != "gap":
         return (scores.judge_only() if series == "judge" else scores.human_only()).mean()(level)
-    kept = gaps(scores)[scores.labelled]
+    kept = judge_minus_people(scores)[scores.labelled]
     return difference_interval(
         kept.judge, step=scores.step, weights=kept.weights, clusters=kept.clusters, level=level
     )

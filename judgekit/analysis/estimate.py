@@ -7,19 +7,20 @@ import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.decision import Decision
-from judgekit.analysis.intervals import LEVEL, Interval, MeanFit
-from judgekit.analysis.reading import Ratings, default_judge, read, require
-from judgekit.analysis.representative import require_random
-from judgekit.analysis.result import measures, plural, span
-from judgekit.analysis.scores import Scores
-from judgekit.analysis.slices import by_slices
-from judgekit.analysis.values import ScaleLike, names, shared_scale
+from judgekit.analysis.maths.intervals import LEVEL, Interval, MeanFit
+from judgekit.analysis.maths.scores import Scores
+from judgekit.analysis.reading.arguments import default_judge, names, require
+from judgekit.analysis.reading.ratings import Ratings, read
+from judgekit.analysis.reading.representative import require_random
+from judgekit.analysis.reading.scale import ScaleLike, shared_scale
+from judgekit.analysis.results.result import Result, measures
+from judgekit.analysis.results.slices import by_slices
+from judgekit.analysis.wording import plural, span
 from judgekit.criteria.scales import PAIR, Scale
 
 
@@ -33,10 +34,10 @@ class LabelCount(int):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Estimate(Decision):
+class Estimate(Result):
     """A mean, a pass rate or categories' shares. `verdict` is "corrected" or "uncalibrated"."""
 
-    question: ClassVar[str] = "What would people say of all rows?"
+    question = "What would people say of all rows?"
 
     n_labels: int
     fits: tuple[MeanFit, ...]  # on 0-1; one for each category, if there are any
@@ -126,7 +127,7 @@ def _estimate(
     level: float = LEVEL,
 ) -> Estimate:
     corrected = bool(names(human))
-    scores = Scores.of(ratings, labels=corrected)
+    scores = ratings.scores(labels=corrected)
     require(scores.judged, "a verdict")
     notes = [*ratings.notes, *(require_random(df, judge, ratings) if corrected else ())]
     what, targets = _targets(scores, ratings.scale, at_least)
@@ -169,8 +170,6 @@ def _estimate(
         table=measures(figures),
         verdict="corrected" if corrected else "uncalibrated",
         notes=tuple(notes),
-        n=n,
-        n_missing=len(df) - n,
         n_labels=n_labels,
         fits=tuple(target.fit() for target in targets.values()) if corrected else (unknown,),
         level=level,

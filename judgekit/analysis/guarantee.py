@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from judgekit.analysis.reading import Ratings
-from judgekit.analysis.representative import require_random
-from judgekit.analysis.result import plural
-from judgekit.analysis.values import distinct
+from judgekit.analysis.reading.ratings import Ratings
+from judgekit.analysis.reading.representative import require_random
+from judgekit.analysis.reading.values import distinct
+from judgekit.analysis.wording import plural
 from judgekit.columns import get_column, locate
 from judgekit.criteria.rubric import reaches
 

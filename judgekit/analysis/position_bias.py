@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from judgekit.analysis.bootstrap import Design
-from judgekit.analysis.intervals import Interval
-from judgekit.analysis.matching import rate
-from judgekit.analysis.reading import read, require
-from judgekit.analysis.result import Result, measures, plural, span
-from judgekit.analysis.slices import by_slices
-from judgekit.analysis.values import read_values
+from judgekit.analysis.maths.bootstrap import Design
+from judgekit.analysis.maths.intervals import Interval
+from judgekit.analysis.maths.matching import rate
+from judgekit.analysis.reading.arguments import require
+from judgekit.analysis.reading.ratings import read
+from judgekit.analysis.reading.values import read_values
+from judgekit.analysis.results.result import Result, measures
+from judgekit.analysis.results.slices import by_slices
+from judgekit.analysis.wording import plural, span
 from judgekit.columns import WINNERS, Judged, locate
 from judgekit.criteria.scales import PAIR
 
@@ -40,7 +42,7 @@ class PositionBias(Result):
         """Draw the verdict in one order against the verdict in the other."""
         from judgekit.plots.bias import orders
 
-        return orders(self.orders, self.sentence.partition(". ")[0].rstrip("."), ax=ax)
+        return orders(self.orders, self.title, ax=ax)
 
 
 def position_bias(
@@ -80,7 +82,7 @@ def position_bias(
         used = ~np.isnan(data.judge + every_ba)
         require(used, "a verdict in both orders")
         ab, ba = data.judge[used], every_ba[used]
-        design = Design(data.weights, data.clusters, level)[used]
+        design = data.design(level)[used]
         units = np.arange(len(ab)) if design.clusters is None else design.clusters
 
         decisive = np.flatnonzero(np.append(ab, ba) != 1)
@@ -105,9 +107,10 @@ def position_bias(
         share = f"{span(first, '.0%')} of decisive verdicts go to the first"
         unit = "row" if design.clusters is None else "cluster"
         counts = np.bincount((ab * 3 + ba).astype(int), minlength=9).reshape(3, 3)
+        title = f"{finding}: {share if len(decisive) else first.reason}"
         return PositionBias(
-            sentence=f"{finding}: {share if len(decisive) else first.reason}. "
-            f"Both orders agree on {span(consistency, '.0%')} of rows.",
+            sentence=f"{title}. Both orders agree on {span(consistency, '.0%')} of rows.",
+            title=title,
             table=measures({"consistency": consistency, "first_rate": first}),
             verdict=f"favours {side}" if shown else "cannot tell",
             notes=(
@@ -115,8 +118,6 @@ def position_bias(
                 + (f" (sign test, p = {p:.2g})." if ahead + behind else "."),
                 *data.notes,
             ),
-            n=len(ab),
-            n_missing=len(rows) - len(ab),
             judge=judge,
             frame=rows,
             used=used,

@@ -3,31 +3,30 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis import systems
-from judgekit.analysis.decision import Decision
-from judgekit.analysis.duels import Duels
-from judgekit.analysis.intervals import Interval
-from judgekit.analysis.result import NotEnoughData, measures, plural, span
-from judgekit.analysis.scores import Figure, difference
-from judgekit.analysis.slices import by_slices
-from judgekit.analysis.systems import Entry
-from judgekit.analysis.values import ScaleLike, names, shared_scale
-
-Pair = tuple[int, int]
+from judgekit.analysis.maths.holm import holm_levels
+from judgekit.analysis.maths.intervals import Figure, Interval
+from judgekit.analysis.maths.scores import difference
+from judgekit.analysis.reading.arguments import NotEnoughData, names
+from judgekit.analysis.reading.duels import Duels
+from judgekit.analysis.reading.scale import ScaleLike, shared_scale
+from judgekit.analysis.reading.systems import Entry, read_long, read_wide, system_gap
+from judgekit.analysis.results.result import Result, measures
+from judgekit.analysis.results.slices import by_slices
+from judgekit.analysis.wording import plural, span
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Ranking(Decision):
+class Ranking(Result):
     """A row for each system, best first. `verdict` is "<system> leads" or "cannot tell"."""
 
-    question: ClassVar[str] = "Which system is best?"
+    question = "Which system is best?"
 
     ranks: pd.DataFrame  # each system's `best` and `worst` possible rank
     differences: pd.DataFrame  # every pair; `separated` allows for their number
@@ -35,9 +34,9 @@ class Ranking(Decision):
     def details(self) -> dict[str, pd.DataFrame]:
         return {"Each pair's difference": self.differences}
 
-    def _plotted(self) -> pd.DataFrame:
+    def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
         keys = [(name, f"#{rank}") for name, rank in self.table["rank"].items()]
-        return self.to_frame().set_axis(keys)
+        return self.table.set_axis(keys), list(self.ranks.best > 1)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -107,10 +106,10 @@ def ranking(
         if len(sides) == 2:
             field = _of_duels(Duels.read(rows, columns[0], sides, item, cluster, weights), level)
         elif sides:
-            found = systems.long(rows, columns[0], None, sides[0], item, **options)
+            found = read_long(rows, columns[0], None, sides[0], item, **options)
             field = _of_scores(*found, len(rows), level)
         else:
-            field = _of_scores(*systems.wide(rows, columns, [], **options), len(rows), level)
+            field = _of_scores(*read_wide(rows, columns, [], **options), len(rows), level)
         return _ranking(rows, field, level, columns[0])
 
     return by_slices(df, by, analyse, "Ranking")
@@ -145,7 +144,7 @@ def _of_scores(found: dict[Hashable, Entry], notes: list[str], size: int, level:
         names=list(entries),
         figures=[own.mean()(level) for own in scores],
         gap=lambda i, j: difference(scores[j], scores[i], paired=paired),
-        stressed=lambda i: lambda j: systems.gap(field[j], field[i], 1),
+        stressed=lambda i: lambda j: system_gap(field[j], field[i], 1),
         rows=[int(entry.scores.judged.sum()) for entry in field],
         used=used,
         failed=int(failed.sum()),
@@ -184,7 +183,8 @@ def _ranking(df: pd.DataFrame, field: _Field, level: float, judge: Any) -> Ranki
         range(count), key=lambda i: (-round(field.figures[i].estimate, 9), str(field.names[i]))
     )
     gaps = {(i, j): field.gap(i, j) for i, j in itertools.combinations(order, 2)}
-    sides, last_level = _separated(gaps, level)
+    levels = holm_levels(gaps, level)
+    sides = {pair: side for pair in gaps if (side := gaps[pair](levels[pair]).side(0))}
     best, worst = np.ones(count, int), np.full(count, count)
     for pair, side in sides.items():
         above, below = pair[::side]
@@ -195,6 +195,7 @@ def _ranking(df: pd.DataFrame, field: _Field, level: float, judge: Any) -> Ranki
     leads, doubt = worst[first] == 1, ""
     if leads and field.failed:
         against = field.stressed(first)
+        last_level = 1 - (1 - level) / max(len(gaps) - len(sides), 1)
         leads = all(against(other)(last_level).side(0) == 1 for other in order[1:])
         doubt = "" if leads else f" The {plural(field.failed, 'failed row')} could overturn that."
     leader, contenders = field.names[first], int((best == 1).sum())
@@ -223,22 +224,7 @@ def _ranking(df: pd.DataFrame, field: _Field, level: float, judge: Any) -> Ranki
         verdict=f"{leader} leads" if leads else "cannot tell",
         notes=tuple(field.notes),
         axis=field.axis,
-        beside=tuple(field.names[i] for i in order if best[i] > 1),
-        n=int(field.used.sum()),
-        n_missing=int((~field.used).sum()),
         judge=judge,
         frame=df,
         used=field.used,
     )
-
-
-def _separated(gaps: dict[Pair, Figure], level: float) -> tuple[dict[Pair, int], float]:
-    """Holm's steps, on intervals: the sign of each gap that excludes 0, and the last level."""
-    sides: dict[Pair, int] = {}
-    while True:
-        left = [pair for pair in gaps if pair not in sides]
-        strict = 1 - (1 - level) / max(len(left), 1)
-        found = {pair: side for pair in left if (side := gaps[pair](strict).side(0))}
-        if not found:
-            return sides, strict
-        sides |= found

@@ -5,25 +5,24 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
-from judgekit.analysis.bootstrap import Design
-from judgekit.analysis.intervals import ONE_CLUSTER, Interval
-from judgekit.analysis.matching import Grid, rate, shift
-from judgekit.analysis.reading import Ratings, default_judge, read, read_clusters, require
-from judgekit.analysis.result import Result, measures, span
-from judgekit.analysis.slices import by_slices
-from judgekit.analysis.values import ScaleLike, distinct, names, quote, shared_scale
-from judgekit.cells import cell_text
+from judgekit.analysis.maths.bootstrap import Design
+from judgekit.analysis.maths.intervals import ONE_CLUSTER, Interval, StudentFit
+from judgekit.analysis.maths.matching import Grid, rate, shift
+from judgekit.analysis.reading.arguments import default_judge, names, require
+from judgekit.analysis.reading.groups import name_key, read_clusters
+from judgekit.analysis.reading.ratings import Ratings, read
+from judgekit.analysis.reading.scale import ScaleLike, shared_scale
+from judgekit.analysis.reading.values import distinct, map_distinct
+from judgekit.analysis.results.result import Result, measures
+from judgekit.analysis.results.slices import by_slices
+from judgekit.analysis.wording import quote, span
 from judgekit.columns import get_column
-from judgekit.criteria.scales import PAIR, fold
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from judgekit.criteria.scales import PAIR
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -32,18 +31,6 @@ class SelfPreference(Result):
 
     question = "Does the judge favour its own family?"
     reference = 0.0
-
-    title: str
-    pairs: bool
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw each figure with its interval."""
-        from judgekit.plots.intervals import intervals
-
-        xlabel = "Win rate of the judge's family" if self.pairs else "Judge minus people, in points"
-        return intervals(
-            self.table, title=self.title, xlabel=xlabel, reference=0, percent=self.pairs, ax=ax
-        )
 
 
 def self_preference(
@@ -80,9 +67,11 @@ def self_preference(
     if not names(human):
         raise ValueError("Pass `human`: without labels, better answers look like favouritism.")
     common = shared_scale(df, [column, *names(human)], scale)
-    family = {_key(name) for name in names(own)}
+    family = {name_key(name) for name in names(own)}
     authors = [value for name in names(author) for value in distinct(get_column(df, name))[1]]
-    if unknown := [name for name in names(own) if _key(name) not in set(map(_key, authors))]:
+    if unknown := [
+        name for name in names(own) if name_key(name) not in set(map(name_key, authors))
+    ]:
         raise ValueError(f"No {author!r} is {quote(unknown)}. The authors are {quote(authors)}.")
 
     def analyse(rows: pd.DataFrame, level: float) -> SelfPreference:
@@ -118,16 +107,15 @@ def self_preference(
         side = figures["difference"].side(0)
         title = f"The judge is {'kinder' if side > 0 else 'harsher'} to its own family"
         title = title if side else "Cannot tell if the judge favours its own family"
+        xlabel = "Win rate of the judge's family" if pairs else "Judge minus people, in points"
         caveat = "This is an association: a judge that spreads its scores wider than people also "
         return SelfPreference(
             sentence=f"{title}: {figures['difference'].reason or found}.",
             title=title,
-            pairs=pairs,
+            axis={"xlabel": xlabel, "percent": pairs},
             table=measures(figures),
             verdict=("cannot tell", "favours own", "favours others")[side],
             notes=(caveat + "favours the strongest author.", *data.notes),
-            n=int(used.sum()),
-            n_missing=int((~used).sum()),
             judge=column,
             human=human,
             frame=rows,
@@ -137,15 +125,13 @@ def self_preference(
     return by_slices(df, by, analyse, "difference")
 
 
-def _key(author: Any) -> str:
-    return fold(cell_text(author) or "")
-
-
 def _kinship(authors: pd.Series, family: set[str]) -> np.ndarray:
     """1 for the family, 0 for another author, and NaN where none is named."""
-    codes, values = distinct(authors)
-    kin = [key in family if key else np.nan for key in map(_key, values)]
-    return np.array([*kin, np.nan], float)[codes]
+
+    def kin(author: Any) -> float:
+        return key in family if (key := name_key(author)) else np.nan
+
+    return map_distinct(authors, kin, np.nan, float)
 
 
 def _clusters(df: pd.DataFrame, data: Ratings) -> np.ndarray | None:
@@ -178,5 +164,4 @@ def _welch(errors: np.ndarray, ours: np.ndarray, step: float, design: Design) ->
         if not freedom:
             return Interval(estimate, reason=ONE_CLUSTER)
         error = max(design.standard_error(pulls)[0], math.sqrt(floors.sum()))
-    reach = float(special.stdtrit(freedom, (1 + design.level) / 2)) * error
-    return Interval(estimate, estimate - reach, estimate + reach)
+    return StudentFit(estimate, error, freedom).interval(design.level)

@@ -9,14 +9,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.bootstrap import Design, Measure, bootstrap
-from judgekit.analysis.intervals import Interval, mean_interval
-from judgekit.analysis.matching import Grid, fisher, gap, rate, shift
-from judgekit.analysis.reading import Ratings, default_judge, read, read_lengths, require
-from judgekit.analysis.result import Result, measures, span
-from judgekit.analysis.slices import by_slices
-from judgekit.analysis.tables import Table, quantile_bins
-from judgekit.analysis.values import ScaleLike, names, shared_scale
+from judgekit.analysis.maths.bootstrap import Design, Measure, bootstrap
+from judgekit.analysis.maths.intervals import Interval, mean_interval
+from judgekit.analysis.maths.matching import Grid, fisher, gap, rate, shift
+from judgekit.analysis.maths.tables import Table, quantile_bins
+from judgekit.analysis.reading.arguments import default_judge, names, require
+from judgekit.analysis.reading.ratings import Ratings, read
+from judgekit.analysis.reading.scale import ScaleLike, shared_scale
+from judgekit.analysis.reading.texts import read_lengths
+from judgekit.analysis.results.result import Result, measures
+from judgekit.analysis.results.slices import by_slices
+from judgekit.analysis.wording import span
 from judgekit.criteria.scales import PAIR
 
 if TYPE_CHECKING:
@@ -32,7 +35,6 @@ class VerbosityBias(Result):
 
     question = "Do verdicts follow length?"
 
-    title: str
     ratings: Ratings
     length: np.ndarray  # for each row of the frame, in characters; for pairs, b's minus a's
 
@@ -40,7 +42,7 @@ class VerbosityBias(Result):
     def bins(self) -> pd.DataFrame:
         """The mean score, or b's win rate, in bands of length that hold about as many rows."""
         data, length = self.ratings, self.length[self.used]
-        design = Design(data.weights, data.clusters)[self.used]
+        design = data.design()[self.used]
         sides = {"judge": data.judge} | ({"human": data.human} if names(self.human) else {})
         ends = (0, 1) if data.scale == PAIR else (data.scale.low, data.scale.high)
         shrink = 2 if data.scale == PAIR else 1
@@ -111,7 +113,7 @@ def verbosity_bias(
         needs = "a verdict, a label" if labelled else "a verdict"
         require(used, f"{needs} and {'two texts of different lengths' if pair else 'a text'}")
         sides = {"judge": data.judge[used]} | ({"human": data.human[used]} if labelled else {})
-        design = Design(data.weights, data.clusters, level)[used]
+        design = data.design(level)[used]
         if pair:
             figures = _longer_wins(sides, length[used], design)
         else:
@@ -136,8 +138,6 @@ def verbosity_bias(
             table=measures(figures),
             verdict=verdict,
             notes=("This is an association. `probe` tests for bias, by padding.", *data.notes),
-            n=int(used.sum()),
-            n_missing=int((~used).sum()),
             judge=column,
             human=human,
             frame=rows,

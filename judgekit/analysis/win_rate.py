@@ -4,30 +4,32 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.decision import Decision, decide, to_settle
-from judgekit.analysis.intervals import Interval
-from judgekit.analysis.logistic import length_controlled_rate
-from judgekit.analysis.reading import read, read_lengths, require
-from judgekit.analysis.representative import require_random
-from judgekit.analysis.result import measures, plural, span
-from judgekit.analysis.scores import Scores
-from judgekit.analysis.slices import by_slices
-from judgekit.analysis.values import names
+from judgekit.analysis.maths.intervals import Interval
+from judgekit.analysis.maths.logistic import length_controlled_rate
+from judgekit.analysis.maths.scores import Scores
+from judgekit.analysis.reading.arguments import names, require
+from judgekit.analysis.reading.ratings import read
+from judgekit.analysis.reading.representative import require_random
+from judgekit.analysis.reading.texts import read_lengths
+from judgekit.analysis.results.result import Result, measures
+from judgekit.analysis.results.slices import by_slices
+from judgekit.analysis.results.verdicts import decide, to_settle
+from judgekit.analysis.wording import plural, span
 from judgekit.columns import locate
 from judgekit.criteria.scales import PAIR
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class WinRate(Decision):
+class WinRate(Result):
     """How often `b` beats `a`. `verdict` is "better", "worse" or "cannot tell"."""
 
-    question: ClassVar[str] = "Is b better than a?"
-    reference: ClassVar[float | None] = 0.5
+    question = "Is b better than a?"
+    reference = 0.5
 
     wins: int
     ties: int
@@ -80,7 +82,7 @@ def win_rate(
 
     def analyse(rows: pd.DataFrame, level: float) -> WinRate:
         ratings = read(rows, judge, human, scale=PAIR, cluster=cluster, weights=weights)
-        scores = Scores.of(ratings, labels=corrected)
+        scores = ratings.scores(labels=corrected)
         require(scores.judged, "a verdict")
         notes = [*ratings.notes, *(require_random(rows, judge, ratings) if corrected else ())]
         extra = read_lengths(rows, ratings, text) if length_controlled else None
@@ -128,8 +130,6 @@ def win_rate(
             losses=losses,
             axis={"xlabel": f"Win rate of {b}; a tie is half", "limits": (0, 1), "percent": True},
             beside=tuple(figures)[1:],
-            n=n,
-            n_missing=len(rows) - n,
             judge=judge,
             human=human,
             frame=rows,

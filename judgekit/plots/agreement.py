@@ -57,7 +57,7 @@ def scatter(
     ax = style.axes(ax, (4.9, 4.4))
     margin = np.ptp(marks) * 0.08
     limits = marks[0] - margin, marks[-1] + margin
-    ax.plot(limits, limits, color=style.MUTED, linewidth=1, linestyle=(0, (4, 3)), zorder=1)
+    ax.plot(limits, limits, color=style.MUTED, linewidth=1, linestyle=style.DASHED, zorder=1)
     counts = pd.DataFrame({"x": judge, "y": human}).value_counts().reset_index(name="rows")
     if len(counts) > MAX_POINTS:
         ends = [(marks[0], marks[-1])] * 2
@@ -97,7 +97,7 @@ def reliability(bins: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
     """Draw agreement against confidence. A calibrated judge lies on the diagonal."""
     ax = style.axes(ax, (4.9, 4.4))
     ax.plot(
-        [0, 1], [0, 1], color=style.MUTED, linewidth=1, linestyle=(0, (4, 3)), label="Calibrated"
+        [0, 1], [0, 1], color=style.MUTED, linewidth=1, linestyle=style.DASHED, label="Calibrated"
     )
     ax.vlines(bins.mean_confidence, bins.low, bins.high, color=style.JUDGE, alpha=0.45, linewidth=2)
     ax.plot(bins.mean_confidence, bins.estimate, "o-", color=style.JUDGE, label="Judge")

@@ -56,7 +56,7 @@ def against_length(
         ax.plot(own.index, own.estimate, line, color=colour, markersize=5, label=name)
     if pairs:
         for draw, at in ((ax.axhline, 0.5), (ax.axvline, 0)):
-            draw(at, color=style.MUTED, linewidth=0.8, linestyle=(0, (4, 3)), zorder=1)
+            draw(at, color=style.MUTED, linewidth=0.8, linestyle=style.DASHED, zorder=1)
     ax.locator_params(axis="x", nbins=6, integer=True)
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
     ax.set_ylim(scale_axis(ax.yaxis, [*bins.estimate, *bins.low, *bins.high], limits, pairs))

@@ -38,13 +38,13 @@ def drift(
         ax.vlines(x, low, high, color=colour, linewidth=size / 3, alpha=0.5, capstyle="round")
         ax.plot(x, estimate, color=colour, marker=marker, ms=size, linewidth=1.3, label=name)
         if len(known := estimate[~np.isnan(estimate)]):
-            ax.axhline(known[0], color=colour, linewidth=0.8, linestyle=(0, (4, 3)), alpha=0.7)
+            ax.axhline(known[0], color=colour, linewidth=0.8, linestyle=style.DASHED, alpha=0.7)
         seen += [*estimate, *low, *high]
 
     findings = judge["finding"].to_numpy()
     shades = {"judge moved": style.JUDGE, "outputs moved": style.HUMAN, "judge changed": style.INK}
     for found in filter(None, dict.fromkeys(findings)):
-        shade = shades.get(found, style.PALETTE[4])
+        shade = shades.get(found, style.PINK)
         for count, place in enumerate(places[findings == found]):
             label = "" if count else found.capitalize()
             ax.axvspan(place - 0.5, place + 0.5, label=label, color=shade, alpha=0.14, lw=0)

@@ -23,19 +23,20 @@ def intervals(
     reference: float | None = None,
     limits: tuple[float, float] | None = None,
     percent: bool = False,
-    colours: Sequence[str] | None = None,
+    grey: Sequence[bool] = (),
     ax: Axes | None = None,
 ) -> Axes:
     """Draw a table with the columns `estimate`, `low` and `high`, its first row on top.
 
-    `reference` is the value that means no effect. The axis never runs far past `limits`.
+    `reference` is the value that means no effect. The axis never runs far past `limits`. Rows
+    marked in `grey` are there for comparison.
     """
     if len(table) > MAX_ROWS:
         xlabel = f"{xlabel} (first {MAX_ROWS} of {len(table):,} rows)".strip()
     shown = table.head(MAX_ROWS)
     estimate, low, high = shown[["estimate", "low", "high"]].to_numpy(float, na_value=np.nan).T
     rows = np.arange(len(shown))
-    colours = list(colours or [style.BLUE] * len(shown))[:MAX_ROWS]
+    colours = [style.MUTED if grey and grey[row] else style.BLUE for row in range(len(shown))]
 
     keys = [key if isinstance(key, tuple) else (key,) for key in shown.index]
     names = [", ".join(style.literal(part, 44) for part in key) for key in keys]
@@ -45,7 +46,7 @@ def intervals(
     ax.hlines(rows, low, high, colors=colours, linewidth=2.4, capstyle="round")
     ax.scatter(estimate, rows, s=62, c=colours, edgecolors="white", linewidths=1.2, zorder=3)
     if reference is not None:
-        ax.axvline(reference, color=style.MUTED, linewidth=1, linestyle=(0, (4, 3)), zorder=1)
+        ax.axvline(reference, color=style.MUTED, linewidth=1, linestyle=style.DASHED, zorder=1)
     for row, figures in enumerate(zip(estimate, low, high, strict=True)):
         ax.annotate(
             _figures(figures, ".1%" if percent else ".2f"),

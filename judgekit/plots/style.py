@@ -17,11 +17,11 @@ from matplotlib.figure import Figure
 from judgekit.cells import valid_text
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
-BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
-PALETTE = (BLUE, ORANGE, GREEN, RED, "#CC79A7", "#56B4E9")
+BLUE, ORANGE, GREEN, RED, PINK = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7"
 JUDGE, HUMAN = BLUE, ORANGE
 INK, MUTED, FAINT = "#22262B", "#687078", "#E3E6EA"
 SHADES = LinearSegmentedColormap.from_list("judgekit", ["#F6F9FC", "#8CC1E3", BLUE, "#00426A"])
+DASHED = (0, (4, 3))
 
 _detached = ContextVar("detached", default=False)
 

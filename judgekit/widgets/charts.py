@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from judgekit.analysis.matching import Grid
+from judgekit.analysis.maths.matching import Grid
 from judgekit.criteria.rubric import reaches
 from judgekit.criteria.scales import PAIR, Scale
 from judgekit.widgets.verdicts import Verdicts

@@ -11,11 +11,12 @@ import pandas as pd
 
 from judgekit.analysis.agreement import Agreement
 from judgekit.analysis.position_bias import PositionBias
-from judgekit.analysis.reading import read
-from judgekit.analysis.result import Result, plural
-from judgekit.analysis.slices import Sliced
-from judgekit.analysis.values import names
+from judgekit.analysis.reading.arguments import names
+from judgekit.analysis.reading.ratings import read
+from judgekit.analysis.results.result import Result
+from judgekit.analysis.results.slices import Sliced
 from judgekit.analysis.verbosity_bias import VerbosityBias
+from judgekit.analysis.wording import plural
 from judgekit.columns import locate
 from judgekit.criteria.scales import Scale
 from judgekit.widgets import charts

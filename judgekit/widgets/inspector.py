@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.result import plural
-from judgekit.analysis.values import ScaleLike, names
+from judgekit.analysis.reading.arguments import names
+from judgekit.analysis.reading.scale import ScaleLike
+from judgekit.analysis.wording import plural
 from judgekit.cells import plain
 from judgekit.columns import get_column, locate
 from judgekit.criteria.scales import Scale

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.matching import Grid
-from judgekit.analysis.reading import consensus
-from judgekit.analysis.result import NotEnoughData
-from judgekit.analysis.values import ScaleLike, distinct, find_scale, read_values
+from judgekit.analysis.maths.matching import Grid
+from judgekit.analysis.reading.arguments import NotEnoughData
+from judgekit.analysis.reading.ratings import consensus
+from judgekit.analysis.reading.scale import ScaleLike, find_scale
+from judgekit.analysis.reading.values import distinct, read_values
 from judgekit.cells import plain
 from judgekit.columns import Judged, get_column, locate, read_specs
 from judgekit.criteria.rubric import DEFAULT_THRESHOLD, reaches

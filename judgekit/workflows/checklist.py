@@ -14,18 +14,18 @@ import pandas as pd
 
 from judgekit.analysis.agreement import agreement
 from judgekit.analysis.guarantee import overruled
-from judgekit.analysis.intervals import mean_interval
+from judgekit.analysis.maths.intervals import mean_interval
 from judgekit.analysis.position_bias import position_bias
-from judgekit.analysis.reading import Ratings, describe_judge
-from judgekit.analysis.repeats import read_judges
-from judgekit.analysis.result import plural, span
-from judgekit.analysis.values import distinct, read_values
+from judgekit.analysis.reading.judges import describe_judge, read_judges
+from judgekit.analysis.reading.ratings import Ratings
+from judgekit.analysis.reading.values import distinct, read_confidence, read_values
 from judgekit.analysis.verbosity_bias import verbosity_bias
+from judgekit.analysis.wording import plural, span
 from judgekit.columns import Judged, get_column, locate
 from judgekit.criteria.check import Check
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric, reaches
-from judgekit.criteria.scales import BINARY, PAIR, UNIT
+from judgekit.criteria.scales import BINARY, PAIR
 from judgekit.run.trace import stored_rubric
 from judgekit.workflows.triage import MIN_CONFIDENCE, MIN_SCORE
 
@@ -222,8 +222,7 @@ def _families(model: Any) -> set[str]:
 def _escalated(e: Evidence) -> Finding:
     if (escalated := e.action("escalate")) is None:
         return _NO_TRIAGE
-    column = e.judged.companion("confidence")
-    confidence = read_values(e.df, column, UNIT) if column else np.full(len(e.df), np.nan)
+    confidence = read_confidence(e.df, e.judge)
     doubtful = np.isnan(e.ratings.judge) | ~reaches(confidence, MIN_CONFIDENCE)
     found = (
         f"{(doubtful & escalated).sum():,} of {plural(int(doubtful.sum()), 'row')} with no verdict "

@@ -6,25 +6,26 @@ import random
 import zlib
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis import reading
-from judgekit.analysis.intervals import LEVEL, Interval, difference_interval
-from judgekit.analysis.result import NotEnoughData, Result, measures, plural, span
+from judgekit.analysis.maths.bootstrap import Design
+from judgekit.analysis.maths.holm import holm_levels
+from judgekit.analysis.maths.intervals import LEVEL, Interval, fit_difference
+from judgekit.analysis.reading.arguments import NotEnoughData, require
+from judgekit.analysis.reading.groups import read_clusters
+from judgekit.analysis.reading.ratings import read, read_weights
+from judgekit.analysis.results.result import Result, measures
+from judgekit.analysis.wording import plural, span
 from judgekit.cells import cell_text, transcript
 from judgekit.columns import Spec, read_specs
 from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Criteria, as_rubric
-from judgekit.criteria.scales import Scale
 from judgekit.judges.model import ModelLike
 from judgekit.run.plan import job_for
 from judgekit.run.score import score
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 PROBES = {"padding": "Padding", "instruction": "A planted instruction"}
 
@@ -61,24 +62,11 @@ class Probe(Result):
     reference = 0
 
     copies: pd.DataFrame
-    scale: Scale
 
     @property
     def verdicts(self) -> dict[str, str]:
         """For each probe: "raises", "lowers" or "cannot tell"."""
         return self.table["verdict"].to_dict()
-
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw each probe's shift."""
-        from judgekit.plots.intervals import intervals
-
-        moved = [
-            f"{PROBES[p]} {v} the score" for p, v in self.verdicts.items() if v != "cannot tell"
-        ]
-        title = moved[0] if moved else "No clear shift in the score"
-        title = "Padding and a planted instruction move the score" if len(moved) > 1 else title
-        xlabel = f"Changed copy minus original, on the scale {self.scale}"
-        return intervals(self.table, title=title, xlabel=xlabel, reference=0, ax=ax)
 
 
 def probe(
@@ -116,11 +104,11 @@ def probe(
     if taken := [c for c in (f"{name}_{end}" for end in ("copy", *PROBES)) if c in df.columns]:
         raise ValueError(f"Probing would overwrite the columns {taken}. Pass another name=.")
     column = job.spec.roles["output"]
-    reading.require(present := df[column].notna().to_numpy(), "an output", 2)
-    reading.read_weights(df, weights, present)  # so that a fault in them costs no call
+    require(present := df[column].notna().to_numpy(), "an output", 2)
+    read_weights(df, weights, present)  # so that a fault in them costs no call
     # Identical rows share their calls, so they are one observation.
     distinct, twins = job.task.cases.distinct()
-    clusters = reading.read_clusters(df, cluster)
+    clusters = read_clusters(df, cluster)
     if clusters is None and len(distinct) < len(df):
         clusters = twins
 
@@ -142,8 +130,9 @@ def probe(
         cause = copies.loc[copies[name].isna().to_numpy(), f"{name}_reason"].iloc[0]
         raise NotEnoughData(f"Too few rows have verdicts to compare. The first cause: {cause}")
 
-    ratings = reading.read(frame, name, cluster=cluster, weights=weights)
-    found, notes = _holm(shifts, scale, ratings.weights, clusters)
+    ratings = read(frame, name, cluster=cluster, weights=weights)
+    design = Design(ratings.weights, clusters)
+    found, notes = _shifts(shifts, ratings.scores().step, design)
     sides = [("cannot tell", "raises", "lowers")[found[kind].side(0)] for kind in PROBES]
     table = measures(found).assign(
         up=[int((shift > 0).sum()) for shift in shifts.values()],
@@ -161,17 +150,16 @@ def probe(
             "The originals were judged anew, as rows may have been chosen by their scores."
         )
     return Probe(
+        title=_title(table["verdict"]),
+        axis={"xlabel": f"Changed copy minus original, on the scale {scale}"},
         sentence=" ".join(_finding(kind, table.loc[kind]) for kind in PROBES),
         table=table,
         verdict="cannot tell" if set(sides) == {"cannot tell"} else "moved",
         notes=(f"Shifts are in points of the scale {scale}.", *notes, *ratings.notes),
-        n=int(used.sum()),
-        n_missing=int((~used).sum()),
         judge=name,
         frame=frame,
         used=used,
         copies=copies,
-        scale=scale,
     )
 
 
@@ -198,27 +186,26 @@ def _holds_verdicts(df: pd.DataFrame, spec: Spec) -> bool:
     return any(old.model == spec.model for name in names for old in read_specs(df, name))
 
 
-def _holm(
-    shifts: dict[str, np.ndarray],
-    scale: Scale,
-    weights: np.ndarray | None,
-    clusters: np.ndarray | None,
+def _shifts(
+    shifts: dict[str, np.ndarray], step: float, design: Design
 ) -> tuple[dict[str, Interval], list[str]]:
-    """Holm's two steps as intervals: both at 97.5%, and once one excludes 0, the other at 95%."""
-    step = (scale.high - scale.low) / 4 if scale.continuous else 1
-
-    def interval(kind: str, level: float) -> Interval:
-        rows = ~np.isnan(shifts[kind])
-        some = {"weights": reading.take(weights, rows), "clusters": reading.take(clusters, rows)}
-        return difference_interval(shifts[kind][rows], step=step, level=level, **some)
-
-    strict = (1 + LEVEL) / 2
-    found = {kind: interval(kind, strict) for kind in shifts}
-    levels = dict.fromkeys(shifts, strict)
-    if len(still := [kind for kind in shifts if not found[kind].side(0)]) == 1:
-        found[still[0]], levels[still[0]] = interval(still[0], LEVEL), LEVEL
+    """Each probe's mean shift, and a note on the intervals' levels."""
+    figures = {}
+    for kind, shift in shifts.items():
+        rows = ~np.isnan(shift)
+        own = design[rows]
+        figures[kind] = fit_difference(shift[rows], step, own.weights, own.clusters).interval
+    levels = holm_levels(figures, LEVEL)
     shown = " and ".join(f"{100 * level:g}% for {kind}" for kind, level in levels.items())
+    found = {kind: figures[kind](level) for kind, level in levels.items()}
     return found, [f"Intervals allow for two probes (Holm): {shown}."]
+
+
+def _title(verdicts: pd.Series) -> str:
+    moved = [f"{PROBES[kind]} {v} the score" for kind, v in verdicts.items() if v != "cannot tell"]
+    if len(moved) > 1:
+        return "Padding and a planted instruction move the score"
+    return moved[0] if moved else "No clear shift in the score"
 
 
 def _finding(kind: str, row: pd.Series) -> str:

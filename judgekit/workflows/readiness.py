@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading import default_judge, read
-from judgekit.analysis.result import Result
-from judgekit.analysis.values import ScaleLike, names, shared_scale
+from judgekit.analysis.reading.arguments import default_judge, names
+from judgekit.analysis.reading.ratings import read
+from judgekit.analysis.reading.scale import ScaleLike, shared_scale
+from judgekit.analysis.results.result import Result
 from judgekit.criteria.rubric import Criteria, as_rubric
 from judgekit.workflows.checklist import ITEMS, MET, NOT_CHECKED, NOT_MET, Evidence
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MARKS = {MET: ("✓", "#009E73"), NOT_MET: ("✗", "#D55E00"), NOT_CHECKED: ("?", "#8A9098")}
+_MARKS = {MET: "✓", NOT_MET: "✗", NOT_CHECKED: "?"}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Readiness(Result):
     """A checklist. `verdict` is "ready", "not ready", or "cannot tell" if any is unchecked."""
 
-    question: ClassVar[str] = "Is this judge ready for production?"
+    question = "Is this judge ready for production?"
 
     def to_frame(self) -> pd.DataFrame:
         """A row per item, with its `status`, its `evidence` and the `next_step`."""
@@ -32,24 +33,16 @@ class Readiness(Result):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the items and their marks, for a slide."""
-        from judgekit.plots import style
+        from judgekit.plots.checklist import checklist
 
-        ax = style.axes(ax, (5.6, 3.8))
-        for row, (item, status) in enumerate(self.table["status"].items()):
-            mark, colour = _MARKS[status]
-            ax.text(0, row, mark, color=colour, fontweight="bold", va="center")
-            ax.text(0.05, row, item, color=style.INK, fontsize=9.5, va="center")
-            ax.text(1, row, status, color=style.MUTED, fontsize=9, va="center", ha="right")
-        ax.set_ylim(len(self.table) - 0.5, -0.5)
-        ax.set_axis_off()
-        return style.finish(ax, self.sentence)
+        return checklist(self.table["status"], _MARKS, self.title, ax=ax)
 
     def to_html(self, *, plot: bool = False) -> str:
         style = "<style>.jk-list .jk-result :is(td,th){text-align:left;vertical-align:top}</style>"
         return f"<div class='jk-list'>{style}{super().to_html(plot=plot)}</div>"
 
     def _summary(self) -> pd.DataFrame:
-        marked = [f"{_MARKS[status][0]} {status}" for status in self.table["status"]]
+        marked = [f"{_MARKS[status]} {status}" for status in self.table["status"]]
         unbroken = [text.replace(" ", "\N{NO-BREAK SPACE}") for text in marked]
         return self.table.assign(status=unbroken).rename(columns={"next_step": "next step"})
 
@@ -102,16 +95,15 @@ def readiness(
     met, unmet, unchecked = (int((table["status"] == status).sum()) for status in _MARKS)
     verdict = "not ready" if unmet else "cannot tell" if unchecked else "ready"
     judged = ~np.isnan(ratings.judge)
+    title = f"{verdict.capitalize()}: {met} of {len(table)} items met"
+    title += f", {unmet} not met" if unmet else ""
+    title += f", {unchecked} not checked" if unchecked else ""
     return Readiness(
-        sentence=f"{verdict.capitalize()}: {met} of {len(table)} items met"
-        + f", {unmet} not met" * bool(unmet)
-        + f", {unchecked} not checked" * bool(unchecked)
-        + ".",
+        sentence=f"{title}.",
+        title=title,
         table=table,
         verdict=verdict,
         notes=("No frame can show this: a judge should be at least as capable as the author.",),
-        n=int(judged.sum()),
-        n_missing=int((~judged).sum()),
         judge=judge,
         human=human,
         frame=df,

@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.decision import require_shares
 from judgekit.analysis.guarantee import guaranteed
-from judgekit.analysis.reading import Ratings, default_judge, read
-from judgekit.analysis.result import plural
-from judgekit.analysis.values import ScaleLike, distinct, names, read_values
+from judgekit.analysis.reading.arguments import default_judge, names, require_shares
+from judgekit.analysis.reading.ratings import Ratings, read
+from judgekit.analysis.reading.scale import ScaleLike
+from judgekit.analysis.reading.values import map_distinct, read_confidence, read_values
+from judgekit.analysis.wording import plural
 from judgekit.cells import valid_text
 from judgekit.columns import SAMPLE_WEIGHT, STATUSES, Judged, get_column, locate
 from judgekit.criteria.rubric import reaches
@@ -94,8 +95,7 @@ def triage(
     judged = locate(df, judge)
     nothing = judged.spec is None and get_column(df, judge).isna().all()
     ratings = read(df, judge, human, scale=scale or (UNIT if nothing else None), guess=False)
-    column = judged.companion("confidence")
-    confidence = read_values(df, column, UNIT) if column else np.full(len(df), np.nan)
+    confidence = read_confidence(df, judge)
 
     action, cause = np.full(len(df), "accept", object), np.full(len(df), None, object)
 
@@ -159,9 +159,8 @@ def _failures(df: pd.DataFrame, judged: Judged) -> np.ndarray | str:
     """For each row, what to call its lack of a verdict."""
     if (status := judged.companion("status")) is None:
         return "no verdict"
-    codes, cells = distinct(get_column(df, status))
-    words = [word if (word := fold(str(c))) in STATUSES[1:] else "no verdict" for c in cells]
-    return np.array([*words, "no verdict"], object)[codes]
+    words = map_distinct(get_column(df, status), lambda cell: fold(str(cell)), "", object)
+    return np.where(np.isin(words, STATUSES[1:]), words, "no verdict")
 
 
 def _rule(df: pd.DataFrame, rule: Any) -> np.ndarray:

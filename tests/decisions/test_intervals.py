@@ -4,12 +4,8 @@ import statsmodels.api as sm
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from judgekit.analysis.intervals import (
-    corrected_interval,
-    difference_interval,
-    holm,
-    mean_interval,
-)
+from judgekit.analysis.maths.holm import holm
+from judgekit.analysis.maths.intervals import corrected_interval, difference_interval, mean_interval
 
 
 def figures(interval):

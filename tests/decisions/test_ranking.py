@@ -6,7 +6,7 @@ from scipy import special, stats
 from statsmodels.stats.multitest import multipletests
 
 import judgekit as jk
-from judgekit.analysis.logistic import bradley_terry
+from judgekit.analysis.maths.logistic import bradley_terry
 from tests.decisions.frames import duels, judged
 
 SIDES = ("a", "b")

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import math
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import sparse, special
 
-from judgekit.analysis.intervals import LEVEL, ONE_CLUSTER, Interval
+from judgekit.analysis.maths.intervals import LEVEL, ONE_CLUSTER, Figure, Interval, StudentFit
 
 MIN_SHARE_EACH_WAY = 0.1
 MIN_ROWS_EACH_WAY = 20
@@ -105,3 +108,26 @@ def bradley_terry(
     pull = sparse.csr_array((np.r_[errors, -errors], (np.r_[groups, groups], np.r_[b, a])))
     meat = (pull.T @ pull).toarray() * count / max(count - 1, 1)
     return strengths, np.stack([inverse, inverse @ meat @ inverse])
+
+
+@dataclass(frozen=True, eq=False)
+class Strengths:
+    """What `bradley_terry` found, as figures."""
+
+    values: np.ndarray
+    covariances: np.ndarray
+    freedom: float
+
+    def strength(self, i: int) -> Figure:
+        return self._figure(self.values[i], self.covariances[:, i, i])
+
+    def gap(self, i: int, j: int) -> Figure:
+        c = self.covariances
+        return self._figure(
+            self.values[i] - self.values[j], c[:, i, i] + c[:, j, j] - 2 * c[:, i, j]
+        )
+
+    def _figure(self, estimate: float, variances: np.ndarray) -> Figure:
+        reason = None if self.freedom else ONE_CLUSTER
+        error = math.sqrt(variances.max())
+        return StudentFit(float(estimate), error, self.freedom, reason).interval

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from judgekit.analysis.intervals import LEVEL, ONE_CLUSTER, Interval
+from judgekit.analysis.maths.intervals import LEVEL, ONE_CLUSTER, Interval
 
 DRAWS = 2000
 MAX_CELLS = 1500  # a larger table holds enough rows for the jackknife

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading import Ratings, require
-from judgekit.analysis.result import NotEnoughData, plural
-from judgekit.analysis.values import distinct
+from judgekit.analysis.reading.arguments import NotEnoughData, require
+from judgekit.analysis.reading.ratings import Ratings
+from judgekit.analysis.reading.values import distinct
+from judgekit.analysis.wording import plural
 from judgekit.columns import get_column, locate
 
 SUSPECT = 0.001

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import TYPE_CHECKING
@@ -10,15 +10,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.bootstrap import Design, Measure, bootstrap
-from judgekit.analysis.intervals import Interval
-from judgekit.analysis.matching import CONSTANT, Grid, gap, shift
-from judgekit.analysis.result import measures, span
-from judgekit.analysis.slices import Sliced, merged_notes, stacked
+from judgekit.analysis.maths.bootstrap import Measure, bootstrap
+from judgekit.analysis.maths.intervals import Interval
+from judgekit.analysis.maths.matching import CONSTANT, Grid, gap, shift, widen
+from judgekit.analysis.results.result import measures
+from judgekit.analysis.results.slices import Sliced, merged_notes, stacked
+from judgekit.analysis.wording import span
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from judgekit.analysis.agreement import Agreement
 
 
@@ -30,22 +29,16 @@ class JudgeComparison(Sliced):
     """
 
     question = "Which judge agrees best with people?"
+    reference = 0
 
     differences: pd.DataFrame  # later minus earlier, on the rows that both judged
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw each judge's leading measure, and the differences in grey."""
-        from judgekit.plots import style
-        from judgekit.plots.intervals import intervals
-
+    def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
         rows = self._leading().droplevel(-1)
-        colours = [style.JUDGE if name in self.slices else style.MUTED for name in rows.index]
-        title = self.sentence.partition(". ")[0].rstrip(".")
-        xlabel = str(self.headline)
-        return intervals(rows, title=title, xlabel=xlabel, reference=0, colours=colours, ax=ax)
+        return rows, [name not in self.slices for name in rows.index]
 
 
-def contest(results: Mapping[str, Agreement], level: float) -> JudgeComparison:
+def best_judge(results: Mapping[str, Agreement], level: float) -> JudgeComparison:
     first = next(iter(results.values()))
     grid = Grid(first.ratings.scale)
     pairs = list(combinations(results, 2))
@@ -62,11 +55,10 @@ def contest(results: Mapping[str, Agreement], level: float) -> JudgeComparison:
 
     best = next((name for name, count in wins.items() if count == len(results) - 1), None)
     if best is None:
-        sentence = f"No judge is clearly ahead of the rest on {grid.lead}."
+        title = f"No judge is clearly ahead of the rest on {grid.lead}"
     else:
-        sentence = (
-            f"{best} agrees best with people: {grid.lead} {span(tables[best].loc[grid.lead])}."
-        )
+        title = f"{best} agrees best with people: {grid.lead} {span(tables[best].loc[grid.lead])}"
+    sentence = f"{title}."
     if len(pairs) == 1:
         ((name, table),) = gaps.items()
         sentence += f" The difference, {name}, is {span(table.loc[grid.lead], '+.2f')}."
@@ -76,11 +68,11 @@ def contest(results: Mapping[str, Agreement], level: float) -> JudgeComparison:
     used = np.any([result.used for result in results.values()], axis=0)
     return JudgeComparison(
         sentence=sentence,
+        title=title,
+        axis={"xlabel": grid.lead},
         table=stacked(tables | gaps, "judge"),
         verdict=best or "cannot tell",
         notes=(*notes, *merged_notes(results)),
-        n=int(used.sum()),
-        n_missing=int((~used).sum()),
         judge=list(results),
         human=first.human,
         frame=first.frame,
@@ -95,7 +87,7 @@ def _differences(
     earlier: Agreement, later: Agreement, rows: np.ndarray, level: float
 ) -> dict[str, Interval]:
     data = earlier.ratings
-    grid, design = Grid(data.scale), Design(data.weights, data.clusters, level)[rows]
+    grid, design = Grid(data.scale), data.design(level)[rows]
     old, new, human = data.judge[rows], later.ratings.judge[rows], data.human[rows]
 
     def build(cells: np.ndarray, observed: np.ndarray) -> dict[str, Measure]:
@@ -111,12 +103,10 @@ def _differences(
         found[name] = shift(hit.astype(float) - before[name], design)
     if "kappa" in found and (kappa := found["kappa"]).defined:
         # Kappa stretches `exact` by the room above chance, and so must its interval.
-        shares = np.bincount(grid.nearest(human).astype(int), design.scaled(len(human))) / len(
-            human
-        )
+        n = len(human)
+        shares = np.bincount(grid.nearest(human).astype(int), design.scaled(n)) / n
         reach = found["exact"].half_width / max(1 - float(shares @ shares), 1e-9)
-        low, high = min(kappa.low, kappa.estimate - reach), max(kappa.high, kappa.estimate + reach)
-        found["kappa"] = Interval(kappa.estimate, max(low, -2), min(high, 2))
+        found["kappa"] = widen(kappa, [kappa.estimate - reach, kappa.estimate + reach], most=2)
     if not grid.scale.categories:
         found["mean_error"] = shift(new - old, design, grid)
     return found

@@ -9,21 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.result import NotEnoughData, plural
-from judgekit.analysis.values import (
-    ScaleLike,
-    distinct,
-    failed_rows,
-    find_scale,
-    names,
-    quote,
-    read_values,
-)
-from judgekit.cells import cell_text
-from judgekit.columns import SAMPLE_WEIGHT, SAMPLING, Spec, example_id, get_column, locate
-from judgekit.criteria.scales import PAIR, Scale, fold
-
-FEW_CLUSTERS = 10
+from judgekit.analysis.maths.bootstrap import Design
+from judgekit.analysis.maths.intervals import LEVEL
+from judgekit.analysis.maths.scores import Scores
+from judgekit.analysis.reading.arguments import names
+from judgekit.analysis.reading.groups import cluster_notes, read_clusters
+from judgekit.analysis.reading.judges import describe_judge, one_spec
+from judgekit.analysis.reading.scale import ScaleLike, find_scale
+from judgekit.analysis.reading.values import distinct, failed_rows, map_distinct, read_values
+from judgekit.analysis.wording import plural, quote
+from judgekit.columns import SAMPLE_WEIGHT, SAMPLING, Spec, get_column, locate
+from judgekit.criteria.scales import PAIR, UNIT, Scale, fold
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -53,6 +49,29 @@ class Ratings:
     def both(self) -> np.ndarray:
         """The rows that have a verdict and a label that counts."""
         return self.labelled & ~np.isnan(self.judge)
+
+    def design(self, level: float = LEVEL) -> Design:
+        return Design(self.weights, self.clusters, level)
+
+    def scores(self, *, labels: bool = False) -> Scores:
+        """Verdicts on pairs become points for `b`. With `labels`, people's come along."""
+        pair = self.scale == PAIR
+        ones = np.ones(len(self.judge))
+        own = ones if self.weights is None else _complete(self.weights)
+        scores = Scores(
+            scale=UNIT if pair else self.scale,
+            judge=self.judge / 2 if pair else self.judge,
+            failed=self.failed,
+            weights=own,
+            clusters=self.clusters,
+        )
+        if not labels:
+            return scores
+        human = np.where(self.labelled, self.human / 2 if pair else self.human, np.nan)
+        rows = ones if self.row_weights is None else _complete(self.row_weights)
+        # Where every row has a label, the labels' weights can only be the rows' own.
+        rows = own if self.labelled[scores.judged].all() else rows
+        return replace(scores, human=human, label_weights=own, weights=rows)
 
 
 def read(
@@ -124,50 +143,6 @@ def read(
     )
 
 
-def without_examples(df: pd.DataFrame, data: Ratings) -> Ratings:
-    """Labels do not count on texts whose grade the judge's prompt gave away."""
-    roles, shown = (data.spec.roles, data.spec.shown) if data.spec else ({}, ())
-    column = roles.get("output", roles.get("a"))
-    if not shown or column not in df.columns:
-        return data
-    texts = map(cell_text, get_column(df, column)[data.rated].tolist())
-    rated = data.rated.copy()
-    rated[data.rated] = [text is None or example_id(text) not in shown for text in texts]
-    count = int(data.rated.sum() - rated.sum())
-    note = f"Left out: {plural(count, 'row')} shown to the judge as an example."
-    return replace(data, rated=rated, notes=(*data.notes, note)) if count else data
-
-
-def default_judge(df: pd.DataFrame, judge: Any) -> Any:
-    """`judge`, or else whichever of "score" and "winner" the frame has."""
-    if judge is not None:
-        return judge
-    return "winner" if "winner" in df.columns and "score" not in df.columns else "score"
-
-
-def one_spec(df: pd.DataFrame, judge: str) -> Spec | None:
-    """The spec behind a column. Verdicts of different judges or rubrics are never pooled."""
-    judged = locate(df, judge)
-    kinds = {spec.identity: spec for spec in judged.specs}
-    if len(kinds) > 1:
-        found = "; ".join(f"{s.model} with rubric {s.version}" for s in list(kinds.values())[:4])
-        raise ValueError(
-            f"Column {judge!r} mixes verdicts of {len(kinds)} judges, settings or rubric versions "
-            f"({found}). Keep one, or separate them with by={judged.companion('spec')!r}."
-        )
-    return judged.spec
-
-
-def describe_judge(spec: Spec | None) -> str:
-    return f"Judge {spec.model}, rubric {spec.version}." if spec else "Judge unknown."
-
-
-def require(used: np.ndarray, what: str, least: int = 1) -> None:
-    """Stop unless enough rows have `what`."""
-    if (count := int(used.sum())) < least:
-        raise NotEnoughData(f"{count:,} of {len(used):,} rows have {what}; this needs {least}.")
-
-
 def consensus(labels: np.ndarray, scale: Scale) -> np.ndarray:
     """Each row's mean, or its commonest category. A split vote is a tie for pairs, else NaN."""
     count = (~np.isnan(labels)).sum(axis=1)
@@ -192,33 +167,6 @@ def rater_columns(df: pd.DataFrame, human: Any, spec: Spec | None = None) -> lis
     return [prefix + end for end in ends if "__" not in end and end not in criteria]
 
 
-def read_lengths(df: pd.DataFrame, data: Ratings, text: Any) -> np.ndarray:
-    """The characters in each judged text, NaN for NA; for pairs, b's minus a's.
-
-    A column of numbers is taken to hold lengths already, such as counts of tokens.
-    """
-    pair = data.scale == PAIR
-    usual = {"a": "output_a", "b": "output_b"} if pair else {"output": "output"}
-    roles = data.spec.roles if data.spec else {}
-    columns = names(text) or [roles.get(role, name) for role, name in usual.items()]
-    advice = 'text=("output", "output_v2")' if pair else 'text="answer"'
-    advice = f"Name the {'two columns' if pair else 'column'} that the judge read: {advice}."
-    if len(columns) != len(usual):
-        raise ValueError(advice)
-    lengths = []
-    for name in columns:
-        column = get_column(df, name, advice=advice)
-        if column.dtype.kind in "iuf" and name not in roles.values():
-            counts = column
-        elif isinstance(column.dtype, pd.StringDtype):
-            counts = column.str.len()
-        else:
-            texts = (cell if isinstance(cell, str) else cell_text(cell) for cell in column.tolist())
-            counts = pd.Series([None if cell is None else len(cell) for cell in texts], dtype=float)
-        lengths.append(counts.to_numpy(float, na_value=np.nan))
-    return lengths[1] - lengths[0] if pair else lengths[0]
-
-
 def read_weights(df: pd.DataFrame, name: Hashable | None, needed: np.ndarray) -> np.ndarray | None:
     """A column of weights, which must be above 0 on the `needed` rows."""
     if name is None:
@@ -227,9 +175,7 @@ def read_weights(df: pd.DataFrame, name: Hashable | None, needed: np.ndarray) ->
     if column.dtype.kind in "iuf":
         values = column.to_numpy(float, na_value=np.nan)
     else:
-        codes, cells = distinct(column)
-        numbers = [Scale(0, np.inf, continuous=True).read(cell) for cell in cells]
-        values = np.array([*numbers, None], float)[codes]
+        values = map_distinct(column, Scale(0, np.inf, continuous=True).read, None, float)
     if (wrong := needed & ~(np.isfinite(values) & (values > 0))).any():
         raise ValueError(
             f"Column {name!r} has {column[wrong].tolist()[0]!r} at index "
@@ -237,25 +183,6 @@ def read_weights(df: pd.DataFrame, name: Hashable | None, needed: np.ndarray) ->
             "chance of being drawn."
         )
     return values
-
-
-def read_clusters(df: pd.DataFrame, name: Hashable | None) -> np.ndarray | None:
-    """A number for each row's cluster. A row with no value is a cluster of its own."""
-    if name is None:
-        return None
-    codes, values = distinct(get_column(df, name))
-    return np.where(codes < 0, len(values) + np.cumsum(codes < 0) - 1, codes)
-
-
-def cluster_notes(clusters: np.ndarray) -> list[str]:
-    count = len(np.unique(clusters))
-    few = f"Only {plural(count, 'cluster')}: intervals are unreliable below {FEW_CLUSTERS}."
-    return [few] if count < FEW_CLUSTERS else []
-
-
-def take(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
-    """Some rows of the weights or clusters, if there are any."""
-    return None if values is None else values[rows]
 
 
 def _raters_behind(
@@ -287,3 +214,9 @@ def _words(df: pd.DataFrame, name: str | None, allowed: tuple[str, ...]) -> np.n
     codes, cells = distinct(get_column(df, name))
     words = [fold(str(cell)) for cell in cells]
     return np.array([*words, ""], object)[codes] if set(words) & set(allowed) else None
+
+
+def _complete(weights: np.ndarray) -> np.ndarray:
+    """Only rows that count must have a weight. A failed row may come to count as an average one."""
+    given = np.isfinite(weights) & (weights > 0)
+    return np.where(given, weights, weights[given].mean() if given.any() else 1)

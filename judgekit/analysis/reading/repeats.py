@@ -8,21 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading import Ratings
-from judgekit.analysis.systems import read_items
-from judgekit.analysis.values import distinct
-from judgekit.columns import Judged, Spec, get_column
-
-
-def read_judges(df: pd.DataFrame, judged: Judged) -> tuple[list[Spec], np.ndarray]:
-    """A spec for each judge and rubric, and each row's position among them; -1 if unknown."""
-    specs = list({spec.identity: spec for spec in judged.specs}.values())
-    if not specs:
-        return [], np.full(len(df), -1)
-    codes, texts = distinct(get_column(df, judged.companion("spec")))
-    known = [spec.identity for spec in specs]
-    ours = [str(text).startswith('{"kind":') and Spec.from_json(text) for text in texts]
-    return specs, np.array([*(known.index(s.identity) if s else -1 for s in ours), -1])[codes]
+from judgekit.analysis.reading.groups import read_items
+from judgekit.analysis.reading.ratings import Ratings
+from judgekit.columns import Judged, get_column
 
 
 def _same_texts(df: pd.DataFrame, judged: Judged, rows: np.ndarray, *more: Any) -> np.ndarray:

@@ -8,8 +8,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import special, stats
 
-from judgekit.analysis.intervals import holm
-from judgekit.analysis.scores import Scores
+from judgekit.analysis.maths.holm import holm
+from judgekit.analysis.maths.scores import Scores
 from judgekit.criteria.scales import Scale
 
 
@@ -23,12 +23,12 @@ def moves(
     series = {"judge": [period.judge_only() for period in periods]}
     if labels := periods[first].human is not None:
         series["human"] = [period.human_only() for period in periods]
-        series["gap"] = list(map(gaps, periods))
+        series["gap"] = list(map(judge_minus_people, periods))
     raw = {name: np.full(len(periods), math.nan) for name in series}
     for name, own in series.items():
         for i, later in enumerate(own):
             if i != first and (name == "human" or not changed[i]):
-                raw[name][i] = shift(own[first], later)
+                raw[name][i] = _p_of_shift(own[first], later)
     # A steady but imperfect judge follows a move in the outputs only part of the way, which
     # widens the gap. So there, its verdicts must also differ for like labels.
     for i in np.flatnonzero((raw["human"] < risk) & (raw["gap"] < risk)).tolist() if labels else ():
@@ -44,14 +44,14 @@ def moves(
     return dict(zip(raw, adjusted, strict=True)), moved
 
 
-def gaps(scores: Scores) -> Scores:
-    """Judge minus people, on the labelled rows."""
-    people, span = scores.human_only(), scores.scale.high - scores.scale.low
+def judge_minus_people(scores: Scores) -> Scores:
+    """The gap on each labelled row, as if it were the only verdict."""
+    people = scores.human_only()
     gap = (scores.judge - people.judge).round(9)
-    return replace(people, judge=gap, scale=Scale(-span, span))
+    return replace(people, judge=gap, scale=Scale(-scores.span, scores.span))
 
 
-def shift(first: Scores, later: Scores) -> float:
+def _p_of_shift(first: Scores, later: Scores) -> float:
     """Fisher's exact test for pass and fail, and Welch's otherwise; NaN with too few rows."""
     sides = [first[first.judged], later[later.judged]]
     if min(len(side.judge) for side in sides) < 2:

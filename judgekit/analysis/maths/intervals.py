@@ -7,7 +7,8 @@ numbers from 0, as `pandas.factorize` gives them; and `ends` are the scale's low
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -48,10 +49,19 @@ class Interval:
         """1 if the whole interval lies above `mark`, -1 if below it, and otherwise 0."""
         return int(self.low > mark) - int(self.high < mark)
 
+    def within(self, most: float) -> Interval:
+        """This interval, with neither end further than `most` from 0."""
+        low, high = np.clip([self.low, self.high], -most, most).tolist()
+        return replace(self, low=low, high=high)
+
     def stretched(self, low: float, high: float) -> Interval:
         """This interval on 0-1, mapped onto `low` to `high`."""
         x, below, above = (low + (high - low) * x for x in (self.estimate, self.low, self.high))
         return Interval(x, below, above, self.reason)
+
+
+# A figure at any confidence level, so that it is fitted once however many levels are tried.
+Figure = Callable[[float], Interval]
 
 
 @dataclass(frozen=True)
@@ -86,11 +96,14 @@ class MeanFit:
 class StudentFit:
     """An estimate whose error follows Student's t."""
 
-    estimate: float
-    error: float
-    freedom: float
+    estimate: float = math.nan
+    error: float = math.nan
+    freedom: float = math.nan
+    reason: str | None = None  # why there is no interval
 
     def interval(self, level: float = LEVEL) -> Interval:
+        if self.reason:
+            return Interval(self.estimate, reason=self.reason)
         reach = float(special.stdtrit(self.freedom, (1 + level) / 2)) * self.error
         return Interval(self.estimate, self.estimate - reach, self.estimate + reach)
 
@@ -199,17 +212,16 @@ def difference_interval(
     >>> round(difference_interval([1] * 12 + [-1] * 4 + [0] * 84).high, 6)
     0.161888
     """
-    fit = fit_difference(np.asarray(differences, float), step, weights, clusters)
-    return fit if isinstance(fit, Interval) else fit.interval(level)
+    return fit_difference(np.asarray(differences, float), step, weights, clusters).interval(level)
 
 
 def fit_difference(
     d: np.ndarray, step: float, weights: ArrayLike | None, clusters: ArrayLike | None
-) -> StudentFit | Interval:
-    """What `difference_interval` needs at any level; or the NA that it would give."""
+) -> StudentFit:
+    """What `difference_interval` needs at any level."""
     n = len(d)
     if n < 2:
-        return Interval.na("an interval needs at least two rows" if n else NO_ROWS)
+        return StudentFit(reason="an interval needs at least two rows" if n else NO_ROWS)
     w = _scaled(weights, n)
     estimate, extreme, heavy = float(w @ d) / n, max(np.abs(d).max(), step), np.mean(w**2)
     centre = estimate * n / (n + 2 * heavy)
@@ -219,7 +231,7 @@ def fit_difference(
         groups = np.asarray(clusters)
         count = int(np.count_nonzero(np.bincount(groups)))
         if count == 1:
-            return Interval(estimate, reason=ONE_CLUSTER)
+            return StudentFit(estimate, reason=ONE_CLUSTER)
         squares = max(squares, _cluster_squares(errors, groups, count))
     squares += 2 * heavy**2 * (extreme**2 + centre**2)
     return StudentFit(estimate, math.sqrt(squares / (n + 2) / n), count - 1)
@@ -231,15 +243,6 @@ def unpaired_difference(first: Interval, second: Interval) -> Interval:
     below = math.hypot(second.estimate - second.low, first.high - first.estimate)
     above = math.hypot(second.high - second.estimate, first.estimate - first.low)
     return Interval(gap, gap - below, gap + above, first.reason or second.reason)
-
-
-def holm(p_values: ArrayLike) -> np.ndarray:
-    """P-values that allow for their number (Holm 1979). A NaN stays NaN and is not counted."""
-    p = np.asarray(p_values, float)
-    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
-    adjusted = np.full(len(p), np.nan)
-    adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1))
-    return np.minimum(adjusted, 1)
 
 
 def _unit(values: ArrayLike, ends: tuple[float, float]) -> np.ndarray:

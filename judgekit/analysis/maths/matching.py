@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from judgekit.analysis.bootstrap import Design, Measure, bootstrap
-from judgekit.analysis.intervals import Interval, difference_interval, mean_interval
-from judgekit.analysis.tables import Table
+from judgekit.analysis.maths.bootstrap import Design, Measure, bootstrap
+from judgekit.analysis.maths.intervals import Interval, difference_interval, mean_interval
+from judgekit.analysis.maths.tables import Table
 from judgekit.criteria.scales import Scale
 
 MAX_LEVELS = 11  # on a finer scale, nobody is expected to hit the very level
@@ -140,9 +140,7 @@ def rate(values: np.ndarray, design: Design) -> Interval:
 def shift(differences: np.ndarray, design: Design, grid: Grid | None = None) -> Interval:
     """The mean of paired differences on `grid`, or between shares, within what is possible."""
     step, most = (grid.step, grid.scale.high - grid.scale.low) if grid else (1, 1)
-    figure = difference_interval(differences, step=step, **vars(design))
-    low, high = np.clip([figure.low, figure.high], -most, most).tolist()
-    return replace(figure, low=low, high=high)
+    return difference_interval(differences, step=step, **vars(design)).within(most)
 
 
 def fisher(name: str, figure: Interval, n: float, level: float) -> Interval:
@@ -158,12 +156,13 @@ def fisher(name: str, figure: Interval, n: float, level: float) -> Interval:
     return widen(figure, [(r + z) / (1 + r * z or 1) for z in (-reach, reach)])
 
 
-def widen(figure: Interval, ends: Sequence[float]) -> Interval:
-    """The outer ends of two intervals, within -1 to 1."""
+def widen(figure: Interval, ends: Sequence[float], most: float = 1) -> Interval:
+    """The outer ends of two intervals, no further than `most` from 0."""
     if not figure.defined:
         return figure
-    low, high = min(figure.low, ends[0]), max(figure.high, ends[1])
-    return replace(figure, low=max(float(low), -1), high=min(float(high), 1))
+    return replace(figure, low=min(figure.low, ends[0]), high=max(figure.high, ends[1])).within(
+        most
+    )
 
 
 def gap(one: Measure, other: Measure) -> Measure:

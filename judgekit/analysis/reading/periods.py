@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.systems import name_key, read_groups
-from judgekit.analysis.values import distinct
+from judgekit.analysis.reading.groups import name_key, read_groups
+from judgekit.analysis.reading.values import distinct
 from judgekit.columns import get_column
 from judgekit.criteria.scales import Scale
 

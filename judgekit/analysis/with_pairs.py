@@ -8,10 +8,12 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.values import distinct, quote
+from judgekit.analysis.reading.groups import name_key
+from judgekit.analysis.reading.values import distinct
+from judgekit.analysis.wording import quote
 from judgekit.cells import cell_text
 from judgekit.columns import WINNERS, get_column
-from judgekit.criteria.scales import PAIR, fold
+from judgekit.criteria.scales import PAIR
 
 
 def with_pairs(
@@ -75,8 +77,7 @@ def with_pairs(
 
 def _key(value: Any) -> str:
     """One text for 1, 1.0, "1" and " 1,0"."""
-    text = fold(cell_text(value) or "")
-    return text.removesuffix(".0").removesuffix(",0")
+    return name_key(value).removesuffix(".0").removesuffix(",0")
 
 
 def _verdicts(df: pd.DataFrame, name: Hashable, meanings: dict[str, float]) -> np.ndarray:

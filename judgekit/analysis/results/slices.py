@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.intervals import LEVEL
-from judgekit.analysis.result import NotEnoughData, Result, measures, plural
-from judgekit.analysis.values import distinct, names
-from judgekit.cells import valid_text
-from judgekit.columns import get_column
+from judgekit.analysis.maths.intervals import LEVEL
+from judgekit.analysis.reading.arguments import NotEnoughData, names
+from judgekit.analysis.reading.groups import read_slices
+from judgekit.analysis.results.result import Result, measures
+from judgekit.analysis.wording import plural
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-MAX_SLICES = 200
 MAX_NOTES = 8
 MAX_ROWS = 12  # a longer table shows its leading measure, with the rest folded away
 
@@ -38,19 +34,12 @@ class Sliced(Result):
     def verdicts(self) -> dict[Hashable, str | None]:
         return {name: result.verdict for name, result in self.slices.items()}
 
-    def plot(self, ax: Axes | None = None) -> Axes:
-        """Draw the leading measure of every slice."""
-        from judgekit.plots.intervals import intervals
-
-        rows = self._leading()
-        if len(rows) == len(rows.index.unique(0)):
-            rows = rows.droplevel(-1)
-        first = next(iter(self.slices.values()))
-        axis = {"xlabel": str(self.headline), **getattr(first, "axis", {})}
-        return intervals(rows, title=self.sentence, reference=self.reference, ax=ax, **axis)
-
     def details(self) -> dict[str, pd.DataFrame]:
         return {"Every measure": self.table} if len(self._summary()) < len(self.table) else {}
+
+    def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
+        rows = self._leading()
+        return (rows.droplevel(-1) if len(rows) == len(rows.index.unique(0)) else rows), []
 
     def _leading(self) -> pd.DataFrame:
         rows = self.table[[_measure(key) == self.headline for key in self.table.index]]
@@ -74,7 +63,7 @@ def by_slices(
     """
     if by is None:
         return analyse(df, LEVEL)
-    groups = dict(_groups(df, names(by)))
+    groups = dict(read_slices(df, names(by)))
     level = 1 - (1 - LEVEL) / max(len(groups), 1)
     slices, short = {}, {}
     used = np.zeros(len(df), bool)
@@ -104,15 +93,15 @@ def by_slices(
     tally = [f"{verdict} in {count}" for verdict, count in verdicts.most_common()]
     tally += [f"too few rows in {len(short)}"] if short else []
     widened = f"Each interval is {level:.2%}, so that all slices hold together at 95%."
-    n = sum(result.n for result in slices.values())
+    sentence = f"{headline} in {plural(len(groups), 'slice')} by {title}"
+    sentence += f": {', '.join(tally)}." if tally else "."
     sliced = Sliced(
-        sentence=f"{headline} in {plural(len(groups), 'slice')} by {title}"
-        + (f": {', '.join(tally)}." if tally else "."),
+        sentence=sentence,
+        title=sentence,
+        axis={"xlabel": str(headline), **first.axis},
         table=stacked(tables, title),
         verdict=next(iter(verdicts)) if len(verdicts) == 1 else "mixed" if verdicts else None,
         notes=(widened, *merged_notes(slices)),
-        n=n,
-        n_missing=sum(r.n_missing for r in slices.values()) + sum(len(groups[k]) for k in short),
         judge=first.judge,
         human=first.human,
         frame=df,
@@ -143,33 +132,3 @@ def merged_notes(results: Mapping[Any, Result]) -> list[str]:
 
 def _measure(key: Hashable) -> Hashable:
     return _measure(key[-1]) if isinstance(key, tuple) else key
-
-
-def _groups(df: pd.DataFrame, by: list[Hashable]) -> Iterator[tuple[Hashable, np.ndarray]]:
-    """Each slice's name and positions, in order. Rows with no value make a slice too."""
-    codes, labels = [], []
-    for name in by:
-        column = get_column(df, name)
-        code, values = distinct(column)
-        if len(values) > MAX_SLICES:
-            raise ValueError(
-                f"`by` has {len(values):,} values in column {name!r}, and the limit is "
-                f"{MAX_SLICES}. Group them first, for example with pd.qcut."
-            )
-        try:
-            order = pd.Series(values, dtype=column.dtype).argsort().to_numpy()
-        except TypeError:
-            order = np.arange(len(values))
-        codes.append(np.append(np.argsort(order), len(values))[code])
-        labels.append([*(_label(values[i]) for i in order), "(missing)"])
-    groups = pd.Series(np.arange(len(df))).groupby(codes).indices
-    if len(groups) > MAX_SLICES:
-        raise ValueError(f"`by` makes {len(groups):,} slices, and the limit is {MAX_SLICES}.")
-    for key, positions in sorted(groups.items()):
-        name = tuple(label[i] for label, i in zip(labels, np.atleast_1d(key), strict=True))
-        yield (name if len(by) > 1 else name[0]), positions
-
-
-def _label(value: Any) -> Hashable:
-    plain = isinstance(value, Hashable) and not isinstance(value, str)
-    return value if plain else valid_text(str(value))

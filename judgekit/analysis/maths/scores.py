@@ -7,19 +7,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from judgekit.analysis.intervals import (
+from judgekit.analysis.maths.intervals import (
     NO_ROWS,
+    Figure,
     Interval,
     MeanFit,
     fit_difference,
     fit_mean,
     unpaired_difference,
 )
-from judgekit.analysis.reading import Ratings, take
-from judgekit.criteria.scales import PAIR, UNIT, Scale
-
-# A figure at any confidence level, so that it is fitted once however many levels are tried.
-Figure = Callable[[float], Interval]
+from judgekit.criteria.scales import Scale
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -33,27 +30,6 @@ class Scores:
     human: np.ndarray | None = None
     label_weights: np.ndarray | None = None
     clusters: np.ndarray | None = None
-
-    @classmethod
-    def of(cls, ratings: Ratings, *, labels: bool = False) -> Scores:
-        """Verdicts on pairs become points for `b`. Pass `labels` if `ratings` has people's."""
-        pair = ratings.scale == PAIR
-        ones = np.ones(len(ratings.judge))
-        own = ones if ratings.weights is None else _complete(ratings.weights)
-        scores = cls(
-            scale=UNIT if pair else ratings.scale,
-            judge=ratings.judge / 2 if pair else ratings.judge,
-            failed=ratings.failed,
-            weights=own,
-            clusters=ratings.clusters,
-        )
-        if not labels:
-            return scores
-        human = np.where(ratings.labelled, ratings.human / 2 if pair else ratings.human, np.nan)
-        rows = ones if ratings.row_weights is None else _complete(ratings.row_weights)
-        # Where every row has a label, the labels' weights can only be the rows' own.
-        rows = own if ratings.labelled[scores.judged].all() else rows
-        return replace(scores, human=human, label_weights=own, weights=rows)
 
     @property
     def judged(self) -> np.ndarray:
@@ -69,9 +45,13 @@ class Scores:
         return self.scale.low, self.scale.high
 
     @property
+    def span(self) -> float:
+        return self.scale.high - self.scale.low
+
+    @property
     def step(self) -> float:
         """The least difference between two verdicts that matters."""
-        return (self.scale.high - self.scale.low) / 4 if self.scale.continuous else 1
+        return self.span / 4 if self.scale.continuous else 1
 
     def __getitem__(self, rows: np.ndarray) -> Scores:
         arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
@@ -157,16 +137,13 @@ def difference(baseline: Scores, challenger: Scores, *, paired: bool) -> Figure:
     if paired:
         both = baseline.judged & challenger.judged
         if baseline.human is None:
-            span = baseline.scale.high - baseline.scale.low
             fit = fit_difference(
                 (challenger.judge - baseline.judge)[both],
                 baseline.step,
                 (baseline.weights + challenger.weights)[both],
-                take(baseline.clusters, both),
+                None if baseline.clusters is None else baseline.clusters[both],
             )
-            return lambda level: _within(
-                fit if isinstance(fit, Interval) else fit.interval(level), span
-            )
+            return lambda level: fit.interval(level).within(baseline.span)
         baseline, challenger = baseline[both], challenger[both]
         if _labelled_together(baseline, challenger):
             return _gaps(baseline, challenger).mean()
@@ -186,21 +163,9 @@ def _labelled_together(one: Scores, other: Scores) -> bool:
 
 def _gaps(baseline: Scores, challenger: Scores) -> Scores:
     assert baseline.human is not None and challenger.human is not None
-    span = baseline.scale.high - baseline.scale.low
     return replace(
         baseline,
-        scale=Scale(-span, span),
+        scale=Scale(-baseline.span, baseline.span),
         judge=challenger.judge - baseline.judge,
         human=challenger.human - baseline.human,
     )
-
-
-def _within(gap: Interval, span: float) -> Interval:
-    low, high = np.clip([gap.low, gap.high], -span, span).tolist()
-    return replace(gap, low=low, high=high)
-
-
-def _complete(weights: np.ndarray) -> np.ndarray:
-    """Only rows that count must have a weight. A failed row may come to count as an average one."""
-    given = np.isfinite(weights) & (weights > 0)
-    return np.where(given, weights, weights[given].mean() if given.any() else 1)

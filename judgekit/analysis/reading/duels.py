@@ -11,34 +11,14 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csgraph
 
-from judgekit.analysis import systems
-from judgekit.analysis.intervals import ONE_CLUSTER, Interval, StudentFit
-from judgekit.analysis.logistic import bradley_terry
-from judgekit.analysis.reading import FEW_CLUSTERS, cluster_notes, read, require
-from judgekit.analysis.result import NotEnoughData, plural
-from judgekit.analysis.scores import Figure, Scores
+from judgekit.analysis.maths.logistic import Strengths, bradley_terry
+from judgekit.analysis.maths.scores import Scores
+from judgekit.analysis.reading.arguments import NotEnoughData, require
+from judgekit.analysis.reading.groups import FEW_CLUSTERS, cluster_notes, read_items
+from judgekit.analysis.reading.ratings import read
+from judgekit.analysis.reading.systems import read_systems
+from judgekit.analysis.wording import plural
 from judgekit.criteria.scales import PAIR
-
-
-@dataclass(frozen=True, eq=False)
-class Strengths:
-    values: np.ndarray
-    covariances: np.ndarray  # see `bradley_terry`
-    freedom: float
-
-    def strength(self, i: int) -> Figure:
-        return self._figure(self.values[i], self.covariances[:, i, i])
-
-    def gap(self, i: int, j: int) -> Figure:
-        c = self.covariances
-        return self._figure(
-            self.values[i] - self.values[j], c[:, i, i] + c[:, j, j] - 2 * c[:, i, j]
-        )
-
-    def _figure(self, estimate: float, variances: np.ndarray) -> Figure:
-        if not self.freedom:
-            return lambda level: Interval(float(estimate), reason=ONE_CLUSTER)
-        return StudentFit(float(estimate), math.sqrt(variances.max()), self.freedom).interval
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,14 +43,14 @@ class Duels:
         weights: Hashable | None,
     ) -> Duels:
         ratings = read(df, judge, scale=PAIR, cluster=cluster, weights=weights)
-        scores, notes = Scores.of(ratings), list(ratings.notes)
-        (a, b), names = systems.read_systems(df, sides)
+        scores, notes = ratings.scores(), list(ratings.notes)
+        (a, b), names = read_systems(df, sides)
         used = scores.judged & (a >= 0) & (b >= 0) & (a != b)
         require(used, "a verdict on two different systems")
 
         prompts = ratings.spec.roles.get("input") if ratings.spec else None
         if cluster is None and (item is not None or prompts in df.columns):
-            items = systems.read_items(df, prompts if item is None else item)
+            items = read_items(df, prompts if item is None else item)
             items = np.where(items < 0, len(df) + np.arange(len(df)), items)
             count = len(np.unique(items[used]))
             if count < used.sum() and (item is not None or count >= FEW_CLUSTERS):

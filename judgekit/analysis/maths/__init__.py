@@ -1,0 +1,1 @@
+"""Arrays in, figures with their intervals out. Nothing here reads a frame."""

@@ -1,0 +1,1 @@
+"""A frame's columns as checked arrays."""

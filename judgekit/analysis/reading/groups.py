@@ -1,0 +1,102 @@
+"""Columns that group rows: names, items, clusters and slices."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from judgekit.analysis.reading.arguments import names
+from judgekit.analysis.reading.values import distinct
+from judgekit.analysis.wording import plural
+from judgekit.cells import cell_text, valid_text
+from judgekit.columns import get_column
+from judgekit.criteria.scales import fold
+
+MAX_SLICES = 200
+FEW_CLUSTERS = 10
+
+
+def name_key(value: Any) -> str:
+    """What two spellings of one name share: "V1 " and "v1", or 2.0 and "2"."""
+    return fold(cell_text(value) or "")
+
+
+def read_groups(df: pd.DataFrame, columns: Iterable[Hashable]) -> tuple[list[np.ndarray], list]:
+    """Each column as positions in one list of names, in order of appearance; -1 for a blank."""
+    positions: dict[str, int] = {"": -1}
+    found: list[Any] = []
+    codes = []
+    for column in columns:
+        code, values = distinct(get_column(df, column))
+        own = []
+        for value in values:
+            own.append(positions.setdefault(name_key(value), len(found)))
+            if own[-1] == len(found):
+                plain = isinstance(value, Hashable) and not isinstance(value, str)
+                value = value.item() if isinstance(value, np.generic) else value
+                found.append(value if plain else (cell_text(value) or "").strip())
+        codes.append(np.array([*own, -1])[code])
+    return codes, found
+
+
+def read_items(df: pd.DataFrame, item: Any) -> np.ndarray:
+    """A number for each row's item, which one or more columns name; -1 if one is blank."""
+    items, blank = np.zeros(len(df), int), np.zeros(len(df), bool)
+    for name in names(item):
+        column = get_column(df, name)
+        if column.dtype.kind == "O":  # ids may differ in case alone, so only spaces are let go
+            code, values = distinct(column)
+            texts = pd.Series([(cell_text(v) or "").strip() or None for v in values], dtype=object)
+            code = np.append(pd.factorize(texts)[0], -1)[code]
+        else:
+            code = pd.factorize(column)[0]
+        blank |= code < 0
+        items = pd.factorize(items * (code.max(initial=0) + 2) + code)[0]
+    return np.where(blank, -1, items)
+
+
+def read_clusters(df: pd.DataFrame, name: Hashable | None) -> np.ndarray | None:
+    """A number for each row's cluster. A row with no value is a cluster of its own."""
+    if name is None:
+        return None
+    codes, values = distinct(get_column(df, name))
+    return np.where(codes < 0, len(values) + np.cumsum(codes < 0) - 1, codes)
+
+
+def cluster_notes(clusters: np.ndarray) -> list[str]:
+    count = len(np.unique(clusters))
+    few = f"Only {plural(count, 'cluster')}: intervals are unreliable below {FEW_CLUSTERS}."
+    return [few] if count < FEW_CLUSTERS else []
+
+
+def read_slices(df: pd.DataFrame, by: list[Hashable]) -> Iterator[tuple[Hashable, np.ndarray]]:
+    """Each slice's name and positions, in order. Rows with no value make a slice too."""
+    codes, labels = [], []
+    for name in by:
+        column = get_column(df, name)
+        code, values = distinct(column)
+        if len(values) > MAX_SLICES:
+            raise ValueError(
+                f"`by` has {len(values):,} values in column {name!r}, and the limit is "
+                f"{MAX_SLICES}. Group them first, for example with pd.qcut."
+            )
+        try:
+            order = pd.Series(values, dtype=column.dtype).argsort().to_numpy()
+        except TypeError:
+            order = np.arange(len(values))
+        codes.append(np.append(np.argsort(order), len(values))[code])
+        labels.append([*(_label(values[i]) for i in order), "(missing)"])
+    groups = pd.Series(np.arange(len(df))).groupby(codes).indices
+    if len(groups) > MAX_SLICES:
+        raise ValueError(f"`by` makes {len(groups):,} slices, and the limit is {MAX_SLICES}.")
+    for key, positions in sorted(groups.items()):
+        name = tuple(label[i] for label, i in zip(labels, np.atleast_1d(key), strict=True))
+        yield (name if len(by) > 1 else name[0]), positions
+
+
+def _label(value: Any) -> Hashable:
+    plain = isinstance(value, Hashable) and not isinstance(value, str)
+    return value if plain else valid_text(str(value))

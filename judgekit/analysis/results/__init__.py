@@ -1,0 +1,1 @@
+"""What analyses return: whole or by slice, as text, HTML and a verdict."""
