@@ -19,7 +19,8 @@ WINNERS = ("a", "tie", "b")
 #   "picked"    labelled, but chosen by hand or with the verdict in sight
 #   "eligible"  could have been drawn, and has no label
 #   "outside"   had no chance of being drawn, whether or not it has a picked label
-# `H_split` is "tune" or "holdout". A criterion's `H__<part>` shares the columns of `H`.
+# `H_split` is "tune" or "holdout", `H_note` holds raters' notes, and `H_file` the label file's
+# path. A criterion's `H__<part>` shares the columns of `H`.
 SAMPLING = ("random", "picked", "eligible", "outside")
 SAMPLE_WEIGHT = "sample_weight"  # written by `sample`: 1 / the row's chance of being drawn
 
@@ -159,9 +160,9 @@ def read_specs(df: pd.DataFrame, name: str) -> tuple[Spec, ...]:
     return tuple(specs)
 
 
-def example_id(text: str) -> str:
-    """Marks a judged text whose verdict the judge was shown, so that agreement can leave it out."""
-    return hashlib.sha256(text.encode()).hexdigest()[:8]
+def example_id(*answers: str, input: str | None = None) -> str:
+    """Marks a case whose verdict the judge was shown, so that agreement can leave it out."""
+    return hashlib.sha256(json.dumps([input, *sorted(answers)]).encode()).hexdigest()[:8]
 
 
 def get_column(df: pd.DataFrame, name: Hashable, *, advice: str = "") -> pd.Series:

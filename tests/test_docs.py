@@ -1,5 +1,6 @@
 """The README and the manual: their examples run, and their links and names are real."""
 
+import ast
 import re
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import judgekit as jk
+from judgekit.widgets.labeller import Labeller
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -28,6 +30,26 @@ def test_the_examples_run(page, tmp_path, monkeypatch, request):
     for number, example in enumerate(examples, 1):
         exec(compile(example, f"{page.name}, example {number}", "exec"), names)
     plt.close("all")
+
+
+def test_the_readmes_lines_run_with_labels_made_half_way(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("JUDGEKIT_MODEL", "local:google/flan-t5-small")
+    example = re.search(r"```py\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL)[1]
+    names, shown = {}, []
+    for statement in ast.parse(example).body:
+        if not isinstance(statement, ast.Expr):
+            exec(ast.unparse(statement), names)
+            continue
+        shown.append(eval(ast.unparse(statement), names))
+        if isinstance(shown[-1], Labeller):
+            ratings = zip(shown[-1]._rows, shown[-1]._cells.rating, strict=True)
+            opened = shown[-1]._answer_open()
+            name = opened["questions"][0]["name"]
+            records = [{"id": row, "row": row, "values": {name: int(r)}} for row, r in ratings]
+            shown[-1]._answer_save([record | opened["stamp"] for record in records])
+    agreement, estimate, win_rate = shown[-3:]
+    assert (agreement.n, estimate.verdict, win_rate.n) == (100, "corrected", 150)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

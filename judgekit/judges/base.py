@@ -18,7 +18,7 @@ class Reply(NamedTuple):
     """A judge's answer, as the cache keeps it."""
 
     text: str
-    status: str = "ok"  # or "refused", "truncated", "unreadable", with the cause as the text
+    status: str = "ok"  # or a failure that would only repeat, with its cause as the text
     cost: float | None = None  # USD; None if the price is unknown
     charge: float = 0  # what counts against `max_cost`, also where the price is unknown
     headroom: float = 1  # the share of the provider's rate limit that is left
