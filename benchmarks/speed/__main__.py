@@ -87,9 +87,9 @@ def size():
     """A function judge on 1,000,000 rows against 100,000"""
     with tempfile.TemporaryDirectory() as folder:
         small, large = (alone("function_judge", n, folder=folder) for n in (10**5, 10**6))
-    print(f"  {small['wall'] * 10:.0f} and {large['wall']:.0f} µs a row")
+    print(f"  {small['cpu'] * 10:.0f} and {large['cpu']:.0f} µs of CPU a row")
     print(f"  the process peaks at {large['peak'] / 1e6:.0f} MB; frame {large['frame'] / 1e6:.0f}")
-    goal("Time per row", large["wall"] / small["wall"] / 10, most=1.2)
+    goal("CPU time per row", large["cpu"] / small["cpu"] / 10, most=1.2)
     goal("Peak memory against the returned frame", large["peak"] / large["frame"], most=3)
 
 

@@ -15,6 +15,8 @@ import psutil
 import judgekit as jk
 from benchmarks.speed.rig import rows
 from benchmarks.speed.tools import ASK, MODEL
+from judgekit.criteria.question import Question
+from judgekit.run.store import Store, Stored, digest, request_key
 
 REPLY = '{"explanation": "It answers the question of ticket %s.", "score": 4, "confidence": 0.9}'
 
@@ -30,10 +32,10 @@ def many(count):
 
 
 def function_judge(count):
-    """Seconds, the memory that the run added to the process at its peak, and the frame's size."""
+    """CPU seconds, the whole process's peak memory in the run, and the frame's size."""
     df, process = many(count), psutil.Process()
     df[:8].judge.score(ASK, model=function)
-    before = peak = process.memory_info().rss
+    peak = process.memory_info().rss
     done = threading.Event()
 
     def watch():
@@ -42,13 +44,12 @@ def function_judge(count):
             peak = max(peak, process.memory_info().rss)
 
     threading.Thread(target=watch, daemon=True).start()
-    wall, cpu = time.perf_counter(), time.process_time()
+    start = time.process_time()
     scored = df.judge.score(ASK, model=function)
-    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    cpu = time.process_time() - start
     done.set()
     assert scored.score.count() == count
-    given, frame = (int(f.memory_usage(deep=True).sum()) for f in (df, scored))
-    return {"wall": wall, "cpu": cpu, "peak": peak, "held": peak - before + given, "frame": frame}
+    return {"cpu": cpu, "peak": peak, "frame": int(scored.memory_usage(deep=True).sum())}
 
 
 def deafness(call):
@@ -71,6 +72,7 @@ def interrupted(call, ready):
         pressed.append(time.perf_counter())
         os.kill(os.getpid(), signal.SIGINT)
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts deaf to it
     threading.Thread(target=press, daemon=True).start()
     try:
         call()
@@ -83,19 +85,30 @@ def interrupts(count):
     """The longest wait for an interrupt, in a forecast and in a fully cached run."""
     df = many(count)
 
-    async def reply(prompt):
-        return function(prompt)
-
     def longest(call):
         start = time.perf_counter()
         deaf = deafness(call)
         now = time.perf_counter()
-        return max(deaf, interrupted(call, lambda: time.perf_counter() > now + (now - start) / 3))
+        return max(deaf, interrupted(call, lambda: time.perf_counter() > now + (now - start) / 8))
 
-    model = jk.Model("benchmark:1", function=reply)
+    model = jk.Model("benchmark:1", function=function)
     forecast = longest(lambda: df.judge.plan(ASK, model=f"openai:{MODEL}"))
-    df.judge.score(ASK, model=model)
-    return {"forecast": forecast, "cached": longest(lambda: df.judge.score(ASK, model=model))}
+    fill_cache(df, model)
+    cached = longest(lambda: df.judge.score(ASK, model=model))
+    assert jk.cache.info().replies == count, "The run was not answered from the cache."
+    return {"forecast": forecast, "cached": cached}
+
+
+def fill_cache(df, model):
+    """Store each row's reply in one transaction, which is far quicker than a run."""
+    judge, question, store = model.judge(), Question((jk.Criterion(ASK),)), Store()
+    owner, reply = digest(judge.identity), Stored(REPLY % 0, "ok", None, time.time())
+    store.db.executescript("PRAGMA cache_size = -200000; BEGIN")
+    for asked, answer in zip(df["input"], df["output"], strict=True):
+        prompt = judge.prompt(question, {"input": asked, "output": answer})
+        store.put(request_key(owner, prompt, 0), reply)
+    store.db.execute("COMMIT")
+    store.close()
 
 
 def resume(count):
