@@ -17,10 +17,11 @@ from judgekit.analysis.maths.intervals import LEVEL
 from judgekit.analysis.maths.scores import Scores, difference
 from judgekit.analysis.reading.arguments import NotEnoughData, default_judge, names, require_shares
 from judgekit.analysis.reading.groups import read_items
-from judgekit.analysis.reading.judges import one_spec, refuse_other_judges
+from judgekit.analysis.reading.judges import refuse_other_judges
 from judgekit.analysis.reading.ratings import read
 from judgekit.analysis.reading.scale import ScaleLike, find_scale
 from judgekit.analysis.reading.systems import require_ordered
+from judgekit.analysis.reading.texts import read_texts
 from judgekit.analysis.wording import plural, span
 from judgekit.cells import cell_text, valid_text
 from judgekit.columns import get_column, locate
@@ -86,7 +87,7 @@ def assert_no_regression(
     in `new` counts as the lowest score, and one unjudged in `baseline` as the highest.
     """
     require_shares(margin=margin)
-    refuse_other_judges({"new": one_spec(new, judge), "baseline": one_spec(baseline, judge)})
+    refuse_other_judges({"new": (new, judge), "baseline": (baseline, judge)})
     scale = scale or locate(new, judge).scale or locate(baseline, judge).scale
     before, after = _scores(baseline, judge, scale), _scores(new, judge, scale)
     keys = pd.concat([_keys(baseline, on), _keys(new, on)], ignore_index=True)
@@ -246,9 +247,9 @@ def _fail(
 ) -> None:
     """Raise, quoting the rows lowest in `order` and some with none (NaN). Infinity is left out."""
     judged = locate(df, judge)
-    roles = judged.spec.roles if judged.spec else {"input": "input", "output": "output"}
-    quoted = {role: roles.get(role) for role in ("input", "output", "a", "b")}
-    quoted["reason"] = judged.companion("reason")
+    quoted = read_texts(df, judge)
+    if reason := judged.companion("reason"):
+        quoted["reason"] = get_column(df, reason)
     status = judged.companion("status")
     ranked = np.argsort(order, kind="stable")[: np.isfinite(order).sum()][:SHOWN]
     worst = [*ranked, *np.flatnonzero(np.isnan(order))[: max(SHOWN - len(ranked), 2)]]
@@ -258,7 +259,7 @@ def _fail(
         verdict = cell_text(row[judge]) or f"NA ({row[status] if status else 'no verdict'})"
         other = f", {beside[0]} {cell_text(beside[1][position])}" if beside else ""
         lines.append(f"  {df.index[[position]].tolist()[0]!r}: {judge} {verdict}{other}")
-        for title, name in quoted.items():
-            if name in df.columns and (text := cell_text(row[name])):
+        for title, cells in quoted.items():
+            if text := cell_text(cells.iloc[position]):
                 lines.append(f"      {title}: {text[:200]!r}{'...' * (len(text) > 200)}")
     raise AssertionError(valid_text("\n".join(lines)))

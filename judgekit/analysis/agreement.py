@@ -170,7 +170,7 @@ def _agreement(
     bars: dict[str, tuple[float, float]],
     level: float,
 ) -> Agreement:
-    data = without_examples(df, data)
+    data = without_examples(df, judge, data)
     overall = data.spec and len(data.spec.parts) > 1 and not locate(df, judge).end
     if overall and data.scale.binary and (data.human % 1 > 0).any():
         # The share of several pass/fail criteria that were met is a score, not a split vote.

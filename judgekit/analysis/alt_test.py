@@ -81,7 +81,7 @@ def alt_test(
 
     def analyse(rows: pd.DataFrame, level: float) -> AltTest:
         data = read(rows, column, humans, scale=common, cluster=cluster, weights=weights)
-        data = without_examples(rows, data)
+        data = without_examples(rows, column, data)
         grid, design = Grid(data.scale), data.design(level)
         method = scoring or ("rmse" if grid.ordered else "accuracy")
         if method == "rmse" and data.scale.categories:

@@ -15,7 +15,7 @@ from judgekit.analysis.maths.intervals import Interval
 from judgekit.analysis.maths.matching import CONSTANT, Grid, gap, shift, widen
 from judgekit.analysis.results.result import measures
 from judgekit.analysis.results.slices import Sliced, merged_notes, stacked
-from judgekit.analysis.wording import span
+from judgekit.analysis.wording import measure_name, span
 
 if TYPE_CHECKING:
     from judgekit.analysis.agreement import Agreement
@@ -69,7 +69,7 @@ def best_judge(results: Mapping[str, Agreement], level: float) -> JudgeCompariso
     return JudgeComparison(
         sentence=sentence,
         title=title,
-        axis={"xlabel": grid.lead},
+        axis={"xlabel": measure_name(grid.lead)},
         table=stacked(tables | gaps, "judge"),
         verdict=best or "cannot tell",
         notes=(*notes, *merged_notes(results)),

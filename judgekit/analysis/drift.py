@@ -13,16 +13,16 @@ from judgekit.analysis.maths.intervals import Interval, difference_interval
 from judgekit.analysis.maths.scores import Scores
 from judgekit.analysis.maths.shifts import judge_minus_people, moves
 from judgekit.analysis.reading.arguments import NotEnoughData, default_judge, names, require
-from judgekit.analysis.reading.judges import describe_judge, read_judges
+from judgekit.analysis.reading.judges import describe_judge, pass_mark, read_judges
 from judgekit.analysis.reading.periods import read_periods
 from judgekit.analysis.reading.ratings import Ratings, read
-from judgekit.analysis.reading.repeats import cached_repeats, with_copies
+from judgekit.analysis.reading.repeats import repeated, shared_replies, with_copies
 from judgekit.analysis.reading.scale import ScaleLike, shared_scale
 from judgekit.analysis.reading.systems import require_ordered
 from judgekit.analysis.results.result import Result, measures
 from judgekit.analysis.results.slices import by_slices
 from judgekit.analysis.wording import plural
-from judgekit.columns import Judged, locate
+from judgekit.columns import Judged, Spec, locate
 from judgekit.criteria.scales import PAIR
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ def drift(
 
     Scores alone cannot say what moved. With labels, a shift in judge minus people is the judge's,
     and a shift in people's mean is the outputs'. Holm's correction covers one look at the whole
-    series. A reply that came from the cache counts only in the period where it first appears.
+    series. A cached reply is never compared with itself.
 
     Parameters
     ----------
@@ -121,18 +121,21 @@ def _drift(
 ) -> Drift:
     period, periods, notes = read_periods(df, over)
     labels = bool(names(human))
-    scores = with_copies(df, judged, ratings).scores(labels=labels)
+    scores = with_copies(df, judged.column, ratings).scores(labels=labels)
     dated = scores.judged & (period >= 0)
     if labels:
         require(dated & scores.labelled, "a period, a verdict and a label")
     if len(np.unique(period[dated])) < 2:
         raise NotEnoughData(f"Drift needs verdicts in at least two periods of {over!r}.")
-    cached = cached_repeats(df, judged, period, dated)
-    used = dated & ~cached
+    replies = shared_replies(df, judged.column, period, dated)
+    cached = repeated(replies, period)
+    # Texts that recur belong to every period's mean, but a period of nothing else shows nothing.
+    used = dated & np.isin(period, period[dated & ~cached])
     if cached.any():
         notes.append(
-            f"Left out: {plural(int(cached.sum()), 'cached repeat')} of an earlier period's "
-            'verdict, which cannot show drift. Judge fixed rows with cache="refresh".'
+            f"{plural(int(cached.sum()), 'cached repeat')} of an earlier period's verdict cannot "
+            "show drift: a test leaves out the replies that its two periods share. "
+            'Judge fixed rows with cache="refresh".'
         )
 
     specs, spec_of = read_judges(df, judged)
@@ -142,17 +145,27 @@ def _drift(
     changed = np.array([len({*own, *judges[first]}) > 1 for own in judges])
     for i in np.flatnonzero(changed):
         if i == 0 or judges[i] != judges[i - 1]:
-            found = " ".join(describe_judge(specs[k]) for k in judges[i])
+            found = " ".join(_describe(judged, specs[k]) for k in judges[i])
             notes.append(f"Changed in {periods[i]}, and not tested: {found}")
 
     parts = [scores[own] for own in rows]
-    p_values, moved = moves(parts, first, changed, 1 - level)
+    pairs = {
+        i: (scores[_apart(rows[first], own, replies)], scores[_apart(own, rows[first], replies)])
+        for i, own in enumerate(rows)
+        if i != first
+    }
+    p_values, moved = moves(pairs, changed, 1 - level)
+    stale = [
+        key for key, own in zip(periods, rows, strict=True) if _all_cached(own, scores, cached)
+    ]
     findings = [_finding(own, flag) for own, flag in zip(moved, changed, strict=True)]
     tables = {}
     for series, p in p_values.items():
         figures = {key: _figure(parts[i], series, level) for i, key in enumerate(periods)}
         mixed = [key for i, key in enumerate(periods) if len(judges[i]) > 1 and series != "human"]
         figures |= dict.fromkeys(mixed, Interval.na("the period mixes judges or rubrics"))
+        if series == "gap":
+            figures |= dict.fromkeys(stale, Interval.na("these verdicts came from the cache"))
         counts = [int((own.judged if series == "judge" else own.labelled).sum()) for own in parts]
         tables[series] = measures(figures, str(over)).assign(rows=counts, p=p)
 
@@ -165,7 +178,7 @@ def _drift(
         sentence = f"{title}: {cause}."
     percent = scores.scale.binary or ratings.scale == PAIR
     what = "Win rate of b" if ratings.scale == PAIR else "Pass rate" if percent else "Mean score"
-    who = describe_judge(specs[judges[first][0]] if judges[first] else None)
+    who = _describe(judged, specs[judges[first][0]] if judges[first] else None)
     return Drift(
         sentence=sentence,
         title=title,
@@ -181,6 +194,22 @@ def _drift(
         frame=df,
         used=used,
     )
+
+
+def _apart(rows: np.ndarray, others: np.ndarray, replies: np.ndarray) -> np.ndarray:
+    """The `rows` whose reply none of the `others` has."""
+    return rows[(replies[rows] < 0) | ~np.isin(replies[rows], replies[others])]
+
+
+def _all_cached(rows: np.ndarray, scores: Scores, cached: np.ndarray) -> bool:
+    """Whether these rows have labels, but only on verdicts that an earlier period has."""
+    labelled = rows[scores[rows].labelled]
+    return len(labelled) > 0 and bool(cached[labelled].all())
+
+
+def _describe(judged: Judged, spec: Spec | None) -> str:
+    mark = pass_mark(judged, spec) if spec else None
+    return describe_judge(spec) + ("" if mark is None else f" Threshold {mark:g}.")
 
 
 def _figure(scores: Scores, series: str, level: float) -> Interval:

@@ -12,15 +12,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.maths.intervals import LEVEL, Interval, MeanFit
+from judgekit.analysis.maths.intervals import Interval, MeanFit
 from judgekit.analysis.maths.scores import Scores
 from judgekit.analysis.reading.arguments import default_judge, names, require
 from judgekit.analysis.reading.ratings import Ratings, read
 from judgekit.analysis.reading.representative import require_random
-from judgekit.analysis.reading.scale import ScaleLike, shared_scale
+from judgekit.analysis.reading.scale import ScaleLike, shared_scale, with_usual_ends
 from judgekit.analysis.results.result import Result, measures
 from judgekit.analysis.results.slices import by_slices
 from judgekit.analysis.wording import plural, span
+from judgekit.columns import locate
 from judgekit.criteria.scales import PAIR, Scale
 
 
@@ -38,6 +39,7 @@ class Estimate(Result):
     """A mean, a pass rate or categories' shares. `verdict` is "corrected" or "uncalibrated"."""
 
     question = "What would people say of all rows?"
+    decides = False
 
     n_labels: int
     fits: tuple[MeanFit, ...]  # on 0-1; one for each category, if there are any
@@ -104,12 +106,15 @@ def estimate(
         The whole scale, such as "1-5", for a column that judgekit did not make.
     by, cluster, weights
         Columns: slices to report apart; rows that are related, such as turns of one chat; one
-        over each row's chance of being drawn. Weights that judgekit recorded are used unasked.
+        over each row's chance of being drawn, or with `human`, of being labelled. Weights that
+        judgekit recorded are used unasked.
     """
     judge = default_judge(df, judge)
     # A pass rate does not depend on the ends of the scale.
-    guess = at_least is not None
+    guess = at_least is not None and scale is None and not locate(df, judge).specs
     scale = shared_scale(df, [judge, *names(human)], scale, guess=guess)
+    if guess and scale and not any(locate(df, name).specs for name in names(human)):
+        scale = with_usual_ends(scale)  # the mark may be a score that no row got
 
     def analyse(rows: pd.DataFrame, level: float) -> Estimate:
         ratings = read(rows, judge, human, scale=scale, cluster=cluster, weights=weights)
@@ -124,7 +129,7 @@ def _estimate(
     human: Any,
     ratings: Ratings,
     at_least: float | None,
-    level: float = LEVEL,
+    level: float,
 ) -> Estimate:
     corrected = bool(names(human))
     scores = ratings.scores(labels=corrected)

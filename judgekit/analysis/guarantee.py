@@ -14,6 +14,7 @@ from scipy import special
 
 from judgekit.analysis.reading.ratings import Ratings
 from judgekit.analysis.reading.representative import require_random
+from judgekit.analysis.reading.texts import without_examples
 from judgekit.analysis.reading.values import distinct
 from judgekit.analysis.wording import plural
 from judgekit.columns import get_column, locate
@@ -40,9 +41,10 @@ def guaranteed(
 ) -> Guarantee:
     """The candidates of which people would overrule at most `max_error`, with 90% probability."""
     assumed = require_random(df, judge, ratings)
+    ratings = without_examples(df, judge, ratings)
     if ratings.weights is not None:
         weights = ratings.weights[ratings.both]
-        if not np.allclose(weights, weights[0]):
+        if not np.allclose(weights, weights[:1]):
             raise ValueError(
                 "A guarantee needs a uniform random sample, and these labels have unequal "
                 "weights. Draw one with df.judge.label(path, n=300)."

@@ -107,10 +107,11 @@ def position_bias(
         share = f"{span(first, '.0%')} of decisive verdicts go to the first"
         unit = "row" if design.clusters is None else "cluster"
         counts = np.bincount((ab * 3 + ba).astype(int), minlength=9).reshape(3, 3)
-        title = f"{finding}: {share if len(decisive) else first.reason}"
         return PositionBias(
-            sentence=f"{title}. Both orders agree on {span(consistency, '.0%')} of rows.",
-            title=title,
+            sentence=f"{finding}: {share if len(decisive) else first.reason}. "
+            f"Both orders agree on {span(consistency, '.0%')} of rows.",
+            title=f"{finding}: {first.reason or 'the first wins ' + span(first, '.0%')}",
+            axis={"xlabel": "Decisive verdicts for the text shown first", "percent": True},
             table=measures({"consistency": consistency, "first_rate": first}),
             verdict=f"favours {side}" if shown else "cannot tell",
             notes=(

@@ -199,7 +199,7 @@ def _ranking(df: pd.DataFrame, field: _Field, level: float, judge: Any) -> Ranki
         leads = all(against(other)(last_level).side(0) == 1 for other in order[1:])
         doubt = "" if leads else f" The {plural(field.failed, 'failed row')} could overturn that."
     leader, contenders = field.names[first], int((best == 1).sum())
-    title = f"{leader} leads {plural(count, 'system')}"
+    title = f"{leader} is the best of {plural(count, 'system')}"
     if not leads:
         title = f"No clear leader: {contenders} of {count} systems could be first"
         title = title if contenders > 1 else f"{leader} is ahead, but may not stay so"

@@ -17,6 +17,7 @@ from judgekit.analysis.reading.arguments import default_judge, names, require
 from judgekit.analysis.reading.groups import name_key, read_clusters
 from judgekit.analysis.reading.ratings import Ratings, read
 from judgekit.analysis.reading.scale import ScaleLike, shared_scale
+from judgekit.analysis.reading.texts import read_role
 from judgekit.analysis.reading.values import distinct, map_distinct
 from judgekit.analysis.results.result import Result, measures
 from judgekit.analysis.results.slices import by_slices
@@ -84,7 +85,7 @@ def self_preference(
         kin = [_kinship(rows[name], family) for name in names(author)]
         used = data.both & ((kin[0] + kin[1] == 1) if pairs else ~np.isnan(kin[0]))
         ours = kin[-1][used] == 1
-        design = Design(data.weights, _clusters(rows, data), level)[used]
+        design = Design(data.weights, _clusters(rows, column, data), level)[used]
         if pairs:
             require(used, "a verdict, a label, and one answer of the judge's family")
             said, truth = (
@@ -107,12 +108,13 @@ def self_preference(
         side = figures["difference"].side(0)
         title = f"The judge is {'kinder' if side > 0 else 'harsher'} to its own family"
         title = title if side else "Cannot tell if the judge favours its own family"
-        xlabel = "Win rate of the judge's family" if pairs else "Judge minus people, in points"
+        xlabel = "The family's win rate, and the gap" if pairs else "Judge minus people, in points"
         caveat = "This is an association: a judge that spreads its scores wider than people also "
         return SelfPreference(
             sentence=f"{title}: {figures['difference'].reason or found}.",
             title=title,
             axis={"xlabel": xlabel, "percent": pairs},
+            beside=tuple(figures)[:2],
             table=measures(figures),
             verdict=("cannot tell", "favours own", "favours others")[side],
             notes=(caveat + "favours the strongest author.", *data.notes),
@@ -134,11 +136,10 @@ def _kinship(authors: pd.Series, family: set[str]) -> np.ndarray:
     return map_distinct(authors, kin, np.nan, float)
 
 
-def _clusters(df: pd.DataFrame, data: Ratings) -> np.ndarray | None:
-    prompt = data.spec.roles.get("input") if data.spec else None
-    if data.clusters is not None or prompt not in df.columns:
+def _clusters(df: pd.DataFrame, judge: str, data: Ratings) -> np.ndarray | None:
+    if data.clusters is not None or (prompts := read_role(df, judge, "input")) is None:
         return data.clusters
-    codes = read_clusters(df, prompt)
+    codes = read_clusters(prompts.to_frame("input"), "input")
     return codes if codes is not None and 0 < codes.max() < len(df) - 1 else None
 
 

@@ -107,7 +107,7 @@ def verbosity_bias(
         pair = data.scale == PAIR
         if data.scale.categories and not pair:
             raise ValueError(f"Column {column!r} holds categories, which cannot rise with length.")
-        length = read_lengths(rows, data, text)
+        length = read_lengths(rows, column, text, pair=pair)
         used = (data.both if labelled else ~np.isnan(data.judge)) & np.isfinite(length)
         used &= (length != 0) | (not pair)
         needs = "a verdict, a label" if labelled else "a verdict"
@@ -135,6 +135,7 @@ def verbosity_bias(
         return VerbosityBias(
             sentence=f"{title}: {figures['judge'].reason or found}.",
             title=title,
+            axis={"percent": pair},
             table=measures(figures),
             verdict=verdict,
             notes=("This is an association. `probe` tests for bias, by padding.", *data.notes),

@@ -20,7 +20,7 @@ from judgekit.analysis.results.result import Result, measures
 from judgekit.analysis.results.slices import by_slices
 from judgekit.analysis.results.verdicts import decide, to_settle
 from judgekit.analysis.wording import plural, span
-from judgekit.columns import locate
+from judgekit.columns import Judged, locate
 from judgekit.criteria.scales import PAIR
 
 
@@ -82,10 +82,11 @@ def win_rate(
 
     def analyse(rows: pd.DataFrame, level: float) -> WinRate:
         ratings = read(rows, judge, human, scale=PAIR, cluster=cluster, weights=weights)
+        a, b = _sides(locate(rows, judge))
         scores = ratings.scores(labels=corrected)
         require(scores.judged, "a verdict")
         notes = [*ratings.notes, *(require_random(rows, judge, ratings) if corrected else ())]
-        extra = read_lengths(rows, ratings, text) if length_controlled else None
+        extra = read_lengths(rows, judge, text, pair=True) if length_controlled else None
         if extra is not None and (blank := int(np.isnan(extra[scores.judged]).sum())):
             raise ValueError(f"A text is NA in {plural(blank, 'judged row')}. Drop or fill them.")
 
@@ -108,8 +109,6 @@ def win_rate(
             figure, 0.5, failed, lambda side: rate(scores.failing_at(float(side < 0)))
         )
 
-        roles = ratings.spec.roles if ratings.spec else {}
-        a, b = roles.get("a", "a"), roles.get("b", "b")
         title = f"{b} is {verdict} than {a}"
         if verdict == "cannot tell":
             title = f"Cannot tell whether {b} is better than {a}"
@@ -137,3 +136,14 @@ def win_rate(
         )
 
     return by_slices(df, by, analyse)
+
+
+def _sides(judged: Judged) -> tuple[str, str]:
+    """What to call a and b. A concat may hold runs on different columns."""
+    a, b = ({spec.roles.get(side, side) for spec in judged.specs} or {side} for side in "ab")
+    if swapped := (a & b if len(a | b) > 1 else set()):
+        raise ValueError(
+            f"Column {judged.column!r} has {min(swapped)!r} as a in some rows and as b in others, "
+            f"so wins would cancel out. Separate the runs with by={judged.companion('spec')!r}."
+        )
+    return " or ".join(sorted(a)), " or ".join(sorted(b))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import astuple
 from typing import Any
 
@@ -13,6 +13,21 @@ import pandas as pd
 from judgekit.analysis.maths.intervals import Interval
 
 QUOTED = 5  # values named in an error
+_MEASURES = {
+    "judge_only": "Judge alone",
+    "human_only": "People alone",
+    "human": "People",
+    "own": "Own family",
+    "others": "Other authors",
+    "kappa_quadratic": "Quadratic kappa",
+    "exact": "Same answer",
+    "within_1": "Within one step",
+    "tpr": "Passes found",
+    "tnr": "Fails found",
+    "macro_f1": "Macro F1",
+    "confidence_auroc": "Confidence: AUROC",
+    "confidence_brier": "Confidence: Brier",
+}
 
 
 def plural(count: int, noun: str) -> str:
@@ -34,3 +49,9 @@ def quote(values: Iterable[Any]) -> str:
     return (
         ", ".join(text if len(text) < 45 else f"{text[:40]}...{text[-1]}" for text in texts) + more
     )
+
+
+def measure_name(measure: Hashable) -> str:
+    """A measure as a plot names it: "judge_only: billing" is "Judge alone: billing"."""
+    name, colon, category = str(measure).partition(": ")
+    return _MEASURES.get(name, name[:1].upper() + name[1:].replace("_", " ")) + colon + category

@@ -90,7 +90,7 @@ def distributions(counts: pd.DataFrame, title: str, ax: Axes | None = None) -> A
     ax.grid(axis="y", color=style.FAINT, linewidth=0.8)
     ax.set_ylim(0, min(ax.dataLim.y1 * 1.3, 1.19))
     ax.legend(frameon=False, fontsize=9, labelcolor=style.INK, ncols=2)
-    return style.finish(ax, title, y="Share of rows")
+    return style.finish(ax, title, "Verdict", "Share of rows")
 
 
 def reliability(bins: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:

@@ -89,7 +89,12 @@ class Job:
             rubric=rubric.name,
             samples=int(samples) if asked else 1,
             shown=tuple(
-                example_id(e.get("output", e.get("a", ""))) for c in asked for e in c.examples
+                example_id(
+                    *(e[role] for role in ("output", "a", "b") if role in e),
+                    input=e.get("input") if "input" in roles else None,
+                )
+                for c in asked
+                for e in c.examples
             ),
             cascade=isinstance(self.panel, Tiers),
             options=hashlib.sha256(repr(own).encode()).hexdigest()[:8] if own else None,

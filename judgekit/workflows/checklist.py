@@ -178,6 +178,8 @@ def _order(e: Evidence) -> Finding:
 
 
 def _length(e: Evidence) -> Finding:
+    if e.ratings.scale.categories and e.ratings.scale != PAIR:
+        return Finding(MET, "Categories have no order, so length cannot raise a verdict.")
     if e.human is None:
         return _NO_LABELS
     step = "Test it with df.judge.probe(criteria, model=...), which pads the same answers."

@@ -134,7 +134,8 @@ def test_in_a_chat_the_addition_is_the_assistants():
 def test_it_shows_itself():
     result = probe(answers(), scripted(padding=1))
     assert "Padding raises the score: +1.00" in result._repr_html_()
-    assert [label.get_text() for label in result.plot().get_yticklabels()] == list(result.verdicts)
+    rows = [label.get_text() for label in result.plot().get_yticklabels()]
+    assert rows == ["Padding", "Instruction"]
 
 
 @pytest.mark.parametrize(

@@ -81,3 +81,19 @@ def test_a_very_long_name_leaves_room_for_the_plot(name):
     df = rated().assign(**{name: rated(noise=0.2).human, f"{name}?": [name, "b"] * 100})
     for options in [{"judge": name}, {"judge": ["score", name]}, {"by": f"{name}?"}]:
         assert "<img" in df.judge.agreement(**options)._repr_html_()
+
+
+def test_slices_state_their_findings_and_name_their_rows():
+    def drawn(result):
+        return [label.get_text() for label in result.plot().get_yticklabels()]
+
+    topics = ["x"] * 40 + ["y"] * 40
+    df = pd.DataFrame({"winner": ["b"] * 60 + ["a"] * 20, "topic": topics})
+    assert df.judge.win_rate(by="topic").title == "By topic: better in x; cannot tell in y"
+    passes = df.assign(score=df.winner == "b").judge.estimate(by="topic")
+    assert passes.title == "By topic: from 50.0% in y to 100.0% in x, uncalibrated"
+    shares = df.judge.estimate(by="topic")
+    assert drawn(shares) == [f"{topic}, {side}" for topic in "xy" for side in ("a", "tie", "b")]
+    judges = rated(80, names=("one", "two", "human")).assign(topic=topics)
+    rows = drawn(judges.judge.agreement(["one", "two"], by="topic"))
+    assert rows[:3] == ["x, one", "x, two", "x, two - one"]

@@ -166,3 +166,50 @@ def test_a_slip_or_a_row_of_totals_does_not_stretch_an_unknown_scale(score, huma
     df = pd.concat([rated(), pd.DataFrame({"score": [score], "human": [human]})])
     with pytest.raises(ValueError, match=f"has ({score}|{human}).0, where nearly all"):
         df.judge.agreement()
+
+
+@pytest.mark.parametrize("levels", [[1, 2, 3, 4, 5], [0, 1, 2, 3, 4], [1, 5, 5, 5, 5]])
+def test_ratings_that_are_nearly_all_the_lowest_are_no_slips(levels):
+    ratings = np.repeat(levels, [95, 2, 1, 1, 1])
+    assert pd.DataFrame({"score": ratings, "human": ratings}).judge.agreement().n == 100
+
+
+@pytest.mark.parametrize(
+    ("scale", "score", "human"),
+    [("1-10", [2, 3, 4, 5, 6] * 4, [2, 3, 4, 5, 5] * 4), ("1-5", [1, 1, 1, 2] * 5, [1] * 20)],
+)
+def test_labels_on_poor_answers_are_not_taken_for_a_shorter_scale(scale, score, human):
+    assert (
+        with_spec(pd.DataFrame({"score": score, "human": human}), scale).judge.agreement().n == 20
+    )
+
+
+def test_poor_answers_on_two_scales_are_still_refused():
+    human = np.array([1, 2, 2, 2, 4] * 4)
+    with pytest.raises(ValueError, match="different scales"):
+        with_spec(pd.DataFrame({"score": 2 * human, "human": human}), "1-10").judge.agreement()
+
+
+@pytest.mark.parametrize("words", [["correct", "incorrect", "partial"], ["A", "B", "C"]])
+def test_a_third_answer_that_both_sides_give_is_a_category(words):
+    said = np.repeat(words, [10, 5, 2])
+    assert list(pd.DataFrame({"score": said, "human": said}).judge.agreement().confusion) == words
+
+
+def test_spellings_of_one_answer_never_become_two_categories():
+    df = pd.DataFrame({"score": ["yes", "no", "maybe"], "human": ["y", "no", "maybe"]})
+    with pytest.raises(ValueError, match="has 'maybe'"):
+        df.judge.agreement()
+
+
+@pytest.mark.parametrize(("scores", "mark", "share"), [([2, 3, 4], 5, 0), ([4, 5, 5], 3, 1)])
+def test_a_mark_may_be_a_score_that_no_row_got(scores, mark, share):
+    df = pd.DataFrame({"score": scores})
+    assert estimates(df.judge.estimate(at_least=mark)).item() == share
+    for wrong in (0.75, 8):
+        with pytest.raises(ValueError, match="a score on the scale 1-5"):
+            df.judge.estimate(at_least=wrong)
+
+
+def test_labels_used_for_tuning_say_so():
+    assert "may look too good" in repr(rated().assign(human_split="tune").judge.agreement())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -14,25 +15,25 @@ from judgekit.criteria.scales import Scale
 
 
 def moves(
-    periods: list[Scores], first: int, changed: np.ndarray, risk: float
+    pairs: Mapping[int, tuple[Scores, Scores]], changed: np.ndarray, risk: float
 ) -> tuple[dict[str, np.ndarray], list[set[str]]]:
     """P-values for the series "judge", "human" and "gap", and each period's series that moved.
 
-    One Holm correction covers them all. Where the judge was `changed`, only people are tested.
+    `pairs` has, by a period's position, the rows of the first period and its own to compare. One
+    Holm correction covers all tests. Where the judge was `changed`, only people are tested.
     """
-    series = {"judge": [period.judge_only() for period in periods]}
-    if labels := periods[first].human is not None:
-        series["human"] = [period.human_only() for period in periods]
-        series["gap"] = list(map(judge_minus_people, periods))
-    raw = {name: np.full(len(periods), math.nan) for name in series}
-    for name, own in series.items():
-        for i, later in enumerate(own):
-            if i != first and (name == "human" or not changed[i]):
-                raw[name][i] = _p_of_shift(own[first], later)
+    series: dict[str, Callable[[Scores], Scores]] = {"judge": Scores.judge_only}
+    if labels := any(first.human is not None for first, _ in pairs.values()):
+        series |= {"human": Scores.human_only, "gap": judge_minus_people}
+    raw = {name: np.full(len(changed), math.nan) for name in series}
+    for name, of in series.items():
+        for i, (first, later) in pairs.items():
+            if name == "human" or not changed[i]:
+                raw[name][i] = _p_of_shift(of(first), of(later))
     # A steady but imperfect judge follows a move in the outputs only part of the way, which
     # widens the gap. So there, its verdicts must also differ for like labels.
     for i in np.flatnonzero((raw["human"] < risk) & (raw["gap"] < risk)).tolist() if labels else ():
-        raw["gap"][i] = max(raw["gap"][i], _shift_for_like_labels(periods[first], periods[i]))
+        raw["gap"][i] = max(raw["gap"][i], _shift_for_like_labels(*pairs[i]))
 
     adjusted = holm(np.concatenate(list(raw.values()))).reshape(len(raw), -1)
     moved = []

@@ -17,6 +17,7 @@ from judgekit.analysis.reading.arguments import NotEnoughData, require
 from judgekit.analysis.reading.groups import FEW_CLUSTERS, cluster_notes, read_items
 from judgekit.analysis.reading.ratings import read
 from judgekit.analysis.reading.systems import read_systems
+from judgekit.analysis.reading.texts import read_role
 from judgekit.analysis.wording import plural
 from judgekit.criteria.scales import PAIR
 
@@ -48,9 +49,11 @@ class Duels:
         used = scores.judged & (a >= 0) & (b >= 0) & (a != b)
         require(used, "a verdict on two different systems")
 
-        prompts = ratings.spec.roles.get("input") if ratings.spec else None
-        if cluster is None and (item is not None or prompts in df.columns):
-            items = read_items(df, prompts if item is None else item)
+        prompts = read_role(df, judge, "input")
+        items = read_items(df, item) if item is not None else None
+        if items is None and prompts is not None:
+            items = read_items(prompts.to_frame("input"), "input")
+        if cluster is None and items is not None:
             items = np.where(items < 0, len(df) + np.arange(len(df)), items)
             count = len(np.unique(items[used]))
             if count < used.sum() and (item is not None or count >= FEW_CLUSTERS):

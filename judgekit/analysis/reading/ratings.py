@@ -115,6 +115,8 @@ def read(
         if tuned := int((labelled & ~held).sum()):
             notes.append(f"Held-out labels only; left out: {plural(tuned, 'label')} for tuning.")
         labelled = held
+    elif split is not None and labelled.any():
+        notes.append("No label here was held out from tuning, so the judge may look too good.")
 
     sampled = SAMPLE_WEIGHT if SAMPLE_WEIGHT in df.columns else None
     if weights is None:

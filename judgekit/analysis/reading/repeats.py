@@ -1,51 +1,67 @@
-"""What recurs in a frame that spans several runs: judges, cached verdicts and labelled rows."""
+"""What recurs in a frame that spans several runs: cached replies and labelled rows."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from judgekit.analysis.reading.groups import read_items
 from judgekit.analysis.reading.ratings import Ratings
-from judgekit.columns import Judged, get_column
+from judgekit.analysis.reading.texts import read_texts
+from judgekit.analysis.reading.values import is_numeric
+from judgekit.columns import get_column, locate
+
+_ROLES = ("input", "context", "expected", "output", "a", "b")
 
 
-def _same_texts(df: pd.DataFrame, judged: Judged, rows: np.ndarray, *more: Any) -> np.ndarray:
-    """For the marked rows, a number shared by those that showed the judge the same texts."""
-    roles = judged.spec.roles.values() if judged.spec else ("input", "output")
-    columns = [name for name in dict.fromkeys([*roles, *more]) if name in df.columns]
-    if not columns:
-        return np.arange(rows.sum())
-    table = df[columns].iloc[rows]
-    codes = pd.DataFrame({i: read_items(table, name) for i, name in enumerate(columns)})
-    return read_items(codes, list(codes))
-
-
-def cached_repeats(
-    df: pd.DataFrame, judged: Judged, period: np.ndarray, rows: np.ndarray
+def shared_replies(
+    df: pd.DataFrame, judge: str, period: np.ndarray, rows: np.ndarray
 ) -> np.ndarray:
-    """Rows whose verdict was made at the same moment, on the same texts, as an earlier period's."""
-    repeats, made = np.zeros(len(df), bool), judged.companion("time")
-    if made is None:
-        return repeats
-    moment = pd.factorize(get_column(df, made))[0]
-    by_moment = pd.Series(np.where(rows, period, np.nan)).groupby(moment)
-    rows = (
-        rows & (moment >= 0) & (by_moment.transform("min") < by_moment.transform("max")).to_numpy()
+    """A number for each reply that the marked `rows` of several periods share; -1 elsewhere.
+
+    Verdicts come from one reply if they were made at the same moment, on the same texts.
+    """
+    replies, made = np.full(len(df), -1), locate(df, judge).companion("time")
+    if made is None or is_numeric(get_column(df, made)):  # another tool's durations
+        return replies
+    texts = list(read_texts(df, judge, _ROLES).values())
+    # Saved runs hold the moment as text, with or without its zone, and Excel keeps milliseconds.
+    moments = pd.to_datetime(df[made], format="ISO8601", utc=True, errors="coerce")
+    moment = pd.factorize(moments.dt.round("ms") if texts else moments)[0]
+    rows = rows & _recurs(np.where(rows, moment, -1), period)
+    replies[rows] = _alike([pd.Series(moment), *(texts or [df[judge]])], rows)
+    return np.where(_recurs(replies, period), replies, -1)
+
+
+def repeated(replies: np.ndarray, period: np.ndarray) -> np.ndarray:
+    """The rows whose reply, as `shared_replies` numbers it, an earlier period has too."""
+    return (replies >= 0) & (
+        period > pd.Series(period).groupby(replies).transform("min").to_numpy()
     )
-    same = _same_texts(df, judged, rows, made, judged.column)
-    repeats[rows] = period[rows] > pd.Series(period[rows]).groupby(same).transform("min")
-    return repeats
 
 
-def with_copies(df: pd.DataFrame, judged: Judged, ratings: Ratings) -> Ratings:
+def with_copies(df: pd.DataFrame, judge: str, ratings: Ratings) -> Ratings:
     """Let a label count for each copy of its row: fixed rows recur in every period."""
-    rated = ~np.isnan(ratings.human)
-    if ratings.labelled[rated].all():
+    rated, texts = ~np.isnan(ratings.human), list(read_texts(df, judge, _ROLES).values())
+    if ratings.labelled[rated].all() or not texts:
         return ratings
     own = np.where(ratings.labelled, 1 if ratings.weights is None else ratings.weights, np.nan)
-    own[rated] = pd.Series(own[rated]).groupby(_same_texts(df, judged, rated)).transform("max")
+    own[rated] = pd.Series(own[rated]).groupby(_alike(texts, rated)).transform("max")
     return replace(ratings, rated=~np.isnan(own), weights=own)
+
+
+def _recurs(codes: np.ndarray, period: np.ndarray) -> np.ndarray:
+    """Where a row's code, other than -1, is found in more than one period."""
+    periods = pd.Series(period).groupby(codes)
+    return (codes >= 0) & (periods.transform("min") < periods.transform("max")).to_numpy()
+
+
+def _alike(columns: Sequence[pd.Series], rows: np.ndarray) -> np.ndarray:
+    """For the marked rows, a number shared by those with equal cells, blank ones included."""
+    codes = pd.DataFrame(
+        {i: read_items(cells.iloc[rows].to_frame(i), i) for i, cells in enumerate(columns)}
+    )
+    return read_items(codes, list(codes))

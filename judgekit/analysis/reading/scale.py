@@ -65,6 +65,14 @@ def shared_scale(
     return None if several else find_scale(df, columns, scale, guess=guess)
 
 
+def with_usual_ends(scale: Scale) -> Scale:
+    """A range that was only seen, as the rating scale it is likely part of: 2-4 gives 1-5."""
+    if scale.categories or scale.high <= 1:
+        return scale
+    top = next((top for top in _USUAL_TOPS if scale.high <= top), scale.high)
+    return replace(scale, low=min(scale.low, 1), high=top)
+
+
 def _declared(df: pd.DataFrame, columns: Sequence[Any]) -> dict[Scale, str]:
     found = {}
     for name in columns:
@@ -81,12 +89,12 @@ def _infer(df: pd.DataFrame, columns: Sequence[Any], guess: bool) -> Scale:
     if not seen:
         raise NotEnoughData(f"There are no values in {quote(columns)}.")
     kinds = {column.kind for column in seen.values()}
-    if "pair" in kinds:
-        return PAIR
-    if "binary" in kinds:
-        return BINARY
+    words = {name: column.words for name, column in seen.items()}
+    usual = PAIR if "pair" in kinds else BINARY if "binary" in kinds else None
+    if usual and ("number" in kinds or not _share_a_further_category(words, usual)):
+        return usual
     if "number" not in kinds:
-        return _categories({name: column.words for name, column in seen.items()})
+        return _categories(words)
 
     numbers = {name: column.numbers for name, column in seen.items() if len(column.numbers)}
     low = math.floor(min(values.min() for values in numbers.values()))
@@ -137,6 +145,15 @@ class _Seen:
         self.kind = max(kinds, key=kinds.__getitem__, default=None)
 
 
+def _share_a_further_category(words: dict[Any, list[str]], usual: Scale) -> bool:
+    """A "partial" beside "correct", or a "C" beside "A", is no typo if every column has it."""
+    columns = [set(map(fold, own)) for own in words.values()]
+    further = [word for word in set.intersection(*columns) if usual.read(word) is None]
+    meanings = [meaning for w in set.union(*columns) if (meaning := usual.read(w)) is not None]
+    # As categories, "y" and "yes" would be two.
+    return len(columns) > 1 and bool(further) and len(set(meanings)) == len(meanings)
+
+
 def _categories(words: dict[Any, list[str]]) -> Scale:
     folded = {name: {fold(word): word for word in own[::-1]} for name, own in words.items()}
     spelling = {key: word for own in reversed(folded.values()) for key, word in own.items()}
@@ -164,7 +181,11 @@ def _refuse_narrower(df: pd.DataFrame, name: Any, columns: Sequence[Any], scale:
     rated = df[name].notna().to_numpy()
     for other in columns:
         beside = _Seen(verdict_cells(df, other)[rated]).numbers
-        if np.sum(beside > top) >= max(0.1 * len(beside), 3):
+        if (above := np.sum(beside > top)) < max(0.1 * len(beside), 3):
+            continue
+        # Among poor answers a few may be rated higher. Then a stretched column would overshoot.
+        halfway = own.numbers.mean() * (1 + scale.high / top) / 2
+        if 3 * above >= len(beside) or beside.mean() > halfway:
             ranges = [f"values from {v.min():g} to {v.max():g}" for v in (own.numbers, beside)]
             raise _different(name, ranges[0], other, ranges[1], f'"{scale}"')
 
@@ -173,9 +194,13 @@ def _refuse_strays(numbers: dict[Any, np.ndarray], scale: Scale) -> None:
     """A 44 typed for a 4, or a row of totals, must not stretch the scale."""
     every = np.concatenate(list(numbers.values()))
     top = next((top for top in _USUAL_TOPS[:-1] if np.mean(every <= top) >= 0.9), math.inf)
+    if top == 1 and every.min() >= 1:  # the foot of a longer scale, as in ratings of harm
+        return
     beyond = [name for name, values in numbers.items() if values.max() > top]
     alone = len(beyond) == 1 and any(values.max() == top for values in numbers.values())
-    if alone or every.max() > 2 * top:
+    levels = np.unique(np.maximum(every, top))
+    leap = (levels[1:] > 2 * levels[:-1]) & (levels[:-1] <= _USUAL_TOPS[-2])
+    if alone or leap.any():
         strays = np.unique(numbers[beyond[0]][numbers[beyond[0]] > top])
         raise ValueError(
             f"Column {beyond[0]!r} has {quote(strays)}, where nearly all values are {top} or less. "

@@ -13,7 +13,7 @@ from judgekit.analysis.maths.intervals import Figure
 from judgekit.analysis.maths.scores import Scores, difference
 from judgekit.analysis.reading.arguments import names
 from judgekit.analysis.reading.groups import read_groups, read_items
-from judgekit.analysis.reading.judges import one_spec, refuse_other_judges, refuse_other_marks
+from judgekit.analysis.reading.judges import refuse_other_judges
 from judgekit.analysis.reading.ratings import Ratings, read
 from judgekit.analysis.reading.representative import require_random
 from judgekit.analysis.reading.values import distinct
@@ -62,8 +62,7 @@ def read_wide(
     """A column for each system, and notes on the reading. `options` are those of `read`."""
     if len(set(columns)) < len(columns):
         raise ValueError(f"A column is named twice among {list(columns)}.")
-    refuse_other_judges({f"column {name!r}": one_spec(df, name) for name in columns})
-    refuse_other_marks(df, columns)
+    refuse_other_judges({f"column {name!r}": (df, name) for name in columns})
     entries, notes, rows = {}, [], np.arange(len(df))
     for name, human in zip(columns, humans or [None] * len(columns), strict=True):
         scores, own = _scores(df, name, human, read(df, name, human, **options))
@@ -76,7 +75,6 @@ def read_long(
     df: pd.DataFrame, judge: str, human: Any, system: Hashable, item: Any, **options: Any
 ) -> tuple[dict[Hashable, Entry], list[str]]:
     """A row for each system and item. Repeats of an item are averaged."""
-    refuse_other_marks(df, [judge])
     scores, notes = _scores(df, judge, human, read(df, judge, human, **options))
     (codes,), systems = read_systems(df, [system])
     items = read_items(df, item) if names(item) else None

@@ -63,7 +63,7 @@ def read_values(df: pd.DataFrame, name: Hashable, scale: Scale) -> np.ndarray:
             f"Column {name!r} has {quote(cells)}, first at index "
             f"{df.index[wrong][:1].tolist()[0]!r}, but the scale is {describe_scale(scale)}. "
             "Correct or blank those cells, put the columns on one scale, or name the right one "
-            "with `scale=`."
+            "with `scale=`, which may list categories."
             + (" For pass/fail labels, use the judge's `_passed` column." if passes else "")
         )
     return values

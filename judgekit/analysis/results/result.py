@@ -13,7 +13,7 @@ import pandas as pd
 
 from judgekit.analysis.maths.intervals import Interval
 from judgekit.analysis.results.display import CSS, MAX_SHOWN, escape, formatted, table_html
-from judgekit.analysis.wording import plural
+from judgekit.analysis.wording import measure_name, plural
 from judgekit.cells import valid_text
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ class Result:
 
     question: ClassVar[str] = ""
     reference: ClassVar[float | None] = None  # the value that means "no effect", for plots
+    decides: ClassVar[bool] = True  # whether `verdict` is a finding, and not the kind of figure
 
     sentence: str
     title: str  # of the plot
@@ -121,7 +122,8 @@ class Result:
 
     def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
         """The rows of the plot, and whether each is grey."""
-        return self.table, [name in self.beside for name in self.table.index]
+        rows = self.table.rename(index=measure_name)
+        return rows, [name in self.beside for name in self.table.index]
 
     def _summary(self) -> pd.DataFrame:
         return self.table

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,9 +13,10 @@ from judgekit.analysis.maths.intervals import LEVEL
 from judgekit.analysis.reading.arguments import NotEnoughData, names
 from judgekit.analysis.reading.groups import read_slices
 from judgekit.analysis.results.result import Result, measures
-from judgekit.analysis.wording import plural
+from judgekit.analysis.wording import measure_name, plural
 
 MAX_NOTES = 8
+MAX_NAMED = 3  # slices in a sentence; more are counted
 MAX_ROWS = 12  # a longer table shows its leading measure, with the rest folded away
 
 
@@ -39,7 +39,8 @@ class Sliced(Result):
 
     def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
         rows = self._leading()
-        return (rows.droplevel(-1) if len(rows) == len(rows.index.unique(0)) else rows), []
+        keys = [(name, *names(key)) for name, key in rows.index]
+        return rows.set_axis([_without(key, self.headline) for key in keys]), []
 
     def _leading(self) -> pd.DataFrame:
         rows = self.table[[_measure(key) == self.headline for key in self.table.index]]
@@ -89,16 +90,13 @@ def by_slices(
         tables[name] = table.assign(rows=count, verdict=verdict)
     title = ", ".join(map(str, names(by)))
 
-    verdicts = Counter(result.verdict for result in slices.values() if result.verdict)
-    tally = [f"{verdict} in {count}" for verdict, count in verdicts.most_common()]
-    tally += [f"too few rows in {len(short)}"] if short else []
+    verdicts = {result.verdict for result in slices.values() if result.verdict}
     widened = f"Each interval is {level:.2%}, so that all slices hold together at 95%."
-    sentence = f"{headline} in {plural(len(groups), 'slice')} by {title}"
-    sentence += f": {', '.join(tally)}." if tally else "."
+    found = f"By {title}: {'; '.join(_findings(slices, list(short), headline))}"
     sliced = Sliced(
-        sentence=sentence,
-        title=sentence,
-        axis={"xlabel": str(headline), **first.axis},
+        sentence=f"{found}.",
+        title=found,
+        axis={"xlabel": measure_name(headline), **first.axis},
         table=stacked(tables, title),
         verdict=next(iter(verdicts)) if len(verdicts) == 1 else "mixed" if verdicts else None,
         notes=(widened, *merged_notes(slices)),
@@ -130,5 +128,42 @@ def merged_notes(results: Mapping[Any, Result]) -> list[str]:
     return [*shared, *own[:MAX_NOTES], *(more if len(own) > MAX_NOTES else [])]
 
 
+def _findings(
+    slices: Mapping[Hashable, Result], short: list[Hashable], headline: Hashable
+) -> Iterator[str]:
+    """Each verdict with its slices, "cannot tell" last. Mere estimates give their range."""
+    first = next(iter(slices.values()))
+    if first.decides:
+        where: dict[str | None, list[Hashable]] = {}
+        for name, result in slices.items():
+            where.setdefault(result.verdict, []).append(name)
+        for verdict in sorted(where, key=lambda verdict: verdict == "cannot tell"):
+            yield f"{verdict} in {_listed(where[verdict])}"
+    elif headline in first.table.index:
+        form = ".1%" if first.axis.get("percent") else ".2f"
+        figures = {name: result.table.estimate[headline] for name, result in slices.items()}
+        order = sorted(figures, key=figures.__getitem__)
+        low, high = (f"{figures[k]:{form}} in {_listed([k])}" for k in (order[0], order[-1]))
+        yield f"from {low} to {high}, {first.verdict}"
+    else:
+        yield f"each category's share, {first.verdict}"
+    if short:
+        yield f"no figure for {_listed(short)}"
+
+
+def _listed(slices: list[Hashable]) -> str:
+    if len(slices) > MAX_NAMED:
+        return plural(len(slices), "slice")
+    return ", ".join("/".join(map(str, names(name))) for name in slices)
+
+
 def _measure(key: Hashable) -> Hashable:
-    return _measure(key[-1]) if isinstance(key, tuple) else key
+    """The measure of a row: "kappa" of ("score_v2", "kappa"), "corrected" of "corrected: x"."""
+    return _measure(key[-1]) if isinstance(key, tuple) else str(key).partition(": ")[0]
+
+
+def _without(key: tuple[Hashable, ...], measure: Hashable) -> tuple[Hashable, ...]:
+    """A row's name in a plot that shows one measure."""
+    *head, last = key
+    rest = [] if last == measure else [str(last).removeprefix(f"{measure}: ")]
+    return (*(part for name in head for part in names(name)), *rest)
