@@ -99,6 +99,7 @@ def interrupts():
         wait = alone("resume", 10_000, folder=folder, server=server)
         goal("In a live run of 10,000 rows", wait, most=1)
         goal("  calls repeated on resuming", server.stats()["count"] - 10_000, most=0, form="d")
+    with tempfile.TemporaryDirectory() as folder:
         for name, wait in alone("interrupts", 10**6, folder=folder).items():
             goal(f"At the worst moment of a {name} pass over 1,000,000 rows", wait, most=1)
 
