@@ -7,7 +7,6 @@ import json
 import os
 import re
 import uuid
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -19,10 +18,10 @@ import pandas as pd
 from judgekit.cells import valid_text
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.scales import fold
-from judgekit.errors import JudgeWarning
 from judgekit.labels.rows import match, row_ids
 from judgekit.labels.sampling import Draw
 from judgekit.labels.task import Task, align, answers, judged_rubric, other_side, specs_of, stored
+from judgekit.labels.warning import warn
 
 FORMAT = 1
 SHEETS = (".xlsx", ".csv")  # any other path is a label file
@@ -39,6 +38,7 @@ class Labels:
     criteria: dict[str, Criterion] = field(default_factory=dict)  # of every task, as last worded
     draws: dict[str, Draw] = field(default_factory=dict)
     records: list[Record] = field(default_factory=list)
+    shown: set[tuple[str, str]] = field(default_factory=set)  # row, and who has seen its verdict
     id: str = ""  # of the first record, which tells this file from an earlier one at its path
 
     def add_task(self, task: Task) -> None:
@@ -59,13 +59,9 @@ class Answer:
 def standing(records: Iterable[Record]) -> dict[tuple[str, str], Answer]:
     """The last word on each criterion, by row id and folded rater."""
     found: dict[tuple[str, str], Answer] = {}
-    seen = set()
     for record in records:
-        key = record["row"], fold(record["rater"])
-        answer = found.setdefault(key, Answer())
-        if not record["blind"]:
-            seen.add(key)
-        values = answer.sighted if key in seen else answer.blind
+        answer = found.setdefault((record["row"], fold(record["rater"])), Answer())
+        values = answer.blind if record["blind"] else answer.sighted
         for name, value in record["values"].items():
             values[name] = value
             if value is None:
@@ -103,8 +99,7 @@ def read(path: Path) -> Labels:
                 )
     if damaged:
         where = ", ".join(map(str, damaged[:5])) + (", ..." if len(damaged) > 5 else "")
-        message = f"Lines of {str(path)!r} are cut short or damaged, and are left out: {where}."
-        warnings.warn(message, JudgeWarning, stacklevel=3)
+        warn(f"Lines of {str(path)!r} are cut short or damaged, and are left out: {where}.")
     return labels
 
 
@@ -119,8 +114,13 @@ def _take(labels: Labels, record: Record) -> None:
         labels.draws[record["id"]] = Draw.from_record(record)
     else:
         values = {k: stored(labels.criteria[k], v) for k, v in record["values"].items()}
-        checked = {"row": record["row"].strip(), "rater": record["rater"].strip()}
-        labels.records.append(record | checked | {"values": values, "blind": record["blind"]})
+        row, rater = record["row"].strip(), record["rater"].strip()
+        # Settled here, since only within one file are the records in the order of time.
+        if not record["blind"]:
+            labels.shown.add((row, fold(rater)))
+        blind = (row, fold(rater)) not in labels.shown
+        checked = {"row": row, "rater": rater, "values": values, "blind": blind}
+        labels.records.append(record | checked)
 
 
 def append(path: Path, records: Iterable[Mapping[str, Any]]) -> None:

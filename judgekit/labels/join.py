@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from numbers import Real
@@ -15,22 +14,17 @@ import pandas as pd
 
 from judgekit.columns import SAMPLING
 from judgekit.criteria.criterion import Criterion
-from judgekit.criteria.rubric import Rubric
 from judgekit.criteria.scales import PAIR, Scale, fold
-from judgekit.errors import JudgeWarning
 from judgekit.labels import file
-from judgekit.labels.file import SHEETS, Answer, Labels, PathLike, Record
+from judgekit.labels.file import SHEETS, Answer, PathLike, Record
+from judgekit.labels.merge import as_judged, merge
 from judgekit.labels.rows import STEM, digest, match, row_ids
 from judgekit.labels.task import (
     Task,
-    align,
     answers,
-    described,
-    follow,
-    judged_rubric,
     specs_of,
-    wording,
 )
+from judgekit.labels.warning import warn
 from judgekit.labels.weights import weigh
 
 _ENDS = ("", "_note", "_weight", "_sampling", "_split", "_file")
@@ -64,8 +58,10 @@ def with_labels(
     if holdout is not None and not (isinstance(holdout, Real) and 0 < holdout < 1):
         raise ValueError(f"`holdout` is a share between 0 and 1, such as 0.5; got {holdout!r}.")
     files = _files(paths)
-    labels, task = _merge(files)
-    rubric, titles = _as_judged(df, task, labels.criteria)
+    labels, task = merge(files)
+    if name == "human":
+        _refuse_other_outputs(df, task)
+    rubric, titles = as_judged(df, task, labels.criteria)
     ids = row_ids(df, task.columns.values())
     now = match((record["row"] for record in labels.records), ids)
     records: list[Record] = [r | {"row": now.get(r["row"], r["row"])} for r in labels.records]
@@ -80,8 +76,7 @@ def with_labels(
     layers = {part: values[:, :, i] for i, part in enumerate(labels.criteria)}
     stacked = np.column_stack([layers[c.name].ravel() for c in rubric.criteria])
     tables = [(name, rubric.scale, rubric.overall(stacked).reshape(values.shape[:2]))]
-    if len(layers) > 1:
-        tables += [(f"{name}__{titles[k]}", labels.criteria[k].scale, layers[k]) for k in layers]
+    tables += [(f"{name}__{titles[k]}", labels.criteria[k].scale, layers[k]) for k in titles]
 
     at = rows.get_indexer(pd.Index(ids, dtype=object))  # -1 takes an NA, or the appended value
     added: dict[str, Any] = {}
@@ -102,7 +97,7 @@ def with_labels(
         if record["blind"] and record["values"] and record["row"][:STEM] in stems:
             made[record.get("draw")].add(record["row"][:STEM])
     draws = [(draw, made[key]) for key, draw in labels.draws.items()]
-    weight, eligible = weigh(df, list(task.columns.values()), ids, draws, stems)
+    weight, eligible = weigh(df, task, ids, draws, stems)
     weight[~np.append(blind, False)[at]] = np.nan
     state = np.select([~eligible, ~np.isnan(weight), np.append(labelled, False)[at]], [3, 0, 1], 2)
     added[f"{name}_weight"] = pd.array(weight.round(9), "Float64")
@@ -115,7 +110,7 @@ def with_labels(
 
     result = pd.concat([_without(df, name, added), pd.DataFrame(added, index=df.index)], axis=1)
     if lost := len(set(rows[labelled]) - set(now.values())):
-        _warn(
+        warn(
             f"{lost:,} of {labelled.sum():,} labelled rows match no row of this frame: they were "
             f"filtered out, or their text in {list(task.columns.values())} has changed."
         )
@@ -128,99 +123,15 @@ def _files(paths: Sequence[Any]) -> list[Path]:
     return list({Path(p).expanduser().resolve(): Path(p).expanduser() for p in paths}.values())
 
 
-def _merge(paths: Sequence[Path]) -> tuple[Labels, Task]:
-    """All the files as one, with criteria named as in the first that has them."""
-    merged = Labels()
-    earlier: dict[tuple[str, str], Answer] = {}
-    for path in paths:
-        labels = _read(path, paths)
-        if labels.task is None:
-            raise ValueError(f"{str(path)!r} is empty.")
-        own = every = Task(labels.task.columns, Rubric(labels.criteria.values()))
-        if merged.task:
-            every = follow(own, merged.task, merged.criteria.values(), repr(str(paths[0])))
-        renamed = dict(zip(labels.criteria, every.rubric.criteria, strict=True))
-        for name, criterion in renamed.items():
-            if name != criterion.name:
-                _taken(labels.criteria[name], merged.criteria[criterion.name])
-        merged.add_task(every)
-        merged.add_task(
-            Task(own.columns, Rubric(renamed[c.name] for c in labels.task.rubric.criteria))
-        )
-        records = [
-            record | {"values": {renamed[k].name: v for k, v in record["values"].items()}}
-            for record in labels.records
-        ]
-        mine = file.standing(records)
-        both = ((key, earlier[key].blind, mine[key].blind) for key in mine.keys() & earlier.keys())
-        if clash := [key for key, old, new in both if old | new != new | old]:
-            _warn(
-                f"{str(path)!r} replaces {len(clash):,} labels by {clash[0][1]!r} from an earlier "
-                "file. If these are two people, give each their own `rater`."
-            )
-        earlier |= mine
-        merged.records += records
-        merged.draws |= labels.draws
-    assert merged.task is not None
-    return merged, merged.task
-
-
-def _read(path: Path, paths: Sequence[Path]) -> Labels:
-    if path.suffix.lower() not in SHEETS:
-        return file.read(path)
-    from judgekit.labels.filled import read_sheet
-
-    namesakes = [other for other in paths if other.stem == path.stem]
-    folder = path.resolve().parent
-    apart = any(other.resolve().parent != folder for other in namesakes)
-    return read_sheet(path, f"{folder.name} {path.stem}" if apart else path.stem)
-
-
-def _as_judged(
-    df: pd.DataFrame, task: Task, criteria: Mapping[str, Criterion]
-) -> tuple[Rubric, dict[str, str]]:
-    """The rubric of the overall label, and each criterion's name, as the frame's judge has them."""
-    titles = {name: name for name in criteria}
-    specs = [s for s in specs_of(df).values() if not task.pair and answers(s.roles) == task.answers]
-    rubrics = [rubric for spec in specs if (rubric := judged_rubric(spec))]
-    for rubric in rubrics:
-        same = align(rubric.criteria, criteria.values())
-        pairs = [(c, same[c.name]) for c in rubric.criteria if c.name in same]
-        pairs = [(new, old) for new, old in pairs if new.scale == old.scale]
-        if len(criteria) == 1 or len(rubric.criteria) == 1 or not pairs:
-            continue
-        for new, old in pairs:
-            titles[old.name] = new.name
-            if new.name != old.name:
-                _taken(old, new)
-        if len(pairs) == len(rubric.criteria):
-            return Rubric(old.replace(weight=new.weight) for new, old in pairs), titles
-        break
-    # 4 out of 5 beside a score out of 10 would be read as 4 out of 10.
-    judged = {s for r in rubrics for s in (r.scale, *(c.scale for c in r.criteria)) if _graded(s)}
-    if judged and _graded(task.rubric.scale) and task.rubric.scale not in judged:
+def _refuse_other_outputs(df: pd.DataFrame, task: Task) -> None:
+    """Analyses would set labels of one version's outputs against verdicts on another's."""
+    specs = [spec for spec in specs_of(df).values() if (spec.kind == "pairwise") == task.pair]
+    judged = [answers(spec.roles) for spec in specs if spec.roles]
+    if judged and task.answers not in judged and judged[0] <= set(df.columns):
         raise ValueError(
-            f"These labels are on the scale {task.rubric.scale}, but the frame was judged on "
-            f"{' and '.join(sorted(map(str, judged)))}. Judge or label again on one scale."
+            f"These labels are of {[*task.answers]}, but the frame's verdicts are of "
+            f"{[*judged[0]]}. Label those in a new file, or keep these apart with `name=`."
         )
-    asked = [c for rubric in rubrics for c in rubric.criteria]
-    if len(criteria) == len(asked) == 1 and asked[0].name not in criteria:
-        [old] = criteria.values()
-        if described(asked[0]) and wording(old) != wording(asked[0]):
-            _taken(old, asked[0])
-    return task.rubric, titles
-
-
-def _taken(old: Criterion, new: Criterion) -> None:
-    """Only the user can tell a new wording from a new question."""
-    _warn(
-        f"Labels for {wording(old)!r} are taken to answer {wording(new)!r}. "
-        "If that is another question, label it in a file of its own."
-    )
-
-
-def _graded(scale: Scale) -> bool:
-    return not (scale.binary or scale.categories)
 
 
 def _any(answer: Answer) -> bool:
@@ -283,7 +194,3 @@ def _without(df: pd.DataFrame, name: str, added: Mapping[str, Any]) -> pd.DataFr
     if taken := [column for column in added if column in df.columns]:
         raise ValueError(f"The frame already has a column {taken[0]!r}. Pass another `name=`.")
     return df
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, JudgeWarning, stacklevel=3)

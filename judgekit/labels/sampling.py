@@ -134,19 +134,21 @@ def draw(df: pd.DataFrame, task: Task, n: int | None) -> tuple[Draw, dict[str, i
         check_size(n)
     ids = row_ids(df, task.columns.values())
     names = units(ids)
-    weights, strata, counts = np.unique(_weights(df), return_inverse=True, return_counts=True)
+    weights, strata = np.unique(_weights(df), return_inverse=True)
     order = _shuffle(names, _MIXED if len(weights) > 1 else 0)
+    order = order[task.answered(df)[order]]
+    rows = [names[position] for position in order]
+    counts = np.bincount(strata[order], minlength=len(weights))
     population, factor, picked = _origin(df)
     made = Draw(
-        rows=[names[position] for position in order],
+        rows=rows,
         strata=strata[order].tolist(),
         sizes=(weights * counts * factor).round(6).tolist(),
-        population=population or Population.of(list(task.columns.values()), names),
+        population=population or Population.of(list(task.columns.values()), rows),
         picked=picked,
     )
-    answered = df[list(task.answers)].notna().all(axis=1).to_numpy()
     items: dict[str, int] = {}
-    for position in order[answered[order]].tolist():
+    for position in order.tolist():
         items.setdefault(ids[position], position)
         if len(items) == n:
             break

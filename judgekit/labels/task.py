@@ -7,13 +7,15 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from judgekit.columns import WINNERS, Part, Spec, get_column, locate, read_specs
+from judgekit.columns import WINNERS, Part, Spec, locate, read_specs
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
 from judgekit.criteria.scales import PAIR, Scale
 from judgekit.labels.rows import swapped
+from judgekit.run.cases import find_roles
 
 SUPPORT = ("input", "context", "expected")
 ROLES = (*SUPPORT, "output", "a", "b")
@@ -32,6 +34,10 @@ class Task:
     @property
     def answers(self) -> set[str]:
         return answers(self.columns)
+
+    def answered(self, df: pd.DataFrame) -> np.ndarray:
+        """The rows that have something to label."""
+        return df[list(self.answers)].notna().all(axis=1).to_numpy()
 
     def shown(self, df: pd.DataFrame, row: str, position: int) -> dict[str, Any]:
         """A row's cells by role. For a pair, "a" is the one that is shown first."""
@@ -73,7 +79,7 @@ def choose_judge(df: pd.DataFrame, judge: str | None, earlier: Task | None) -> s
         if locate(df, judge).spec is None:
             raise ValueError(f"Column {judge!r} was not made by a judge. Pass `criteria=` instead.")
         return judge
-    specs = specs_of(df)
+    specs = {name: spec for name, spec in specs_of(df).items() if name in df.columns}
     if earlier:
         fits = [name for name, spec in specs.items() if answers(spec.roles) == earlier.answers]
         fits.sort(key=lambda name: specs[name].scale != earlier.rubric.scale.spec)
@@ -123,21 +129,20 @@ def make_task(
 def _columns(
     df: pd.DataFrame, spec: Spec | None, given: Mapping[str, Any], earlier: Task | None
 ) -> dict[str, str]:
-    usual = {role: role for role in SUPPORT if role in df.columns} | {"output": "output"}
-    columns = dict(spec.roles if spec and spec.roles else earlier.columns if earlier else usual)
+    """Found as `score` finds them. Without its input, one "yes" would get another's label."""
+    usual = {"input": df.shape[1] > 1, "context": None, "expected": None, "output": True}
+    known: Mapping[str, Any] = (spec and spec.roles) or (earlier.columns if earlier else usual)
+    judged = {role: name for role, name in known.items() if role not in SUPPORT}
     if (output := given["output"]) is not None:
         pair = isinstance(output, list | tuple)
         if pair and len(set(output)) != 2:
             raise ValueError(f"`output` is a column, or two for a pair; got {output!r}.")
-        columns = {role: name for role, name in columns.items() if role in SUPPORT}
-        columns |= dict(zip("ab", output, strict=True)) if pair else {"output": output}
-    if earlier and answers(columns) == earlier.answers:
-        columns = dict(earlier.columns)  # other columns would give the rows other ids
-    columns |= {role: given[role] for role in SUPPORT if given[role] is not None}
-    columns = {role: columns[role] for role in ROLES if columns.get(role, False) is not False}
-    for role, name in columns.items():
-        get_column(df, name, advice=f"Name it with `{role if role in SUPPORT else 'output'}=`.")
-    return columns
+        judged = dict(zip("ab", output, strict=True)) if pair else {"output": output}
+    judged = find_roles(df, **{role: judged[role] for role in ROLES if role in judged})
+    if earlier and answers(judged) == earlier.answers:
+        known = judged = earlier.columns  # other columns would give the rows other ids
+    support = {r: known.get(r, False) if given[r] is None else given[r] for r in SUPPORT}
+    return find_roles(df, **support) | {r: judged[r] for r in judged if r not in SUPPORT}
 
 
 def _pair_question(rubric: Rubric | None) -> Criterion:

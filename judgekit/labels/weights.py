@@ -7,17 +7,18 @@ estimator), which is unbiased however the draws overlap.
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from judgekit.errors import JudgeWarning
 from judgekit.labels.rows import STEM, row_ids, units
 from judgekit.labels.sampling import Draw, Population
+from judgekit.labels.task import Task
+from judgekit.labels.warning import warn
 
 UNSEEN_SHARE = 0.05  # a larger part of the population with no label at all is not represented
 MANY_SKIPPED = 0.2
@@ -40,7 +41,7 @@ class _Round:
 
 def weigh(
     df: pd.DataFrame,
-    columns: Sequence[str],
+    task: Task,
     ids: Sequence[str],
     draws: Iterable[tuple[Draw, Set[str]]],
     labelled: Set[str],
@@ -51,18 +52,20 @@ def weigh(
     """
     names = units(ids)
     draws = list(draws)
+    # With no output there is nothing to label, so such a row is no gap in any sample.
+    blank = ~task.answered(df) & np.array([name[:STEM] not in labelled for name in names], bool)
     whole = {d.population: d.rows for d, _ in draws if len(d.rows) == d.population.size}
 
     def members(population: Population, done: Set[str]) -> Sequence[str] | None:
         """The rows that a sample was drawn from: all of the frame's, or its unlabelled ones."""
         if population in whole or not set(population.columns) <= set(df.columns):
             return whole.get(population)
-        same = population.columns == tuple(columns)
+        same = population.columns == tuple(task.columns.values())
         own = names if same else units(row_ids(df, population.columns))
-        for skip in (set(), done):
-            kept = [i for i, name in enumerate(names) if name[:STEM] not in skip]
-            if Population.of(population.columns, [own[i] for i in kept]) == population:
-                return [names[i] for i in kept]
+        unlabelled = np.array([name[:STEM] not in done for name in names], bool)
+        for kept in (np.ones_like(blank), ~blank, unlabelled, unlabelled & ~blank):
+            if Population.of(population.columns, list(compress(own, kept))) == population:
+                return list(compress(names, kept & ~blank))
         return None
 
     rounds = _rounds(draws, labelled, members)
@@ -74,8 +77,9 @@ def weigh(
         if name in weights:
             weight[i] = weights[name] * max(1, here[name[:STEM]] / there[name[:STEM]])
     eligible = np.array([name[:STEM] in there for name in names], bool)
+    eligible |= blank & eligible.any()
     if not eligible.all() and (lost := [r for r in rounds if not r.placed]):
-        _warn(
+        warn(
             f"These labels are a sample of {lost[0].draw.population.size:,} rows, and cannot "
             "stand for this frame's. Call `with_labels` on the frame that was sampled and filter "
             "afterwards; if rows were drawn `by` a column, label some from each group."
@@ -127,7 +131,7 @@ def _weights(draw: Draw, own: Set[str], labelled: Set[str]) -> dict[str, float]:
     reached = zip(draw.rows[:reach], draw.strata, strict=False)
     strata = {row: stratum for row, stratum in reached if row[:STEM] in labelled}
     if reach - len(strata) > max(3, MANY_SKIPPED * reach):
-        _warn(
+        warn(
             f"{reach - len(strata):,} of the first {reach:,} rows drawn were skipped or left "
             "unfinished. Estimates take them to be like the rest; label them if they may not be."
         )
@@ -178,7 +182,3 @@ def _combine(rounds: Sequence[_Round]) -> tuple[dict[str, float], list[str]]:
         if found or len(rows) <= UNSEEN_SHARE * len(within):
             covered += rows
     return weights, covered
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, JudgeWarning, stacklevel=4)

@@ -53,7 +53,8 @@ def roles(df: pd.DataFrame, verdicts: Verdicts | None) -> dict[str, str]:
         if verdicts and verdicts.scale == PAIR and pairs:
             del named["output"]
             named["a"], named["b"] = pairs[0]
-    return {role: found for role, name in named.items() if (found := present(df, name, suffix))}
+    found = {role: present(df, name, suffix) for role, name in named.items()}
+    return {role: column for role, column in found.items() if column is not None}
 
 
 def preview(df: pd.DataFrame, columns: dict[str, str], position: int) -> list[str]:

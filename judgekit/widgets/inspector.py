@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from judgekit.widgets.verdicts import (
     held_out,
     human_columns,
     judged_columns,
+    label_columns,
     part_columns,
     read_verdicts,
 )
@@ -49,7 +50,7 @@ def inspect(
     judge
         The column of verdicts, or several to choose among. By default, every judged column.
     human
-        People's labels, to find disagreements. By default "human", if there is such a column.
+        People's labels, to find disagreements. By default "human", or what `with_labels` added.
         Labels that `with_labels` held out are not shown.
     scale
         For verdicts that another tool made, such as "1-5". By default, the range seen.
@@ -79,8 +80,9 @@ class Inspector(Widget):
         self, df: pd.DataFrame, judges: list[str], humans: list[str], scale: Scale | None = None
     ) -> None:
         self._frame = df.copy(deep=False)  # the caller may go on to sort theirs in place
-        self._held = held_out(df, humans)
-        self._df = _without_labels(self._frame, humans or ["human"], self._held)
+        labels = [*humans, *label_columns(df)]
+        self._held = held_out(df, labels)
+        self._df = reduce(_without_held_labels, labels, self._frame)
         self._choices = [
             choice
             for judge in judges or judged_columns(df)
@@ -233,15 +235,16 @@ class Inspector(Widget):
 def _choices(df: pd.DataFrame, judge: str, humans: list[str]) -> list[Choice]:
     others = tuple(human for human in humans or default_humans(df, judge) if human != judge)
     parts = {} if locate(df, judge).end.startswith("__") else part_columns(df, judge)
+    people = others or tuple(label_columns(df)[:1])
     return [
         Choice(str(judge), judge, others, judge),
-        *(Choice(p, name, human_columns(df, others, judge, p), judge) for p, name in parts.items()),
+        *(Choice(p, name, human_columns(df, people, judge, p), judge) for p, name in parts.items()),
     ]
 
 
-def _without_labels(df: pd.DataFrame, humans: list[str], held: np.ndarray) -> pd.DataFrame:
-    if not held.any():
+def _without_held_labels(df: pd.DataFrame, human: str) -> pd.DataFrame:
+    if not (held := held_out(df, [human])).any():
         return df
-    stems = {str(human).partition("__")[0] for human in humans}
-    own = [c for c in df.columns if str(c).partition("__")[0].removesuffix("_note") in stems]
+    stem = str(human).partition("__")[0]
+    own = [c for c in df.columns if str(c).partition("__")[0] in (stem, f"{stem}_note")]
     return df.assign(**{name: df[name].convert_dtypes().mask(held).array for name in own})

@@ -187,7 +187,8 @@ class Labeller(Widget):
     def _verdict(self, judge: str, index: int) -> dict[str, str]:
         cells = self._cells.iloc[[index]]
         reason = locate(cells, judge).companion("reason")
-        value = cell_text(cells[judge].iloc[0]) or "no verdict"
+        given = cells[judge].iloc[0]
+        value = cell_text(round(given, 2) if isinstance(given, float) else given) or "no verdict"
         if self._task.pair:
             value = other_side(value) if file.reversed_pair(cells, self._task) else value
             value = self._task.turned(self._rows[index], value).capitalize()
@@ -215,6 +216,8 @@ def _key(criterion: Criterion, choice: Choice, place: int) -> str:
     scale = criterion.scale
     if scale == PAIR or scale.binary:
         return choice.label[0].lower()
+    if 0 < len(scale.categories) < 10 and fold(choice.label) in ("yes", "no"):
+        return fold(choice.label)[0]  # as in the pass/fail questions beside it
     if scale.categories:
         return CATEGORY_KEYS[place : place + 1]
     return choice.label if choice.value != 10 else "0" if scale.low else "t"

@@ -16,9 +16,10 @@ from judgekit.analysis.reading.ratings import consensus
 from judgekit.analysis.reading.scale import ScaleLike, find_scale
 from judgekit.analysis.reading.values import distinct, read_values
 from judgekit.cells import plain
-from judgekit.columns import Judged, get_column, locate, read_specs
+from judgekit.columns import Judged, get_column, locate
 from judgekit.criteria.rubric import DEFAULT_THRESHOLD, reaches
 from judgekit.criteria.scales import PAIR, Scale, fold
+from judgekit.labels.task import specs_of
 from judgekit.widgets.render import excerpt
 
 
@@ -122,13 +123,8 @@ def cell(df: pd.DataFrame, name: Any, position: int) -> Any:
 
 def judged_columns(df: pd.DataFrame) -> list[str]:
     """The columns of overall verdicts, "score" and "winner" first."""
-    names = [name for name in df.columns if isinstance(name, str)]
-    found: list[str] = [name for name in ("score", "winner") if name in names]
-    for name in names:
-        stem, is_spec, suffix = name.rpartition("_spec")
-        if is_spec and read_specs(df, name):
-            found += [column for column in (stem + suffix, stem) if column in names][:1]
-    return list(dict.fromkeys(found))
+    names = dict.fromkeys(["score", "winner", *specs_of(df)])
+    return [name for name in names if name in list(df.columns)]
 
 
 def part_columns(df: pd.DataFrame, judge: str) -> dict[str, str]:
@@ -147,7 +143,7 @@ def part_columns(df: pd.DataFrame, judge: str) -> dict[str, str]:
 
 def present(df: pd.DataFrame, name: str, suffix: str = "") -> str | None:
     """The one column `name`, with the suffix of a merge if it got one; else None."""
-    return next((c for c in (name + suffix, name) if list(df.columns).count(c) == 1), None)
+    return next((c for c in (f"{name}{suffix}", name) if list(df.columns).count(c) == 1), None)
 
 
 def human_columns(
@@ -161,11 +157,22 @@ def human_columns(
     return tuple(filter(None, found))
 
 
+def label_columns(df: pd.DataFrame) -> list[str]:
+    """The column "human", and those that `with_labels` made under another name."""
+    made = [name for name in df.columns if f"{name}_sampling" in df.columns]
+    return [name for name in dict.fromkeys(["human", *made]) if present(df, name)]
+
+
 def default_humans(df: pd.DataFrame, judge: str) -> tuple[str, ...]:
-    """The column "human" if there is one; for the judge's `score__tone`, `human__tone`."""
-    humans = ("human",) if present(df, "human") else ()
-    part = str(judge).partition("__")[2]
-    return human_columns(df, humans, judge, part) if part else humans
+    """The first of `label_columns`; for the judge's `score__tone`, `human__tone`."""
+    humans = tuple(label_columns(df)[:1])
+    if part := str(judge).partition("__")[2]:
+        return human_columns(df, humans, judge, part)
+    spec = locate(df, judge).spec
+    asked = [human_columns(df, humans, judge, part.name) for part in spec.parts] if spec else []
+    # Labels for some of a rubric's criteria say nothing of its overall score.
+    partial = any(asked) and not all(asked) and beside(df, humans[0], "sampling")
+    return () if partial else humans
 
 
 def beside(df: pd.DataFrame, human: Any, what: str) -> str | None:
@@ -174,9 +181,9 @@ def beside(df: pd.DataFrame, human: Any, what: str) -> str | None:
 
 
 def held_out(df: pd.DataFrame, humans: Sequence[Any]) -> np.ndarray:
-    """The rows whose labels, by default those in "human", stay unseen while a rubric is tuned."""
+    """The rows whose labels, by default any, stay unseen while a rubric is tuned."""
     held = np.zeros(len(df), bool)
-    for name in filter(None, (beside(df, human, "split") for human in humans or ["human"])):
+    for name in filter(None, (beside(df, human, "split") for human in humans or label_columns(df))):
         codes, words = distinct(get_column(df, name))
         held |= np.array([*(fold(str(word)) == "holdout" for word in words), False])[codes]
     return held

@@ -67,7 +67,7 @@ def report(
     results
         The results to show, in place of the usual ones.
     judge, human, scale
-        As in `agreement`. By default "score" or "winner", and "human" if there is such a column.
+        As in `agreement`. By default "score" or "winner", and the labels that `inspect` takes.
     examples
         How many disagreements to quote in full; 0 keeps the rows' text out of the file. Held-out
         rows are never quoted.
@@ -79,17 +79,30 @@ def report(
         raise ValueError(f"`examples` is a number of rows, 0 or more; got {examples!r}.")
     judges = names(judge) or judged_columns(df)
     if results is None:
-        judges = judges[:1] or ["score"]
-        humans = tuple(names(human)) or default_humans(df, judges[0])
-        for name in humans:
-            get_column(df, name)
-        verdicts = read_verdicts(df, judges[0], humans, scale)
+        verdicts = _subject(df, judges or ["score"], tuple(names(human)), scale)
+        judges = [verdicts.judged.column]
         sections = [*_usual(df, verdicts, scale), *_disagreements(df, verdicts, examples)]
     else:
         sections = [part for result in _checked(results) for part in _given(result, examples)]
     sections += [_provenance(df, name) for name in judges]
     path.write_text(_page(title, len(df), sections), encoding="utf-8")
     return path
+
+
+def _subject(
+    df: pd.DataFrame, judges: list[str], humans: tuple[str, ...], scale: ScaleLike | None
+) -> Verdicts:
+    """The first verdicts that the labels fit: those of pairs, if people labelled pairs."""
+    for name in humans:
+        get_column(df, name)
+    problems = []
+    for judge in judges:
+        verdicts = read_verdicts(df, judge, humans or default_humans(df, judge), scale)
+        one_spec(df, judge)
+        if not verdicts.problem:
+            return verdicts
+        problems.append(verdicts.problem)
+    raise ValueError(problems[0])
 
 
 def _checked(results: Result | Iterable[Result]) -> list[Result]:
@@ -111,9 +124,6 @@ def _given(result: Result, examples: int) -> list[str]:
 
 def _usual(df: pd.DataFrame, verdicts: Verdicts, scale: ScaleLike | None) -> list[str]:
     judge, humans = verdicts.judged.column, list(verdicts.humans)
-    one_spec(df, judge)
-    if verdicts.problem:
-        raise ValueError(verdicts.problem)
     human: Any = (humans[0] if len(humans) == 1 else humans) or None
     if np.isnan(verdicts.labels).all():
         human = None
@@ -126,7 +136,8 @@ def _usual(df: pd.DataFrame, verdicts: Verdicts, scale: ScaleLike | None) -> lis
     def agreed() -> Result:
         if human is None:
             raise ValueError(
-                "No row has a label from a person. `label` and `with_labels` add them."
+                f"No row has a person's label for {judge!r}. `label` and `with_labels` add them, "
+                "and `judge=` and `human=` choose other columns."
             )
         return agreement(df, judge, human, scale=scale)
 

@@ -111,7 +111,7 @@ def test_the_spec_s_scale_is_enough(path, scale, keys):
     [
         (frame(), {}, "Say what to label"),
         (frame(0), {"criteria": QUESTION}, "Nothing to label"),
-        (frame().drop(columns="output"), {"criteria": QUESTION}, "Name it with `output=`"),
+        (frame().drop(columns="output"), {"criteria": QUESTION}, "Pass output="),
         (frame(), {"criteria": QUESTION, "blind": False}, "this frame has none"),
         (judged(frame()), {"n": -1}, "1 or more"),
         (judged(frame()), {"rater": " "}, "a person's name"),

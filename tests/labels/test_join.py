@@ -292,3 +292,37 @@ def test_bad_arguments(path):
         frame().judge.with_labels(path, holdout=50)
     with pytest.raises(ValueError, match="No column 'output'"):
         frame().drop(columns="output").judge.with_labels(path)
+
+
+def test_columns_are_found_as_the_judge_finds_them(path):
+    df = frame(3).rename(columns={"input": "Input ", "output": "OUTPUT"}).assign(Expected="x")
+    for _ in ("new", "resumed"):
+        fields = Rater(df, path, output="output").items[0]["fields"]
+        assert [field["title"] for field in fields.values()] == ["Input ", "Expected", "OUTPUT"]
+
+
+def test_equal_answers_to_different_questions_share_no_label_unasked(path):
+    df = frame(3).rename(columns={"input": "question"}).assign(output="yes")
+    with pytest.raises(ValueError, match="No column 'input'.*input=False"):
+        Rater(df, path)
+    assert len(Rater(df, path, input="question").items) == 3
+
+
+def test_a_frame_without_its_scores_can_be_labelled(path):
+    assert len(Rater(judged(frame(3)).drop(columns="score"), path).items) == 3
+
+
+def test_labels_of_one_output_do_not_join_verdicts_on_another(path):
+    Rater(pairs(), path, output="old").label()
+    scored = pairs().judge.score("Right?", output="new", model=lambda prompt: "4", progress=False)
+    with pytest.raises(ValueError, match=r"of \['old'\], but the frame's verdicts are of \['new"):
+        scored.judge.with_labels(path)
+    assert scored.judge.with_labels(path, name="human_old")["human_old"].count() == 40
+
+
+def test_a_warning_points_at_the_caller(path):
+    Rater(frame(5), path, criteria="Is the answer correct?").label()
+    scored = frame(4).judge.score("Is it right?", model=lambda prompt: "4", progress=False)
+    with pytest.warns(jk.JudgeWarning) as caught:
+        scored.judge.with_labels(path)
+    assert [warning.filename for warning in caught] == [__file__] * 2

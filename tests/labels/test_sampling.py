@@ -241,3 +241,33 @@ def test_estimate_uses_the_weights_and_refuses_a_filtered_draw(path, tmp_path):
     Rater(df[df["low"]], tmp_path / "low.jsonl", 50).label()
     with pytest.raises(ValueError, match="800"):
         df.judge.with_labels(tmp_path / "low.jsonl").judge.estimate("score", "human")
+
+
+def with_blanks():
+    """Half of the rows that pass have no output, and so no score."""
+    df = judged(skewed())
+    blank = df["passed"] & (df.index < 500)
+    return df.assign(output=df["output"].mask(blank), score=df["score"].mask(blank))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        lambda df: df,
+        lambda df: df.dropna(),
+        lambda df: df.dropna().judge.sample(60),
+        lambda df: df.judge.sample(72, by="score"),
+    ],
+)
+def test_rows_with_no_output_are_neither_skipped_nor_outside(path, rows):
+    Rater(rows(with_blanks()), path, 60).label()
+    both = with_blanks().judge.with_labels(path)
+    assert counts(both) == {"eligible": 940, "random": 60}
+    assert both["human_weight"].sum() == pytest.approx(550)
+
+
+def test_rows_with_no_output_add_no_weight_to_their_stratum(path):
+    Rater(with_blanks().judge.sample(200, by="passed"), path).label()
+    totals = with_blanks().judge.with_labels(path).groupby("passed")["human_weight"].sum()
+    assert totals[False] == pytest.approx(100)
+    assert totals[True] == pytest.approx(450, rel=0.2)

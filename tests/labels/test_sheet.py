@@ -8,6 +8,7 @@ import pytest
 from openpyxl import load_workbook
 
 import judgekit as jk
+from judgekit.labels.file import correct
 from tests.labels.people import QUESTION, Rater, counts, duel, frame, judged, number_in, truth
 from tests.labels.test_join import RUBRIC, pairs
 
@@ -165,3 +166,22 @@ def test_a_rubric_has_a_column_for_each_criterion(tmp_path):
     made = frame().judge.label_sheet(tmp_path / "s.xlsx", 4, RUBRIC)
     edit(made, lambda rows: [row | {LABEL: "3", "label: safe": "YES"} for row in rows])
     assert frame().judge.with_labels(made)["human"].dropna().tolist() == [0.625] * 4
+
+
+def test_a_short_csv_leaves_the_widget_s_longer_sample_random(sheet, path):
+    Rater(judged(frame()), path, 30, rater="bo").label()
+    edit(sheet, fill())
+    with sheet.with_suffix(".csv").open("w", newline="") as file:
+        csv.writer(file).writerows(load_workbook(sheet).active.values)
+    both = frame().judge.with_labels(path, sheet.with_suffix(".csv"))
+    assert counts(both) == {"random": 30, "eligible": 10}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_correcting_a_sheet_s_label_keeps_the_blind_one(sheet, path, order):
+    row = number_in(Rater(judged(frame()), path, 10, rater="bo").label().items[0])
+    edit(sheet, fill(lambda value: 2))
+    correct(frame(), row, 4, path=path, rater="ann")
+    for corrections, label in [(False, 2), (True, 4)]:
+        both = frame().judge.with_labels(*[path, sheet][::order], corrections=corrections)
+        assert both["human__ann"][row] == label
