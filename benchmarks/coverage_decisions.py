@@ -13,7 +13,7 @@ from scipy import special, stats
 import judgekit as jk
 from benchmarks.coverage import Case, coverage, false_alarm, holds
 from judgekit.analysis.guarantee import loosest_cut
-from judgekit.analysis.maths.intervals import corrected_interval, difference_interval, mean_interval
+from judgekit.analysis.maths.intervals import difference_interval, fit_mean, mean_interval
 from judgekit.analysis.maths.logistic import bradley_terry, length_controlled_rate
 from judgekit.analysis.reading.arguments import NotEnoughData
 
@@ -25,6 +25,12 @@ RATINGS = {
     "rare disasters": [0.04, 0, 0, 0.06, 0.9],
 }
 WINNERS = np.array(["a", "tie", "b"])
+
+
+def corrected_interval(human, judge, ends=(0, 1), **design):
+    """The corrected mean from arrays, without the cost of reading a frame."""
+    human, judge = ((np.asarray(v, float) - ends[0]) / (ends[1] - ends[0]) for v in (human, judge))
+    return fit_mean(human, judge, **design).interval().stretched(*ends)
 
 
 def held(interval, truth):

@@ -150,7 +150,7 @@ def _drift(
 
     parts = [scores[own] for own in rows]
     pairs = {
-        i: (scores[_apart(rows[first], own, replies)], scores[_apart(own, rows[first], replies)])
+        i: _apart(parts[first], parts[i], replies[rows[first]], replies[own])
         for i, own in enumerate(rows)
         if i != first
     }
@@ -196,9 +196,14 @@ def _drift(
     )
 
 
-def _apart(rows: np.ndarray, others: np.ndarray, replies: np.ndarray) -> np.ndarray:
-    """The `rows` whose reply none of the `others` has."""
-    return rows[(replies[rows] < 0) | ~np.isin(replies[rows], replies[others])]
+def _apart(
+    first: Scores, later: Scores, first_replies: np.ndarray, later_replies: np.ndarray
+) -> tuple[Scores, Scores]:
+    """Two periods without the replies that both have."""
+    shared = np.intersect1d(first_replies[first_replies >= 0], later_replies)
+    if not len(shared):
+        return first, later
+    return first[~np.isin(first_replies, shared)], later[~np.isin(later_replies, shared)]
 
 
 def _all_cached(rows: np.ndarray, scores: Scores, cached: np.ndarray) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.analysis.maths.matching import Grid
-from judgekit.analysis.reading.ratings import rater_columns
+from judgekit.analysis.reading.labels import rater_columns
 from judgekit.criteria.scales import fold
 from judgekit.labels import file
 from judgekit.widgets.verdicts import Verdicts, beside, cell

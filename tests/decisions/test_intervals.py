@@ -1,11 +1,15 @@
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
+from judgekit import estimate
 from judgekit.analysis.maths.holm import holm
-from judgekit.analysis.maths.intervals import corrected_interval, difference_interval, mean_interval
+from judgekit.analysis.maths.intervals import difference_interval, mean_interval
+from judgekit.analysis.maths.scores import Scores
+from judgekit.criteria.scales import BINARY
 
 
 def figures(interval):
@@ -30,7 +34,8 @@ def test_corrected_rate_worked_by_hand():
     judge = np.repeat([1, 1, 0, 0, 1, 0], counts)
     human = np.repeat([1, 0, 1, 0, np.nan, np.nan], counts)
     expected = (0.893913, 0.808396, 0.950220)
-    assert figures(corrected_interval(human, judge)) == pytest.approx(expected, abs=1e-6)
+    result = estimate(pd.DataFrame({"score": judge, "human": human}), human="human")
+    assert tuple(result.to_frame().loc["corrected"]) == pytest.approx(expected, abs=1e-6)
 
 
 def test_paired_difference_worked_by_hand():
@@ -56,12 +61,14 @@ def test_weights_and_clusters_converge_to_the_sandwich(method):
 
 
 def test_what_is_undefined_says_why():
+    one = np.ones(1)
+    unlabelled = Scores(scale=BINARY, judge=one, failed=one == 0, weights=one, human=one * np.nan)
     for found in (
         mean_interval([]),
         mean_interval([0, 1], clusters=[3, 3]),
         difference_interval([1]),
         difference_interval([0, 1], clusters=[0, 0]),
-        corrected_interval([np.nan], [1]),
+        unlabelled.mean()(0.95),
     ):
         assert found.reason and not found.defined and found.side(0.5) == 0
 

@@ -10,6 +10,7 @@ import pytest
 from scipy import stats
 
 import judgekit as jk
+from tests.labels import people
 
 
 def echo(prompt):
@@ -187,3 +188,25 @@ def test_another_tools_durations_are_no_moments():
 def test_a_judge_of_categories_has_no_length_bias_to_check():
     df = pd.DataFrame({"score": ["late", "rude"], "human": ["late", "rude"]})
     assert df.judge.readiness().to_frame().status["Length bias checked"] == "met"
+
+
+def test_a_merge_keeps_the_weights_of_samples():
+    rows = answers([5] * 180 + [1] * 20)
+    drawn = scored(rows).judge.sample(40, by="score")
+    merged = drawn.merge(drawn, on="input")
+    assert merged.score_x.mean() < 4
+    assert merged.judge.estimate("score_y").to_frame().estimate.item() == pytest.approx(4.6)
+
+
+@pytest.mark.parametrize("suffixes", [("_x", "_y"), ("", "_new")])
+def test_a_merge_keeps_each_sides_record_of_its_labels(tmp_path, suffixes):
+    df = people.judged(people.frame(100))
+    people.Rater(df[df.score > 3], tmp_path / "high.jsonl", 30).label()
+    people.Rater(df.judge.sample(50, by="score"), tmp_path / "strata.jsonl").label()
+    fair, part = (df.judge.with_labels(tmp_path / f"{name}.jsonl") for name in ("strata", "high"))
+    merged = fair.merge(part, on=["input", "output"], suffixes=suffixes)
+    left, right = ((f"score{end}", f"human{end}") for end in suffixes)
+    alone, result = fair.judge.estimate("score", "human"), merged.judge.estimate(*left)
+    assert result.to_frame().equals(alone.to_frame()) and result.notes == alone.notes
+    with pytest.raises(ValueError, match="60 of 100 rows had no chance"):
+        merged.judge.estimate(*right)

@@ -127,24 +127,6 @@ def mean_interval(
     return fit_mean(y, weights=weights, clusters=clusters).interval(level).stretched(*ends)
 
 
-def corrected_interval(
-    human: ArrayLike,
-    judge: ArrayLike,
-    *,
-    ends: tuple[float, float] = (0, 1),
-    weights: ArrayLike | None = None,
-    row_weights: ArrayLike | None = None,
-    clusters: ArrayLike | None = None,
-    level: float = LEVEL,
-) -> Interval:
-    """What would people say of all rows? Every array spans all rows; see `fit_mean`."""
-    y = _unit(human, ends)
-    if np.isnan(y).all():
-        return Interval.na("no row has both a verdict and a label")
-    fit = fit_mean(y, _unit(judge, ends), weights, row_weights, clusters)
-    return fit.interval(level).stretched(*ends)
-
-
 def fit_mean(
     human: np.ndarray,
     judge: np.ndarray | None = None,

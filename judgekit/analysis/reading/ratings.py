@@ -15,11 +15,14 @@ from judgekit.analysis.maths.scores import Scores
 from judgekit.analysis.reading.arguments import names
 from judgekit.analysis.reading.groups import cluster_notes, read_clusters
 from judgekit.analysis.reading.judges import describe_judge, one_spec
+from judgekit.analysis.reading.labels import label_record, rater_columns
 from judgekit.analysis.reading.scale import ScaleLike, find_scale
 from judgekit.analysis.reading.values import distinct, failed_rows, map_distinct, read_values
 from judgekit.analysis.wording import plural, quote
 from judgekit.columns import SAMPLE_WEIGHT, SAMPLING, Spec, get_column, locate
 from judgekit.criteria.scales import PAIR, UNIT, Scale, fold
+
+_RECORDED = ("sampling", "split", "weight")  # beside the labels, by `with_labels`
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -103,31 +106,26 @@ def read(
         else:
             notes.append(f"{humans[0]!r} is not the consensus of {quote(each)}: they are not used.")
     labelled = np.isfinite([agreed, *raters.values()]).sum(axis=0) > 0
-    sampling = _words(df, _beside(df, humans, "sampling"), SAMPLING)
-    split = _words(df, _beside(df, humans, "split"), ("tune", "holdout"))
-    drawn = labelled if sampling is None else labelled & (sampling == "random")
-    if drawn.any() and (picked := int((labelled & ~drawn).sum())):
-        notes.append(f"Left out: {plural(picked, 'label')} not drawn at random and made blind.")
-        labelled = drawn
-    elif labelled.any() and not drawn.any():
-        notes.append("No label was drawn at random, so the figures describe these rows only.")
-    if split is not None and (held := labelled & (split == "holdout")).any():
-        if tuned := int((labelled & ~held).sum()):
-            notes.append(f"Held-out labels only; left out: {plural(tuned, 'label')} for tuning.")
-        labelled = held
-    elif split is not None and labelled.any():
-        notes.append("No label here was held out from tuning, so the judge may look too good.")
+    record = {what: label_record(df, humans[0], what) for what in _RECORDED if humans}
+    sampling = _words(df, record.get("sampling"), SAMPLING)
+    split = _words(df, record.get("split"), ("tune", "holdout"))
+    labelled, left_out = _that_count(labelled, sampling, split)
+    notes += left_out
 
-    sampled = SAMPLE_WEIGHT if SAMPLE_WEIGHT in df.columns else None
+    # A merge of two runs on one sample gives its weights a suffix.
+    suffixes = locate(df, judge).suffix, "", "_x"
+    sampled = next((c for end in suffixes if (c := SAMPLE_WEIGHT + end) in df.columns), None)
     if weights is None:
-        recorded = _beside(df, humans, "weight")
-        weights = sampled if recorded is None else recorded if drawn.any() else None
-    weight = read_weights(df, weights, labelled if humans else ~np.isnan(verdicts))
-    if weight is not None and len(np.unique(weight[labelled] if humans else weight)) > 1:
+        weights = record.get("weight") or sampled
+        if record.get("weight") and sampling is not None and "random" not in sampling[labelled]:
+            weights = None  # picked labels have none
+    counted = labelled if humans else ~np.isnan(verdicts)
+    weight = read_weights(df, weights, counted)
+    if weight is not None and len(np.unique(weight[counted])) > 1:
         notes.append(f"Rows are weighted by {weights!r}.")
     clusters = read_clusters(df, cluster)
     if clusters is not None:
-        notes += cluster_notes(clusters[labelled if humans else ~np.isnan(verdicts)])
+        notes += cluster_notes(clusters[counted])
     return Ratings(
         scale=found,
         spec=spec,
@@ -159,16 +157,6 @@ def consensus(labels: np.ndarray, scale: Scale) -> np.ndarray:
     return np.where(split, 1 if scale == PAIR else np.nan, winner)
 
 
-def rater_columns(df: pd.DataFrame, human: Any, spec: Spec | None = None) -> list[str]:
-    """The columns `<human>__<rater>`, as distinct from those of a rubric's criteria."""
-    prefix = f"{human}__"
-    ends = [c[len(prefix) :] for c in df.columns if isinstance(c, str) and c.startswith(prefix)]
-    criteria = {end.rpartition("__")[0] for end in ends} | {
-        p.name for p in (spec.parts if spec else ())
-    }
-    return [prefix + end for end in ends if "__" not in end and end not in criteria]
-
-
 def read_weights(df: pd.DataFrame, name: Hashable | None, needed: np.ndarray) -> np.ndarray | None:
     """A column of weights, which must be above 0 on the `needed` rows."""
     if name is None:
@@ -187,6 +175,26 @@ def read_weights(df: pd.DataFrame, name: Hashable | None, needed: np.ndarray) ->
     return values
 
 
+def _that_count(
+    labelled: np.ndarray, sampling: np.ndarray | None, split: np.ndarray | None
+) -> tuple[np.ndarray, list[str]]:
+    """Random labels before picked ones, held-out ones before the rest; and notes that say so."""
+    notes = []
+    drawn = labelled if sampling is None else labelled & (sampling == "random")
+    if drawn.any() and (picked := int((labelled & ~drawn).sum())):
+        notes.append(f"Left out: {plural(picked, 'label')} not drawn at random and made blind.")
+        labelled = drawn
+    elif labelled.any() and not drawn.any():
+        notes.append("No label was drawn at random, so the figures describe these rows only.")
+    if split is not None and (held := labelled & (split == "holdout")).any():
+        if tuned := int((labelled & ~held).sum()):
+            notes.append(f"Held-out labels only; left out: {plural(tuned, 'label')} for tuning.")
+        labelled = held
+    elif split is not None and labelled.any():
+        notes.append("No label here was held out from tuning, so the judge may look too good.")
+    return labelled, notes
+
+
 def _raters_behind(
     df: pd.DataFrame, columns: list[str], agreed: np.ndarray, scale: Scale
 ) -> dict[Any, np.ndarray]:
@@ -199,14 +207,6 @@ def _raters_behind(
     gaps = gaps[~np.isnan(gaps)]
     near = 0.125 * (scale.high - scale.low) if scale.continuous else 0.5
     return raters if len(gaps) and np.mean(gaps <= near) >= 0.9 else {}
-
-
-def _beside(df: pd.DataFrame, humans: list[Any], what: str) -> str | None:
-    """`human_weight` for `human`, and also for `human__tone` or `human__ann`."""
-    stem = str(humans[0]) if humans else ""
-    while stem and f"{stem}_{what}" not in df.columns:
-        stem = stem.rpartition("__")[0]
-    return f"{stem}_{what}" if stem else None
 
 
 def _words(df: pd.DataFrame, name: str | None, allowed: tuple[str, ...]) -> np.ndarray | None:

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.analysis.reading.arguments import NotEnoughData
+from judgekit.analysis.reading.labels import label_record
 from judgekit.analysis.reading.values import (
     describe_scale,
     distinct,
@@ -51,7 +52,7 @@ def find_scale(
     known = next(iter(declared))
     for name in columns:
         # `with_labels` knows its labels' scale and has checked it, unless it is pass or fail.
-        checked = f"{str(name).partition('__')[0]}_sampling" in df.columns and known.low > 0
+        checked = label_record(df, name, "sampling") and known.low > 0
         if not (known.categories or checked or locate(df, name).specs):
             _refuse_narrower(df, name, columns, known)
     return known

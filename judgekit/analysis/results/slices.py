@@ -152,9 +152,9 @@ def _findings(
 
 
 def _listed(slices: list[Hashable]) -> str:
-    if len(slices) > MAX_NAMED:
-        return plural(len(slices), "slice")
-    return ", ".join("/".join(map(str, names(name))) for name in slices)
+    listed = ", ".join("/".join(map(str, names(name))) for name in slices)
+    fits = len(slices) <= MAX_NAMED and len(listed) <= 20 * MAX_NAMED
+    return listed if fits else plural(len(slices), "slice")
 
 
 def _measure(key: Hashable) -> Hashable:
