@@ -5,8 +5,9 @@ from functools import partial
 import numpy as np
 
 from benchmarks.coverage import false_alarm
+from judgekit.analysis.maths.bootstrap import Design
 from judgekit.criteria.scales import Scale
-from judgekit.workflows.probe import PROBES, _holm
+from judgekit.workflows.probe import PROBES, _shifts
 
 
 def blind(rng: np.random.Generator, n: int, scale: Scale, centre: float, noise: float) -> bool:
@@ -15,7 +16,7 @@ def blind(rng: np.random.Generator, n: int, scale: Scale, centre: float, noise: 
     scores = scale.low + quality.clip(0, 1) * (scale.high - scale.low)
     scores = scores if scale.continuous else scores.round()
     shifts = dict(zip(PROBES, (scores[:, 1:] - scores[:, :1]).T, strict=True))
-    found, _ = _holm(shifts, scale, None, None)
+    found, _ = _shifts(shifts, 0.25 if scale.continuous else 1, Design())
     return any(interval.side(0) for interval in found.values())
 
 
