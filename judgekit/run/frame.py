@@ -67,8 +67,8 @@ def with_outcome(
         new["_saved"] = _numbers(np.where(unasked, np.nan, outcome.saved))
     new["_status"] = _names(overall.status, STATUSES)
     new["_cost"] = _numbers(np.where(unasked, np.nan, outcome.bill.cost))
-    moments = (outcome.bill.time * 1e6).round().astype("datetime64[us]")
-    new["_time"] = pd.array(moments).tz_localize("UTC")
+    # In UTC, but with no zone attached, as `to_excel` refuses a frame that has one.
+    new["_time"] = (outcome.bill.time * 1e6).round().astype("datetime64[us]")
     new["_spec"] = pd.Categorical.from_codes(np.zeros(len(df), np.int8), [spec.to_json()])
 
     added = pd.DataFrame({c: new[c[len(spec.name) :]] for c in spec.columns()}, copy=False)

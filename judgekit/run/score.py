@@ -10,8 +10,10 @@ import pandas as pd
 
 from judgekit.criteria.criterion import check_threshold
 from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
-from judgekit.judges.model import ModelLike
+from judgekit.judges.model import Cascade, ModelLike
 from judgekit.run.job import Job
+
+MAJORITY = 0.501  # the default pass mark of a vote on yes or no, so that an even split is no pass
 
 
 def score(
@@ -88,16 +90,32 @@ def score_job(
     **common: Any,
 ) -> Job:
     rubric, threshold = as_rubric(criteria, scale), check_threshold(threshold)
+    voted = common["samples"] != 1 or _has_ensemble(common["model"])
+
+    def mark(member: Rubric) -> float:
+        if threshold is not None:
+            return threshold
+        first, *others = member.criteria
+        unset = member.threshold is None and first.threshold is None
+        return (
+            MAJORITY if voted and unset and first.scale.binary and not others else member.pass_mark
+        )
+
     gates = [
-        (member, member.pass_mark if threshold is None else threshold)
+        (member, mark(member))
         for member in _members(criteria, rubric)
         if not member.scale.categories or (member.criteria[0].points and member is not rubric)
     ]
     if rubric.scale.categories and threshold is not None:
         raise ValueError("Categories have no order, so they take no `threshold`.")
-    if not rubric.scale.categories and threshold is None:
-        threshold = rubric.pass_mark
-    return Job(df, rubric, {"output": output}, gates=gates, threshold=threshold, **common)
+    overall = None if rubric.scale.categories else mark(rubric)
+    return Job(df, rubric, {"output": output}, gates=gates, threshold=overall, **common)
+
+
+def _has_ensemble(model: ModelLike) -> bool:
+    if isinstance(model, Cascade):
+        return any(map(_has_ensemble, model.stages))
+    return isinstance(model, list | tuple) and len(model) > 1
 
 
 def _members(criteria: Criteria, rubric: Rubric) -> Iterator[Rubric]:

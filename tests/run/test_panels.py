@@ -55,6 +55,19 @@ def test_a_pair_needs_a_majority(picks, winner, share):
     assert duel.winner__lambda[0] == picks[0]
 
 
+@pytest.mark.parametrize(
+    ("votes", "threshold", "passed"), [("10", None, False), ("110", None, True), ("10", 0.5, True)]
+)
+def test_an_even_split_on_yes_or_no_is_no_pass(votes, threshold, passed):
+    options = {"scale": "binary", "threshold": threshold}
+    replies = iter(votes)
+    for panel in (
+        {"model": [*map(always, votes)]},
+        {"model": lambda prompt: next(replies), "samples": len(votes)},
+    ):
+        assert rows(1).judge.score(ASK, **options, **panel).score_passed[0] == passed
+
+
 def test_a_split_on_categories_is_no_category():
     topic = jk.Criterion("Topic?", categories=["x", "y", "z"])
     assert rows(1).judge.score(topic, model=[*map(always, "xxyz")]).score[0] == "x"

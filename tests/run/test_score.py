@@ -36,7 +36,7 @@ def test_columns_and_dtypes():
         "score_confidence": "Float64",
         "score_status": "string",
         "score_cost": "Float64",
-        "score_time": "datetime64[us, UTC]",
+        "score_time": "datetime64[us]",
         "score_spec": "category",
     }
     assert scored.score_norm.tolist() == [0, 0.25, 0.5, 0.75, 1]
@@ -44,6 +44,11 @@ def test_columns_and_dtypes():
     assert scored.score_reason[0] == "Gave 1."
     assert scored.score_cost.isna().all()
     assert abs(scored.score_time[0].timestamp() - time.time()) < 600
+
+
+def test_a_judged_frame_can_be_saved_for_excel(tmp_path):
+    rows(5).judge.score(ASK, model=knowing).to_excel(tmp_path / "scored.xlsx")
+    assert pd.read_excel(tmp_path / "scored.xlsx").score.tolist() == scores(5)
 
 
 def test_an_unreadable_reply_gets_one_retry_and_is_never_a_number():
