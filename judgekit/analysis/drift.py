@@ -16,7 +16,7 @@ from judgekit.analysis.reading.arguments import NotEnoughData, default_judge, na
 from judgekit.analysis.reading.judges import describe_judge, pass_mark, read_judges
 from judgekit.analysis.reading.periods import read_periods
 from judgekit.analysis.reading.ratings import Ratings, read
-from judgekit.analysis.reading.repeats import repeated, shared_replies, with_copies
+from judgekit.analysis.reading.repeats import read_replies, repeated, with_copies
 from judgekit.analysis.reading.scale import ScaleLike, shared_scale
 from judgekit.analysis.reading.systems import require_ordered
 from judgekit.analysis.results.result import Result, measures
@@ -127,7 +127,7 @@ def _drift(
         require(dated & scores.labelled, "a period, a verdict and a label")
     if len(np.unique(period[dated])) < 2:
         raise NotEnoughData(f"Drift needs verdicts in at least two periods of {over!r}.")
-    replies = shared_replies(df, judged.column, period, dated)
+    replies = read_replies(df, judged.column, dated)
     cached = repeated(replies, period)
     # Texts that recur belong to every period's mean, but a period of nothing else shows nothing.
     used = dated & np.isin(period, period[dated & ~cached])
@@ -199,11 +199,18 @@ def _drift(
 def _apart(
     first: Scores, later: Scores, first_replies: np.ndarray, later_replies: np.ndarray
 ) -> tuple[Scores, Scores]:
-    """Two periods without the replies that both have."""
+    """Two periods without the replies that both have; if there are any, with the others once."""
     shared = np.intersect1d(first_replies[first_replies >= 0], later_replies)
     if not len(shared):
         return first, later
-    return first[~np.isin(first_replies, shared)], later[~np.isin(later_replies, shared)]
+
+    def rest(scores: Scores, replies: np.ndarray) -> Scores:
+        # What is left is chosen reply by reply, so copies would feign more evidence than there is.
+        order = np.argsort(~scores.labelled, kind="stable")
+        copy = (replies[order] >= 0) & pd.Index(replies[order]).duplicated()
+        return scores[order[~copy & ~np.isin(replies[order], shared)]]
+
+    return rest(first, first_replies), rest(later, later_replies)
 
 
 def _all_cached(rows: np.ndarray, scores: Scores, cached: np.ndarray) -> bool:

@@ -210,3 +210,10 @@ def test_a_merge_keeps_each_sides_record_of_its_labels(tmp_path, suffixes):
     assert result.to_frame().equals(alone.to_frame()) and result.notes == alone.notes
     with pytest.raises(ValueError, match="60 of 100 rows had no chance"):
         merged.judge.estimate(*right)
+
+
+def test_copies_of_a_reply_in_one_period_are_no_further_evidence_of_drift():
+    stock, first, later = answers([5] * 5, "faq"), answers([2, 4] * 5), answers([2, 4] * 5, "new")
+    weeks = [[stock, first], [stock, later, *[later[:1]] * 100]]
+    df = pd.concat(scored(pd.concat(rows)).assign(week=i) for i, rows in enumerate(weeks))
+    assert df.judge.drift(over="week").table.p[1] == pytest.approx(1)

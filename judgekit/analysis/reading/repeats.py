@@ -17,10 +17,8 @@ from judgekit.columns import get_column, locate
 _ROLES = ("input", "context", "expected", "output", "a", "b")
 
 
-def shared_replies(
-    df: pd.DataFrame, judge: str, period: np.ndarray, rows: np.ndarray
-) -> np.ndarray:
-    """A number for each reply that the marked `rows` of several periods share; -1 elsewhere.
+def read_replies(df: pd.DataFrame, judge: str, rows: np.ndarray) -> np.ndarray:
+    """For the marked rows, a number shared by copies of one reply; -1 is a reply of its own.
 
     Verdicts come from one reply if they were made at the same moment, on the same texts.
     """
@@ -31,13 +29,13 @@ def shared_replies(
     # Saved runs hold the moment as text, with or without its zone, and Excel keeps milliseconds.
     moments = pd.to_datetime(df[made], format="ISO8601", utc=True, errors="coerce")
     moment = pd.factorize(moments.dt.round("ms") if texts else moments)[0]
-    rows = rows & _recurs(np.where(rows, moment, -1), period)
+    rows = rows & (moment >= 0) & pd.Index(moment).duplicated(keep=False)
     replies[rows] = _alike([pd.Series(moment), *(texts or [df[judge]])], rows)
-    return np.where(_recurs(replies, period), replies, -1)
+    return replies
 
 
 def repeated(replies: np.ndarray, period: np.ndarray) -> np.ndarray:
-    """The rows whose reply, as `shared_replies` numbers it, an earlier period has too."""
+    """The rows whose reply, as `read_replies` numbers it, an earlier period has too."""
     return (replies >= 0) & (
         period > pd.Series(period).groupby(replies).transform("min").to_numpy()
     )
@@ -51,12 +49,6 @@ def with_copies(df: pd.DataFrame, judge: str, ratings: Ratings) -> Ratings:
     own = np.where(ratings.labelled, 1 if ratings.weights is None else ratings.weights, np.nan)
     own[rated] = pd.Series(own[rated]).groupby(_alike(texts, rated)).transform("max")
     return replace(ratings, rated=~np.isnan(own), weights=own)
-
-
-def _recurs(codes: np.ndarray, period: np.ndarray) -> np.ndarray:
-    """Where a row's code, other than -1, is found in more than one period."""
-    periods = pd.Series(period).groupby(codes)
-    return (codes >= 0) & (periods.transform("min") < periods.transform("max")).to_numpy()
 
 
 def _alike(columns: Sequence[pd.Series], rows: np.ndarray) -> np.ndarray:
