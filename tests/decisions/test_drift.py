@@ -104,3 +104,12 @@ def test_time_stamps_are_grouped(text):
     times = pd.date_range("2026-01-05", periods=24 * 70, freq="h", tz="UTC")
     result = jk.drift(judged([3, 4] * 840, when=times.astype(str) if text else times), over="when")
     assert result.table.rows.tolist() == [168] * 10 and result.table.index[1] == "2026-01-12"
+
+
+@pytest.mark.parametrize(
+    ("later", "verdict"), [([5] * 3, "cannot tell"), ([1] * 9, "scores moved")]
+)
+def test_a_few_equal_scores_are_not_taken_for_certain(later, verdict):
+    periods = [judged([5, 5, 5, 4, 3] * 40), judged(later)]
+    assert jk.drift(weeks(*periods), over="week").verdict == verdict
+    assert jk.drift(weeks(*periods[::-1]), over="week").verdict == verdict

@@ -130,7 +130,7 @@ def test_a_win_rate_names_every_challenger_and_refuses_swapped_sides():
 
 
 @pytest.mark.parametrize(
-    ("later", "verdict"), [([1, 2, 3], "cannot tell"), ([1, 1, 1], "scores moved")]
+    ("later", "verdict"), [([1, 2, 3], "cannot tell"), ([1, 1, 2], "scores moved")]
 )
 def test_answers_that_recur_every_week_stay_in_each_mean_and_out_of_the_test(later, verdict):
     stock, own = answers([5] * 60, "faq"), [[1, 2, 3] * 20, later * 20]

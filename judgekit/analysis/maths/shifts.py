@@ -68,6 +68,11 @@ def _p_of_shift(first: Scores, later: Scores) -> float:
         high = [(side.judge == values.max()).mean() for side in sides]
         table = [[h * n, n - h * n] for h, n in zip(high, (size, other_size), strict=True)]
         return float(stats.fisher_exact(np.round(table).astype(int)).pvalue)
+    # A few equal scores do not show that a period has no variance, so it borrows the other's.
+    if not np.ptp(sides[0].judge):
+        error = other_error * other_size / size
+    elif not np.ptp(sides[1].judge):
+        other_error = error * size / other_size
     variance = error + other_error
     if not variance:
         return math.nan
