@@ -36,6 +36,7 @@ function cardView(card, raw, ...extras) {
       card.confidence != null &&
         h("span", { class: "jk-confidence" }, `confidence ${card.confidence.toFixed(2)}`),
     ),
+    card.question && h("div", { class: "jk-muted jk-clip", dir: "auto", title: card.question }, card.question),
     reason && (raw ? h("div", { class: "jk-verbatim" }, reason.raw) : prose(reason.html)),
   );
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from decimal import Decimal
 from typing import Any
 
 import pandas as pd
@@ -87,6 +88,7 @@ def card(df: pd.DataFrame, title: str, verdicts: Verdicts, position: int) -> dic
     ranged = scale and not (scale.categories or scale.binary) and badge["tone"] != "none"
     return {
         "title": title,
+        "question": verdicts.question,
         "badge": badge,
         "out_of": f"{scale.high:g}" if scale and ranged and judged.spec else None,
         "confidence": UNIT.read(cell(df, judged.companion("confidence"), position)),
@@ -127,9 +129,10 @@ def provenance(df: pd.DataFrame, judge: str, position: int) -> str:
     decider, cost = (cell(df, judged.companion(end), position) for end in ("decided_by", "cost"))
     facts = [
         judged.spec.model,
+        judged.spec.samples > 1 and f"{judged.spec.samples} samples",
         decider and f"decided by {decider}",
         " ".join(filter(None, ["rubric", judged.spec.rubric, judged.spec.version])),
-        isinstance(cost, int | float) and cost and f"${cost:.2g}",
+        isinstance(cost, int | float) and cost and f"${Decimal(f'{cost:.2g}'):f}",
     ]
     return " · ".join(map(str, filter(None, facts)))
 

@@ -232,7 +232,7 @@ function render({ model, el }) {
     const left = touched(skipped).length;
     return centred(
       h("b", {}, `${touched(done).length} of ${task.total} labelled`),
-      h("p", {}, "Add them to your frame with ", h("code", {}, `df.judge.with_labels(${JSON.stringify(task.path)})`)),
+      h("p", {}, "Add them to the same frame with ", h("code", {}, `.judge.with_labels(${JSON.stringify(task.path)})`)),
       left > 0 &&
         button({ class: "jk-button" }, () => go(nextSkipped(-1)), h("kbd", {}, "Enter"), ` Go to the ${left} skipped`),
     );

@@ -19,7 +19,7 @@ from judgekit.cells import plain
 from judgekit.columns import Judged, get_column, locate
 from judgekit.criteria.rubric import DEFAULT_THRESHOLD, reaches
 from judgekit.criteria.scales import PAIR, Scale, fold
-from judgekit.labels.task import specs_of
+from judgekit.labels.task import described, judged_rubric, specs_of
 from judgekit.widgets.render import excerpt
 
 
@@ -34,6 +34,16 @@ class Verdicts:
     labels: np.ndarray
     failing: np.ndarray | None  # has a verdict that does not pass; None with no pass mark
     problem: str = ""
+
+    @cached_property
+    def question(self) -> str | None:
+        """What was asked, if the column answers one known criterion."""
+        specs, part = self.judged.specs, self.judged.part
+        rubric = judged_rubric(specs[0]) if len({spec.version for spec in specs}) == 1 else None
+        if rubric is None or (self.judged.end.startswith("__") and not part):  # or a member
+            return None
+        asked = [c for c in rubric.criteria if part is None or c.name == part.name]
+        return asked[0].description if len(asked) == 1 and described(asked[0]) else None
 
     @cached_property
     def gaps(self) -> np.ndarray:

@@ -26,6 +26,7 @@ from judgekit.analysis.win_rate import win_rate
 from judgekit.analysis.wording import plural
 from judgekit.columns import Spec, get_column, locate
 from judgekit.criteria.scales import PAIR
+from judgekit.labels.rows import row_ids
 from judgekit.run.trace import stored_rubric
 from judgekit.widgets import detail
 from judgekit.widgets.base import ROOT_CLASSES, assets
@@ -179,6 +180,9 @@ def _disagreements(df: pd.DataFrame, verdicts: Verdicts, most: int) -> list[str]
     found = in_order(np.flatnonzero(verdicts.disagrees & ~held), verdicts.gaps, descending=True)
     compared = int((~np.isnan(verdicts.gaps) & ~held).sum())
     lead = f"The judge and people differ on {len(found):,} of {plural(compared, 'labelled row')}."
+    ids = row_ids(df.iloc[found], detail.roles(df, verdicts).values())
+    if ids:  # identical rows are quoted once
+        found = found[~pd.Index(ids).duplicated()]
     lead += f" These {most} differ most." if len(found) > most else ""
     lead += " Held-out rows are left out." if held.any() else ""
     rows = "".join(_example(df, verdicts, position) for position in found[:most])
@@ -217,6 +221,7 @@ def _provenance(df: pd.DataFrame, judge: str) -> str:
         facts.append(("Rows", ", ".join(f"{count:,} {word}" for count, word in counts)))
     if cost := judged.companion("cost"):
         costs = pd.to_numeric(df[cost], errors="coerce")
+        costs = costs[~df[status].isin(["missing"]).to_numpy()] if status else costs  # not sent
         unknown = f", and {plural(int(costs.isna().sum()), 'row')} of unknown cost"
         if costs.notna().any():
             facts.append(("Cost", f"${costs.sum():,.4f}" + unknown * bool(costs.isna().any())))

@@ -103,3 +103,17 @@ def test_columns_may_be_named_by_numbers():
     df = scored(pd.DataFrame([["Why?", "Because."]]), input=0, output=1)
     shown = ask(df.judge.inspect(), "row", position=0)["texts"]
     assert [group[0]["raw"] for group in shown] == ["Why?", "Because."]
+
+
+def test_a_conversation_that_meets_half_its_criteria_is_in_the_bar_of_fails():
+    widget = simulated().judge.inspect()
+    chart = listing(widget)["chart"]
+    assert dict(zip(chart["labels"], chart["counts"], strict=True)) == {"fail": 12, "pass": 0}
+    assert "card number" in cards(widget)["no_failure_1"]["question"]
+    assert "question" not in cards(widget)["score"]
+
+
+def test_a_row_says_how_many_samples_it_took_and_what_they_cost():
+    df = scored(texts(1), samples=3).assign(score_cost=1.62e-6)
+    facts = ask(df.judge.inspect(), "row", position=0)["provenance"].split(" · ")
+    assert "3 samples" in facts and "$0.0000016" in facts

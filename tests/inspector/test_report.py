@@ -78,3 +78,14 @@ def test_bad_input_writes_nothing(tmp_path):
     with pytest.raises(ValueError, match="'four'"):
         scored().assign(human=["four", *[3] * 59]).judge.report(page)
     assert labels.read_text() == page.read_text() == "kept"
+
+
+def test_identical_rows_are_quoted_once(read):
+    df = rated()
+    quoted = re.findall(r"Answer \d+", read(pd.concat([df, df]), scale="1-5", examples=4))
+    assert len(set(quoted)) == 4
+
+
+def test_a_row_that_was_never_sent_has_no_unknown_cost(read):
+    df = scored().head(3).assign(score_cost=[0.5, None, None], score_status=["ok", "missing", "ok"])
+    assert "$0.5000, and 1 row of unknown cost" in read(df)
