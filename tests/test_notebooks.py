@@ -1,0 +1,35 @@
+"""Each notebook runs from top to bottom, and is committed with clean outputs."""
+
+import json
+import re
+import shutil
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+FOLDER = Path(__file__).parents[1] / "notebooks"
+each = pytest.mark.parametrize("path", sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem)
+
+
+@each
+def test_it_runs(path, tmp_path, monkeypatch, request):
+    notebook = nbformat.read(path, as_version=4)
+    if any(re.search(r'datasets\.load\("(?!support)', cell.source) for cell in notebook.cells):
+        request.getfixturevalue("mirror")
+    monkeypatch.setenv("JUDGEKIT_MODEL", "local:google/flan-t5-small")
+    monkeypatch.delenv("MPLBACKEND")
+    shutil.copy(FOLDER / "model_labels.jsonl", tmp_path)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in json.dumps(output) for output in outputs)
+
+
+@each
+def test_it_is_committed_with_its_outputs_and_no_widget_state(path):
+    notebook = nbformat.read(path, as_version=4)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    assert not [output for cell in code for output in cell.outputs if output.output_type == "error"]
+    assert "widgets" not in notebook.metadata
