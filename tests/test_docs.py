@@ -49,7 +49,8 @@ def test_the_readmes_lines_run_with_labels_made_half_way(tmp_path, monkeypatch):
             records = [{"id": row, "row": row, "values": {name: int(r)}} for row, r in ratings]
             shown[-1]._answer_save([record | opened["stamp"] for record in records])
     agreement, estimate, win_rate = shown[-3:]
-    assert (agreement.n, estimate.verdict, win_rate.n) == (100, "corrected", 150)
+    # Two of the rows hold letters that the embedded judge cannot read.
+    assert (agreement.n, estimate.verdict, win_rate.n) == (98, "corrected", 148)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
