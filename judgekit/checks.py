@@ -181,7 +181,8 @@ def tool_calls(
             return False, f"Unexpected calls: {[name for name, _ in left]!r:.300}."
         return True, "Every expected call was made."
 
-    what = f"the tool calls in {column!r}" if fixed is None else f"the tool calls {fixed}"
+    listed = ", ".join(f"{name}({arguments or ''})" for name, arguments in fixed or ()) or "(none)"
+    what = f"the tool calls in {column!r}" if fixed is None else f"the tool calls {listed}"
     description = (
         f"The agent makes {what}{', in order' * ordered}{', and no others' * (not extra)}."
     )

@@ -17,7 +17,7 @@ import numpy as np
 from judgekit.cells import valid_text
 from judgekit.criteria.check import Check
 from judgekit.criteria.criterion import Criterion, check_threshold, slug
-from judgekit.criteria.scales import UNIT, Scale, fold
+from judgekit.criteria.scales import BINARY, UNIT, Scale, fold
 
 FORMAT = 1
 DEFAULT_THRESHOLD = 0.5
@@ -80,7 +80,9 @@ class Rubric:
         if len(self.criteria) == 1 or not self._counted:
             return self.criteria[0].scale
         scales = {criterion.scale for criterion in self._counted}
-        return UNIT if len(scales) > 1 or self._counted[0].categories else scales.pop()
+        mixed = len(scales) > 1 or self._counted[0].categories
+        # A mean of several yeses and noes is a share, and no longer a pass or a fail.
+        return UNIT if mixed or (BINARY in scales and len(self._counted) > 1) else scales.pop()
 
     @property
     def pass_mark(self) -> float:

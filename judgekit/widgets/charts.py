@@ -58,7 +58,7 @@ def histogram(verdicts: Verdicts) -> Chart | None:
     if not Grid(scale).fine:
         labels = [verdicts.text(level) for level in scale.levels]
         codes = Grid(scale).nearest(values)
-        if scale.binary and verdicts.failing is not None:  # 0.5 fails if every part must pass
+        if scale.binary and verdicts.failing is not None:  # a split vote, 0.5, is no pass
             codes = np.where(np.isnan(values), np.nan, ~verdicts.failing)
     else:
         edges = [verdicts.text(edge) for edge in np.linspace(scale.low, scale.high, BINS + 1)]

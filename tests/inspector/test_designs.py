@@ -105,10 +105,17 @@ def test_columns_may_be_named_by_numbers():
     assert [group[0]["raw"] for group in shown] == ["Why?", "Because."]
 
 
-def test_a_conversation_that_meets_half_its_criteria_is_in_the_bar_of_fails():
+def test_a_split_vote_is_in_the_bar_of_fails():
+    df = pd.DataFrame({"input": ["Why?"], "output": ["Because."]})
+    split = df.judge.score("Right?", scale="binary", model=[lambda p: "1", lambda p: "0"])
+    chart = listing(split.judge.inspect())["chart"]
+    assert dict(zip(chart["labels"], chart["counts"], strict=True)) == {"fail": 1, "pass": 0}
+
+
+def test_a_conversation_that_meets_half_its_criteria_shows_as_failing():
     widget = simulated().judge.inspect()
     chart = listing(widget)["chart"]
-    assert dict(zip(chart["labels"], chart["counts"], strict=True)) == {"fail": 12, "pass": 0}
+    assert chart["counts"][5] == chart["failing"][5] == 12
     assert "card number" in cards(widget)["no_failure_1"]["question"]
     assert "question" not in cards(widget)["score"]
 

@@ -30,6 +30,7 @@ class Scores:
     human: np.ndarray | None = None
     label_weights: np.ndarray | None = None
     clusters: np.ndarray | None = None
+    pinned: float | None = None  # what people are supposed to say of every failed row
 
     @property
     def judged(self) -> np.ndarray:
@@ -77,10 +78,10 @@ class Scores:
 
     def failing_at(self, value: float) -> Scores:
         """These scores, had every failed row got `value` from the judge and from people."""
-        human = self.human
-        if human is not None:
-            human = np.where(self.failed & ~np.isnan(human), value, human)
-        return replace(self, judge=np.where(self.failed, value, self.judge), human=human)
+        if self.human is not None:
+            # As verdicts they would count only as far as the labels trust the judge.
+            return replace(self, pinned=value)
+        return replace(self, judge=np.where(self.failed, value, self.judge))
 
     def unjudged_at(self, value: float) -> Scores:
         """These scores, with `value` wherever a verdict is lacking, for whatever cause."""
@@ -97,6 +98,7 @@ class Scores:
             return top / np.where(bottom > 0, bottom, np.nan)
 
         repeats, clusters = total(1, judged), None
+        weighed = judged if self.pinned is None else judged | self.failed
         if self.clusters is not None:
             clusters = np.zeros(count, int)
             clusters[items] = self.clusters
@@ -109,10 +111,11 @@ class Scores:
             scale=self.scale,
             judge=over(total(self.judge, judged), repeats),
             failed=total(1, self.failed) > 0,
-            weights=over(total(self.weights, judged), repeats),
+            weights=over(total(self.weights, weighed), total(1, weighed)),
             human=human,
             label_weights=label_weights,
             clusters=clusters,
+            pinned=self.pinned,
         )
 
     def fit(self) -> MeanFit:
@@ -125,6 +128,11 @@ class Scores:
         return fit_mean(human, judge, rows.label_weights, rows.weights, rows.clusters)
 
     def mean(self) -> Figure:
+        if self.pinned is not None:
+            rest = replace(self[~self.failed], pinned=None).mean()
+            lost = self.weights[self.failed].sum() / self.weights[self.failed | self.judged].sum()
+            start = lost * self.pinned
+            return lambda level: rest(level).stretched(start, start + 1 - lost)
         if not (self.judged if self.human is None else self.labelled).any():
             reason = "no row has both a verdict and a label" if self.judged.any() else NO_ROWS
             return lambda level: Interval.na(reason)
@@ -144,6 +152,8 @@ def difference(baseline: Scores, challenger: Scores, *, paired: bool) -> Figure:
                 None if baseline.clusters is None else baseline.clusters[both],
             )
             return lambda level: fit.interval(level).within(baseline.span)
+        if baseline.pinned is not None:
+            both = (baseline.judged | baseline.failed) & (challenger.judged | challenger.failed)
         baseline, challenger = baseline[both], challenger[both]
         if _labelled_together(baseline, challenger):
             return _gaps(baseline, challenger).mean()
@@ -163,8 +173,11 @@ def _labelled_together(one: Scores, other: Scores) -> bool:
 
 def _gaps(baseline: Scores, challenger: Scores) -> Scores:
     assert baseline.human is not None and challenger.human is not None
+    old, new = baseline.pinned, challenger.pinned
     return replace(
         baseline,
+        failed=baseline.failed | challenger.failed,
+        pinned=None if old is None or new is None else new - old,
         scale=Scale(-baseline.span, baseline.span),
         judge=challenger.judge - baseline.judge,
         human=challenger.human - baseline.human,

@@ -182,7 +182,7 @@ def _that_count(
     notes = []
     drawn = labelled if sampling is None else labelled & (sampling == "random")
     if drawn.any() and (picked := int((labelled & ~drawn).sum())):
-        notes.append(f"Left out: {plural(picked, 'label')} not drawn at random and made blind.")
+        notes.append(f"Left out: {plural(picked, 'label')} from outside the blind random draw.")
         labelled = drawn
     elif labelled.any() and not drawn.any():
         notes.append("No label was drawn at random, so the figures describe these rows only.")
