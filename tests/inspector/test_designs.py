@@ -115,7 +115,7 @@ def test_a_split_vote_is_in_the_bar_of_fails():
 def test_a_conversation_that_meets_half_its_criteria_shows_as_failing():
     widget = simulated().judge.inspect()
     chart = listing(widget)["chart"]
-    assert chart["counts"][5] == chart["failing"][5] == 12
+    assert chart["counts"][5] == chart["warm"][5] == 12
     assert "card number" in cards(widget)["no_failure_1"]["question"]
     assert "question" not in cards(widget)["score"]
 
