@@ -29,7 +29,7 @@ def sample(
     """Which rows should people label? A random sample that records each row's chance.
 
     >>> df = pd.DataFrame({"output": list("abcdefgh"), "passed": [True] * 6 + [False] * 2})
-    >>> sorted(sample(df, 4, by="passed")["sample_weight"])
+    >>> sorted(sample(df, 4, by="passed")["sample_weight"].tolist())
     [1.0, 1.0, 3.0, 3.0]
 
     Parameters
