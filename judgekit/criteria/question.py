@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from judgekit.criteria.criterion import Criterion
@@ -23,6 +24,11 @@ class Question:
 
     criteria: tuple[Criterion, ...]
     pairwise: bool = False
+
+    @cached_property
+    def needs(self) -> frozenset[str]:
+        """The roles without which a row cannot be asked about."""
+        return frozenset(role for criterion in self.criteria for role in criterion.needs)
 
     @property
     def size(self) -> int:

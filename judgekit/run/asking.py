@@ -31,7 +31,6 @@ class Asker:
     async def ask(self, question: Question, cases: Cases) -> tuple[list[Grades], Bill]:
         """The grades for each verdict of the question. Identical rows share a call and its cost."""
         cases, groups = visible(question, cases).distinct()
-        needs = {role for criterion in question.criteria for role in criterion.needs}
         copies = np.bincount(groups)
         parts, bill = (
             [Grades.blank(len(cases)) for _ in range(question.size)],
@@ -43,7 +42,7 @@ class Asker:
             replies: list[Stored] = []
             weight = copies.item(row) * self.share
             try:
-                prompt = self.judge.prompt(question, cases.case(row, needs))
+                prompt = self.judge.prompt(question, cases.case(row, question.needs))
                 verdicts = await self._converse(question, prompt, replies)
             except Failure as failure:
                 for part in parts:

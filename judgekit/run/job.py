@@ -20,7 +20,7 @@ from judgekit.errors import CostLimitError, JudgeError, JudgeWarning
 from judgekit.judges.base import Failure
 from judgekit.judges.model import ModelLike
 from judgekit.run.asking import visible
-from judgekit.run.cases import Cases, find_roles
+from judgekit.run.cases import Cases, check_frame, find_roles
 from judgekit.run.frame import replaced_columns, with_outcome
 from judgekit.run.panels import Ensemble, Tiers, as_panel, settings_of
 from judgekit.run.progress import dollars
@@ -49,10 +49,7 @@ class Job:
         samples: int,
         **settings: Any,
     ) -> None:
-        if not isinstance(df, pd.DataFrame):
-            raise TypeError(f"Expected a pandas DataFrame, got {type(df).__name__}.")
-        if df.columns.nlevels > 1:
-            raise ValueError("The frame's columns have several levels. Flatten them first.")
+        check_frame(df)
         if not (isinstance(name, str) and name.strip()):
             raise ValueError(f"`name` names the new columns, and must be text; got {name!r}.")
         check_count("samples", samples)

@@ -72,6 +72,7 @@ class Ensemble:
 class Tiers:
     stages: list[Panel]
     rules: Cascade
+    samples: int
 
     @property
     def name(self) -> str:
@@ -114,10 +115,9 @@ class Tiers:
         self, task: Task, rows: np.ndarray, asked: np.ndarray, bill: Bill
     ) -> np.ndarray:
         """What the last stage would cost: as billed where it was asked, and in proportion else."""
-        last = self.stages[-1]
         costs = np.zeros(len(rows))
-        for judge in last.judges:
-            costs += _estimates(judge, task, rows) * _samples(last)
+        for judge in self.stages[-1].judges:
+            costs += _estimates(judge, task, rows) * self.samples
         billed = ~np.isnan(bill.time + bill.cost)
         if costs[asked][billed].sum() > 0:
             costs *= bill.cost[billed].sum() / costs[asked][billed].sum()
@@ -130,7 +130,7 @@ Panel = Single | Ensemble | Tiers
 
 def as_panel(model: ModelLike, samples: int) -> Panel:
     if isinstance(model, Cascade):
-        return Tiers([as_panel(stage, samples) for stage in model.stages], model)
+        return Tiers([as_panel(stage, samples) for stage in model.stages], model, samples)
     if not isinstance(model, list | tuple):
         judge = as_judge(model)
         if samples > 1 and judge.deterministic:
@@ -161,12 +161,6 @@ def _bracketed(panel: Panel) -> str:
     return panel.name if isinstance(panel, Single) else f"({panel.name})"
 
 
-def _samples(panel: Panel) -> int:
-    while not isinstance(panel, Single):
-        panel = (panel.members if isinstance(panel, Ensemble) else panel.stages)[0]
-    return panel.samples
-
-
 def _pool(task: Task, outcomes: list[Outcome]) -> Outcome:
     overall = vote([outcome.overall for outcome in outcomes], task.scale)
     parts = []
@@ -184,11 +178,10 @@ def _estimates(judge: Judge, task: Task, rows: np.ndarray) -> np.ndarray:
     total = np.zeros(len(rows))
     for question in task.questions:
         cases, groups = visible(question, task.cases.take(rows)).distinct()
-        needs = {role for criterion in question.criteria for role in criterion.needs}
         costs = np.zeros(len(cases))
         for row in range(len(cases)):
             try:
-                prompt = judge.prompt(question, cases.case(row, needs))
+                prompt = judge.prompt(question, cases.case(row, question.needs))
             except Failure:
                 continue
             costs[row] = judge.estimate(prompt, question.size)[0]

@@ -13,6 +13,7 @@ import pandas as pd
 from judgekit.criteria.rubric import Criteria
 from judgekit.errors import CostLimitError, JudgeError, JudgeWarning
 from judgekit.judges.base import Failure, Judge
+from judgekit.run.cases import check_frame
 from judgekit.run.plan import job_for
 from judgekit.run.progress import dollars
 from judgekit.run.session import Session
@@ -25,10 +26,7 @@ _SETTINGS = ("concurrency", "cache", "max_cost", "progress")
 def check_call(agent: object, df: object) -> None:
     if not callable(agent):
         raise TypeError(f"The agent comes first, as a function; got {type(agent).__name__}.")
-    if not isinstance(df, pd.DataFrame):
-        raise TypeError(f"Expected a pandas DataFrame, got {type(df).__name__}.")
-    if df.columns.nlevels > 1:
-        raise ValueError("The frame's columns have several levels. Flatten them first.")
+    check_frame(df)
 
 
 def produce(
