@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import shutil
 import sys
 import time
 from typing import Any
@@ -15,7 +16,8 @@ class Progress:
         self._cost: float | None = 0.0
         self._calls = 0
         self._first: tuple[float, float] | None = None  # the time and `done` at the first reply
-        self._view: Any = None
+        self._view: Any = None  # in a notebook
+        self._line, self._due = "", 0.0  # in a terminal: what was drawn last, and when to again
 
     def spent(self, cost: float | None) -> None:
         self._calls += 1
@@ -63,19 +65,21 @@ class Progress:
             self._view.update(bundle, raw=True)
 
     def _draw_in_terminal(self) -> None:
-        from tqdm import tqdm
-
-        if self._view is None:
-            interval = 0.1 if sys.stderr.isatty() else 10  # a log needs few lines
-            form = "{desc} |{bar:15}|{postfix}"
-            self._view = tqdm(desc=self.title, total=1, bar_format=form, mininterval=interval)
-        self._view.set_postfix_str(self._status(), refresh=False)
-        self._view.update(min(1, self.done / self.total) - self._view.n)
+        # Not a live tqdm bar: Ctrl-C while one is drawn leaves its lock held, for every thread.
+        if time.monotonic() < self._due:
+            return
+        self._due = time.monotonic() + (0.1 if sys.stderr.isatty() else 10)  # a log needs few lines
+        bar = "█" * round(15 * min(1, self.done / self.total))
+        self._line = f"{self.title} |{bar:15}| {self._status()}".ljust(len(self._line))
+        # A line that wraps cannot be drawn over, so a narrow terminal shows its end.
+        width = shutil.get_terminal_size().columns - 1 if sys.stderr.isatty() else len(self._line)
+        print(f"\r{self._line[-width:]}", end="", file=sys.stderr, flush=True)
 
     def close(self) -> None:
+        self._due = 0
         self.draw()
-        if hasattr(self._view, "close"):
-            self._view.close()
+        if self._line:
+            print(file=sys.stderr)
 
 
 def dollars(amount: float) -> str:

@@ -3,6 +3,7 @@
 import _thread
 import asyncio
 import email.utils
+import io
 import os
 import subprocess
 import sys
@@ -146,3 +147,23 @@ def test_it_works_in_a_forked_child():
     subprocess.run(
         [sys.executable, "-c", code], cwd=Path(__file__).parents[2], check=True, timeout=120
     )
+
+
+def test_an_interrupt_while_the_bar_is_drawn_blocks_no_other_thread(monkeypatch):
+    class Interrupted(io.StringIO):
+        def write(self, text):
+            if "|" in text and not self.tell():
+                super().write(text)
+                raise KeyboardInterrupt
+            return super().write(text)
+
+    def run():
+        return rows(2).judge.score(ASK, model=lambda prompt: "3")
+
+    monkeypatch.setattr(sys, "stderr", Interrupted())
+    with pytest.raises(KeyboardInterrupt):
+        run()
+    other = threading.Thread(target=run, daemon=True)
+    other.start()
+    other.join(15)
+    assert not other.is_alive()
