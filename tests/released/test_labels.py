@@ -16,7 +16,7 @@ COLUMNS = {
     "pair": {"winner": "human"},
 }
 # CSV writes these in a form from which the released version did not know them again.
-LOST_IN_CSV = """surrogate bytes array float_array series message_objects langchain_object
+LOST_IN_CSV = """surrogate bytes set array float_array series message_objects langchain_object
     document_objects""".split()  # noqa: SIM905
 
 
