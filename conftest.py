@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-pytest_plugins = ["tests.providers.server"]
+pytest_plugins = ["tests.support.server"]
 os.environ.setdefault("MPLBACKEND", "Agg")
 # A shell starts a background job with Ctrl-C ignored, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Serve a very small model with llama.cpp on loopback, for tests/providers/test_llama.py.
+# Serve a very small model with llama.cpp on loopback, for tests/judges/test_llama.py.
 #
 #   .ci/llama.sh            install and convert what is missing, then exit
 #   .ci/llama.sh PORT &     the same, then become the server, so that `kill $!` ends it
-#   JUDGEKIT_TEST_LLAMA_URL=http://127.0.0.1:PORT pytest tests/providers/test_llama.py
+#   JUDGEKIT_TEST_LLAMA_URL=http://127.0.0.1:PORT pytest tests/judges/test_llama.py
 #
 # Needs micromamba, and the `dev` extra in $PYTHON (by default the clone's .venv).
 set -euo pipefail

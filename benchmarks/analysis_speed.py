@@ -102,7 +102,7 @@ def against_scipy(judge: str, human: str, scale: str) -> tuple[float, float]:
     from scipy import stats
     from sklearn.metrics import cohen_kappa_score
 
-    from judgekit.analysis.maths.bootstrap import DRAWS
+    from judgekit.stats.bootstrap import DRAWS
 
     df = frame(200)[[judge, human]]
 

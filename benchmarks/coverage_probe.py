@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 
 from benchmarks.coverage import false_alarm
-from judgekit.analysis.maths.bootstrap import Design
-from judgekit.criteria.scales import Scale
+from judgekit.scale import Scale
+from judgekit.stats.bootstrap import Design
 from judgekit.workflows.probe import PROBES, _shifts
 
 

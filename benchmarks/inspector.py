@@ -10,8 +10,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from tests.browser.notebook import PANEL, Notebook
-from tests.browser.rig import chromium, jupyterlab
+from tests.widgets.browser.notebook import PANEL, Notebook
+from tests.widgets.browser.rig import chromium, jupyterlab
 
 SIZES = (1_000, 100_000)
 ROUNDS = 9
@@ -19,7 +19,7 @@ GOAL = 2
 CPU = "__import__('time').process_time() * 1000"
 SETUP = f"""
 import numpy as np, judgekit as jk
-from tests.inspector.frames import RUBRIC, scored, with_people
+from tests.support.judged_frames import RUBRIC, scored, with_people
 
 judged = scored(jk.datasets.load("support_answers"), RUBRIC)
 judged = with_people(judged, "score", "score__correct", "score__tone")

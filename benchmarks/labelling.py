@@ -11,8 +11,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from tests.browser.notebook import Notebook
-from tests.browser.rig import chromium, jupyterlab
+from tests.widgets.browser.notebook import Notebook
+from tests.widgets.browser.rig import chromium, jupyterlab
 
 KEYS = 60
 GOAL_MS = 30

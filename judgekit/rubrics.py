@@ -9,7 +9,7 @@ from typing import Any
 
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric
-from judgekit.criteria.scales import fold
+from judgekit.scale import fold
 
 __all__ = ["AGENT", "CHECKLIST", "REFERENCE", "SESSION", "TRAJECTORY", "get"]
 

@@ -13,8 +13,6 @@ import numpy as np
 import pandas as pd
 
 from judgekit.analysis.agreement import GRADES, Agreement, agreement
-from judgekit.analysis.maths.intervals import LEVEL
-from judgekit.analysis.maths.scores import Scores, difference
 from judgekit.analysis.reading.arguments import NotEnoughData, default_judge, names, require_shares
 from judgekit.analysis.reading.groups import read_items
 from judgekit.analysis.reading.judges import refuse_other_judges
@@ -22,11 +20,14 @@ from judgekit.analysis.reading.ratings import read
 from judgekit.analysis.reading.scale import ScaleLike, find_scale
 from judgekit.analysis.reading.systems import require_ordered
 from judgekit.analysis.reading.texts import read_texts
-from judgekit.analysis.wording import plural, span
+from judgekit.arguments import get_column
 from judgekit.cells import cell_text, valid_text
-from judgekit.columns import get_column, locate
 from judgekit.criteria.rubric import DEFAULT_THRESHOLD, reaches
-from judgekit.criteria.scales import UNIT
+from judgekit.frames.spec import locate
+from judgekit.scale import UNIT
+from judgekit.stats.intervals import LEVEL
+from judgekit.stats.scores import Scores, difference
+from judgekit.wording import plural, span
 
 __all__ = ["assert_agreement", "assert_no_regression", "assert_pass_rate", "assert_score"]
 __tracebackhide__ = True  # pytest then points at the caller's line

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import judgekit as jk
 from benchmarks.speed.tools import WARM_UP
-from tests.providers.server import Remote
+from tests.support.server import Remote
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]

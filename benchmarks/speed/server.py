@@ -3,8 +3,8 @@
 import json
 import sys
 
-from tests.providers import wire
-from tests.providers.server import Reply, Server
+from tests.support import wire
+from tests.support.server import Reply, Server
 
 WORDS = "The response answers the question that was asked and agrees with the facts given. " * 5
 

@@ -12,9 +12,6 @@ import pandas as pd
 from judgekit.analysis.best_judge import best_judge
 from judgekit.analysis.ceiling import ceiling
 from judgekit.analysis.confidence import Confidence, assess
-from judgekit.analysis.maths.bootstrap import Design
-from judgekit.analysis.maths.intervals import Interval
-from judgekit.analysis.maths.matching import Grid, match
 from judgekit.analysis.reading.arguments import default_judge, names, require
 from judgekit.analysis.reading.ratings import Ratings, read
 from judgekit.analysis.reading.scale import ScaleLike, shared_scale
@@ -22,9 +19,12 @@ from judgekit.analysis.reading.texts import without_examples
 from judgekit.analysis.reading.values import read_confidence
 from judgekit.analysis.results.result import Result, measures
 from judgekit.analysis.results.slices import by_slices
-from judgekit.analysis.wording import span
-from judgekit.columns import locate
-from judgekit.criteria.scales import UNIT
+from judgekit.frames.spec import locate
+from judgekit.scale import UNIT
+from judgekit.stats.bootstrap import Design
+from judgekit.stats.intervals import Interval
+from judgekit.stats.matching import Grid, match
+from judgekit.wording import span
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -74,7 +74,7 @@ class Agreement(Result):
         """Draw the "confusion" matrix, a "scatter" of people against the judge, each one's
         "distribution", the "reliability" of the judge's confidence, or the "measures".
         """
-        from judgekit.plots import agreement as plots
+        from judgekit.display.plots import agreement as plots
 
         grid, table = Grid(self.ratings.scale), self.table
         kind = kind or ("scatter" if grid.fine else "confusion")

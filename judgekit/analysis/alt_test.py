@@ -11,16 +11,16 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from judgekit.analysis.maths.bootstrap import Design
-from judgekit.analysis.maths.intervals import Interval
-from judgekit.analysis.maths.matching import Grid, rate
 from judgekit.analysis.reading.arguments import NotEnoughData, default_judge, names
 from judgekit.analysis.reading.ratings import read
 from judgekit.analysis.reading.scale import ScaleLike, shared_scale
 from judgekit.analysis.reading.texts import without_examples
 from judgekit.analysis.results.result import Result, measures
 from judgekit.analysis.results.slices import by_slices
-from judgekit.analysis.wording import span
+from judgekit.stats.bootstrap import Design
+from judgekit.stats.intervals import Interval
+from judgekit.stats.matching import Grid, rate
+from judgekit.wording import span
 
 MIN_PEOPLE = 3
 MIN_ROWS = 30

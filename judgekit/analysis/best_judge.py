@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.maths.bootstrap import Measure, bootstrap
-from judgekit.analysis.maths.intervals import Interval
-from judgekit.analysis.maths.matching import CONSTANT, Grid, gap, shift, widen
 from judgekit.analysis.results.result import measures
 from judgekit.analysis.results.slices import Sliced, merged_notes, stacked
-from judgekit.analysis.wording import measure_name, span
+from judgekit.stats.bootstrap import Measure, bootstrap
+from judgekit.stats.intervals import Interval
+from judgekit.stats.matching import CONSTANT, Grid, gap, shift, widen
+from judgekit.wording import measure_name, span
 
 if TYPE_CHECKING:
     from judgekit.analysis.agreement import Agreement

@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.maths.bootstrap import MIN_ROWS, Design, Measure, bootstrap
-from judgekit.analysis.maths.intervals import Interval
-from judgekit.analysis.maths.matching import CONSTANT, Grid
-from judgekit.analysis.maths.tables import Coincidences
 from judgekit.analysis.reading.ratings import Ratings, consensus
 from judgekit.analysis.results.result import measures
+from judgekit.stats.bootstrap import MIN_ROWS, Design, Measure, bootstrap
+from judgekit.stats.intervals import Interval
+from judgekit.stats.matching import CONSTANT, Grid
+from judgekit.stats.tables import Coincidences
 
 
 def ceiling(data: Ratings, design: Design) -> pd.DataFrame | None:

@@ -16,7 +16,7 @@ from judgekit.analysis.reading.systems import Entry, read_long, read_systems, re
 from judgekit.analysis.results.result import Result, measures
 from judgekit.analysis.results.slices import by_slices
 from judgekit.analysis.results.verdicts import decide, to_settle
-from judgekit.analysis.wording import plural, span
+from judgekit.wording import plural, span
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

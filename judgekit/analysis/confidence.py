@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.maths.bootstrap import Design, bootstrap
-from judgekit.analysis.maths.intervals import Interval
-from judgekit.analysis.maths.matching import rate
-from judgekit.analysis.maths.tables import Table, quantile_bins
 from judgekit.analysis.results.result import measures
-from judgekit.analysis.wording import span
+from judgekit.stats.bootstrap import Design, bootstrap
+from judgekit.stats.intervals import Interval
+from judgekit.stats.matching import rate
+from judgekit.stats.tables import Table, quantile_bins
+from judgekit.wording import span
 
 BINS = 5
 ROWS_PER_BIN = 5

@@ -9,9 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.maths.intervals import Interval, difference_interval
-from judgekit.analysis.maths.scores import Scores
-from judgekit.analysis.maths.shifts import judge_minus_people, moves
 from judgekit.analysis.reading.arguments import NotEnoughData, default_judge, names, require
 from judgekit.analysis.reading.judges import describe_judge, pass_mark, read_judges
 from judgekit.analysis.reading.periods import read_periods
@@ -21,9 +18,12 @@ from judgekit.analysis.reading.scale import ScaleLike, shared_scale
 from judgekit.analysis.reading.systems import require_ordered
 from judgekit.analysis.results.result import Result, measures
 from judgekit.analysis.results.slices import by_slices
-from judgekit.analysis.wording import plural
-from judgekit.columns import Judged, Spec, locate
-from judgekit.criteria.scales import PAIR
+from judgekit.frames.spec import Judged, Spec, locate
+from judgekit.scale import PAIR
+from judgekit.stats.intervals import Interval, difference_interval
+from judgekit.stats.scores import Scores
+from judgekit.stats.shifts import judge_minus_people, moves
+from judgekit.wording import plural
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,7 +62,7 @@ class Drift(Result):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw each period's mean with its interval, and mark the periods that moved."""
-        from judgekit.plots.drift import drift
+        from judgekit.display.plots.drift import drift
 
         return drift(self.table, self.humans, title=self.title, over=self.over, ax=ax, **self.axis)
 

@@ -12,17 +12,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.maths.intervals import Interval, MeanFit
-from judgekit.analysis.maths.scores import Scores
 from judgekit.analysis.reading.arguments import default_judge, names, require
 from judgekit.analysis.reading.ratings import Ratings, read
 from judgekit.analysis.reading.representative import require_random
 from judgekit.analysis.reading.scale import ScaleLike, shared_scale, with_usual_ends
 from judgekit.analysis.results.result import Result, measures
 from judgekit.analysis.results.slices import by_slices
-from judgekit.analysis.wording import plural, span
-from judgekit.columns import locate
-from judgekit.criteria.scales import PAIR, Scale
+from judgekit.frames.spec import locate
+from judgekit.scale import PAIR, Scale
+from judgekit.stats.intervals import Interval, MeanFit
+from judgekit.stats.scores import Scores
+from judgekit.wording import plural, span
 
 
 class LabelCount(int):

@@ -16,9 +16,10 @@ from judgekit.analysis.reading.ratings import Ratings
 from judgekit.analysis.reading.representative import require_random
 from judgekit.analysis.reading.texts import without_examples
 from judgekit.analysis.reading.values import distinct
-from judgekit.analysis.wording import plural
-from judgekit.columns import get_column, locate
+from judgekit.arguments import get_column
 from judgekit.criteria.rubric import reaches
+from judgekit.frames.spec import locate
+from judgekit.wording import plural
 
 RISK = 0.1
 _GRID = np.linspace(0, 1, 21)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
+from judgekit.arguments import get_column
 from judgekit.cells import cell_text
-from judgekit.columns import Spec, get_column
+from judgekit.frames.spec import Spec
 
 FALSE_ALARMS = 0.05
 MIN_KNOWN = 19  # with fewer, no row can be rarer than 1 in 20

@@ -10,17 +10,17 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from judgekit.analysis.maths.bootstrap import Design
-from judgekit.analysis.maths.intervals import Interval
-from judgekit.analysis.maths.matching import rate
 from judgekit.analysis.reading.arguments import require
 from judgekit.analysis.reading.ratings import read
 from judgekit.analysis.reading.values import read_values
 from judgekit.analysis.results.result import Result, measures
 from judgekit.analysis.results.slices import by_slices
-from judgekit.analysis.wording import plural, span
-from judgekit.columns import WINNERS, Judged, locate
-from judgekit.criteria.scales import PAIR
+from judgekit.frames.spec import Judged, locate
+from judgekit.scale import PAIR, WINNERS
+from judgekit.stats.bootstrap import Design
+from judgekit.stats.intervals import Interval
+from judgekit.stats.matching import rate
+from judgekit.wording import plural, span
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -40,7 +40,7 @@ class PositionBias(Result):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the verdict in one order against the verdict in the other."""
-        from judgekit.plots.bias import orders
+        from judgekit.display.plots.bias import orders
 
         return orders(self.orders, self.title, ax=ax)
 

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.maths.holm import holm_levels
-from judgekit.analysis.maths.intervals import Figure, Interval
-from judgekit.analysis.maths.scores import difference
 from judgekit.analysis.reading.arguments import NotEnoughData, names
 from judgekit.analysis.reading.duels import Duels
 from judgekit.analysis.reading.scale import ScaleLike, shared_scale
 from judgekit.analysis.reading.systems import Entry, read_long, read_wide, system_gap
 from judgekit.analysis.results.result import Result, measures
 from judgekit.analysis.results.slices import by_slices
-from judgekit.analysis.wording import plural, span
+from judgekit.stats.holm import holm_levels
+from judgekit.stats.intervals import Figure, Interval
+from judgekit.stats.scores import difference
+from judgekit.wording import plural, span
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

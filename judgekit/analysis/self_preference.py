@@ -10,9 +10,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.maths.bootstrap import Design
-from judgekit.analysis.maths.intervals import ONE_CLUSTER, Interval, StudentFit
-from judgekit.analysis.maths.matching import Grid, rate, shift
 from judgekit.analysis.reading.arguments import default_judge, names, require
 from judgekit.analysis.reading.groups import name_key, read_clusters
 from judgekit.analysis.reading.ratings import Ratings, read
@@ -21,9 +18,12 @@ from judgekit.analysis.reading.texts import read_role
 from judgekit.analysis.reading.values import distinct, map_distinct
 from judgekit.analysis.results.result import Result, measures
 from judgekit.analysis.results.slices import by_slices
-from judgekit.analysis.wording import quote, span
-from judgekit.columns import get_column
-from judgekit.criteria.scales import PAIR
+from judgekit.arguments import get_column
+from judgekit.scale import PAIR
+from judgekit.stats.bootstrap import Design
+from judgekit.stats.intervals import ONE_CLUSTER, Interval, StudentFit
+from judgekit.stats.matching import Grid, rate, shift
+from judgekit.wording import quote, span
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.maths.bootstrap import Design, Measure, bootstrap
-from judgekit.analysis.maths.intervals import Interval, mean_interval
-from judgekit.analysis.maths.matching import Grid, fisher, gap, rate, shift
-from judgekit.analysis.maths.tables import Table, quantile_bins
 from judgekit.analysis.reading.arguments import default_judge, names, require
 from judgekit.analysis.reading.ratings import Ratings, read
 from judgekit.analysis.reading.scale import ScaleLike, shared_scale
 from judgekit.analysis.reading.texts import read_lengths
 from judgekit.analysis.results.result import Result, measures
 from judgekit.analysis.results.slices import by_slices
-from judgekit.analysis.wording import span
-from judgekit.criteria.scales import PAIR
+from judgekit.scale import PAIR
+from judgekit.stats.bootstrap import Design, Measure, bootstrap
+from judgekit.stats.intervals import Interval, mean_interval
+from judgekit.stats.matching import Grid, fisher, gap, rate, shift
+from judgekit.stats.tables import Table, quantile_bins
+from judgekit.wording import span
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,7 +60,7 @@ class VerbosityBias(Result):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the score, or b's win rate, against length."""
-        from judgekit.plots.bias import against_length
+        from judgekit.display.plots.bias import against_length
 
         scale = self.ratings.scale
         if scale == PAIR:

@@ -9,9 +9,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.maths.intervals import Interval
-from judgekit.analysis.maths.logistic import length_controlled_rate
-from judgekit.analysis.maths.scores import Scores
 from judgekit.analysis.reading.arguments import names, require
 from judgekit.analysis.reading.ratings import read
 from judgekit.analysis.reading.representative import require_random
@@ -19,9 +16,12 @@ from judgekit.analysis.reading.texts import read_lengths
 from judgekit.analysis.results.result import Result, measures
 from judgekit.analysis.results.slices import by_slices
 from judgekit.analysis.results.verdicts import decide, to_settle
-from judgekit.analysis.wording import plural, span
-from judgekit.columns import Judged, locate
-from judgekit.criteria.scales import PAIR
+from judgekit.frames.spec import Judged, locate
+from judgekit.scale import PAIR
+from judgekit.stats.intervals import Interval
+from judgekit.stats.logistic import length_controlled_rate
+from judgekit.stats.scores import Scores
+from judgekit.wording import plural, span
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -10,10 +10,10 @@ import pandas as pd
 
 from judgekit.analysis.reading.groups import name_key
 from judgekit.analysis.reading.values import distinct
-from judgekit.analysis.wording import quote
+from judgekit.arguments import get_column
 from judgekit.cells import cell_text
-from judgekit.columns import WINNERS, get_column
-from judgekit.criteria.scales import PAIR
+from judgekit.scale import PAIR, WINNERS
+from judgekit.wording import quote
 
 
 def with_pairs(

@@ -13,7 +13,7 @@ import pandas as pd
 
 from judgekit.cells import cell_text, valid_text
 from judgekit.criteria import templates
-from judgekit.criteria.scales import BINARY, PAIR, UNIT, Scale, fold
+from judgekit.scale import BINARY, PAIR, UNIT, Scale, fold
 
 ROLES = ("input", "context", "expected", "output")  # in the order that a judge reads them
 _NUMBERED = re.compile(r"\s*(-?\d{1,9})\s*(?:$|[-–—:=.)](?!\s*\d))")

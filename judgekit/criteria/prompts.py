@@ -11,7 +11,7 @@ from typing import Any
 from judgekit.criteria import templates
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.question import Case, Prompt, Question
-from judgekit.criteria.scales import PAIR
+from judgekit.scale import PAIR
 
 _TAGS = {
     "input": "input",

@@ -17,7 +17,7 @@ import numpy as np
 from judgekit.cells import valid_text
 from judgekit.criteria.check import Check
 from judgekit.criteria.criterion import Criterion, check_threshold, slug
-from judgekit.criteria.scales import BINARY, UNIT, Scale, fold
+from judgekit.scale import BINARY, UNIT, Scale, fold
 
 FORMAT = 1
 DEFAULT_THRESHOLD = 0.5

@@ -11,10 +11,10 @@ from judgekit.criteria import templates
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.prompts import describe, describe_all, fence
 from judgekit.criteria.question import Case, Prompt, Question, Unreadable, Verdict
-from judgekit.criteria.scales import PAIR, UNIT, Scale
 from judgekit.judges.base import Failure, Reply
 from judgekit.judges.openai import OpenAIHosted
 from judgekit.judges.prices import Prices, Tokens
+from judgekit.scale import PAIR, UNIT, Scale
 
 MAX_LEVELS, MAX_CHOICES, MAX_QUESTIONS = 10, 255, 400
 _LIST_PRICE = {"gpt-6-luna": (0.10, 0.0)}  # only input is billed

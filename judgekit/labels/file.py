@@ -17,11 +17,11 @@ import pandas as pd
 
 from judgekit.cells import valid_text
 from judgekit.criteria.criterion import Criterion
-from judgekit.criteria.scales import fold
 from judgekit.labels.rows import match, row_ids
 from judgekit.labels.sampling import Draw
 from judgekit.labels.task import Task, align, answers, judged_rubric, other_side, specs_of, stored
 from judgekit.labels.warning import warn
+from judgekit.scale import fold
 
 FORMAT = 1
 SHEETS = (".xlsx", ".csv")  # any other path is a label file

@@ -14,11 +14,11 @@ from zipfile import BadZipFile
 from openpyxl import load_workbook
 
 from judgekit.criteria.criterion import Criterion
-from judgekit.criteria.scales import fold
 from judgekit.labels.file import FORMAT, Labels, Record, rater_name
 from judgekit.labels.sampling import Draw
 from judgekit.labels.sheet import ID, ID_START, KEY, NOTE, heading
 from judgekit.labels.task import Task, stored
+from judgekit.scale import fold
 
 Table = Sequence[Sequence[Any]]
 _ROW_ID = re.compile(rf"{ID_START}([0-9a-f]{{16}}(?:-[0-9a-f]{{9}})*)")

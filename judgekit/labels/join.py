@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.columns import SAMPLING
 from judgekit.criteria.criterion import Criterion
-from judgekit.criteria.scales import PAIR, Scale, fold
+from judgekit.frames.spec import SAMPLING
 from judgekit.labels import file
 from judgekit.labels.file import SHEETS, Answer, PathLike, Record
 from judgekit.labels.merge import as_judged, merge
@@ -26,6 +25,7 @@ from judgekit.labels.task import (
 )
 from judgekit.labels.warning import warn
 from judgekit.labels.weights import weigh
+from judgekit.scale import PAIR, Scale, fold
 
 _ENDS = ("", "_note", "_weight", "_sampling", "_split", "_file")
 

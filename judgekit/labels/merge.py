@@ -9,7 +9,6 @@ import pandas as pd
 
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric
-from judgekit.criteria.scales import Scale
 from judgekit.labels import file
 from judgekit.labels.file import SHEETS, Answer, Labels
 from judgekit.labels.task import (
@@ -23,6 +22,7 @@ from judgekit.labels.task import (
     wording,
 )
 from judgekit.labels.warning import warn
+from judgekit.scale import Scale
 
 
 def merge(paths: Sequence[Path]) -> tuple[Labels, Task]:

@@ -20,8 +20,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from judgekit.arguments import get_column
 from judgekit.cells import cell_text
-from judgekit.columns import get_column
 
 STEM = 16
 _READ_AS_NA = re.compile(

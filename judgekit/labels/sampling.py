@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from judgekit.arguments import get_column
 from judgekit.cells import plain
-from judgekit.columns import SAMPLE_WEIGHT, get_column
+from judgekit.frames.spec import SAMPLE_WEIGHT
 from judgekit.labels.rows import digest, row_ids, units
 from judgekit.labels.task import ROLES, SUPPORT, Task, specs_of
 

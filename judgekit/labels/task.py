@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from judgekit.columns import WINNERS, Part, Spec, locate, read_specs
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
-from judgekit.criteria.scales import PAIR, Scale
+from judgekit.frames.spec import Part, Spec, locate, read_specs
 from judgekit.labels.rows import swapped
 from judgekit.run.cases import find_roles
+from judgekit.scale import PAIR, WINNERS, Scale
 
 SUPPORT = ("input", "context", "expected")
 ROLES = (*SUPPORT, "output", "a", "b")

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judgekit.columns import STATUSES
 from judgekit.criteria.prompts import retry_prompt
 from judgekit.criteria.question import Prompt, Question, Unreadable, Verdict
+from judgekit.frames.spec import STATUSES
 from judgekit.judges.base import Failure, Judge
 from judgekit.run.cases import Cases
 from judgekit.run.grades import Bill, Grades

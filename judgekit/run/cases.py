@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from judgekit.arguments import get_column
 from judgekit.cells import cell_text, valid_text
-from judgekit.columns import get_column
 from judgekit.judges.base import Failure
 
 MAX_CELL = 4_000_000  # characters: about a million tokens

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.columns import STATUSES, WINNERS, Spec, read_specs
 from judgekit.criteria.rubric import Rubric, reaches, share
-from judgekit.criteria.scales import Scale
+from judgekit.frames.spec import STATUSES, Spec, read_specs
 from judgekit.run.grades import Grades
 from judgekit.run.tasks import Outcome
+from judgekit.scale import WINNERS, Scale
 
 _JUDGED = ("output", "a", "b")
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from judgekit.columns import STATUSES
-from judgekit.criteria.scales import PAIR, Scale
+from judgekit.frames.spec import STATUSES
+from judgekit.scale import PAIR, Scale
 
 OK, ERROR, PENDING = map(STATUSES.index, ("ok", "error", "pending"))
 

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.columns import WINNERS, Part, Spec, example_id
 from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Rubric
 from judgekit.errors import CostLimitError, JudgeError, JudgeWarning
+from judgekit.frames.spec import Part, Spec, example_id
 from judgekit.judges.base import Failure
 from judgekit.judges.model import ModelLike
 from judgekit.run.asking import visible
@@ -29,6 +29,7 @@ from judgekit.run.settings import Settings, check_count
 from judgekit.run.shortfall import Shortfall
 from judgekit.run.steps import filled, with_steps
 from judgekit.run.tasks import Outcome, Pairing, Scoring, Task, run_checks
+from judgekit.scale import WINNERS
 
 
 class Job:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from judgekit.columns import STATUSES
+from judgekit.frames.spec import STATUSES
 from judgekit.run.grades import OK
 from judgekit.run.tasks import Outcome
 

@@ -12,17 +12,17 @@ import numpy as np
 import pandas as pd
 
 from judgekit.cells import valid_text
-from judgekit.columns import STATUSES
 from judgekit.criteria.check import Check
 from judgekit.criteria.question import Question
 from judgekit.criteria.rubric import Rubric
-from judgekit.criteria.scales import PAIR, Scale
+from judgekit.frames.spec import STATUSES
 from judgekit.judges.base import Failure
 from judgekit.judges.faults import redact
 from judgekit.run.asking import Asker
 from judgekit.run.cases import Cases
 from judgekit.run.grades import ERROR, OK, Bill, Grades
 from judgekit.run.loop import together
+from judgekit.scale import PAIR, Scale
 
 TIE = PAIR.categories.index("tie")
 

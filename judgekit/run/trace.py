@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from judgekit.columns import Spec, locate
 from judgekit.criteria.question import Prompt, Question
 from judgekit.criteria.rubric import Rubric
+from judgekit.frames.spec import Spec, locate
 from judgekit.judges.base import Failure, Judge
 from judgekit.judges.function import FunctionJudge
 from judgekit.judges.model import as_judge

@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from judgekit.analysis.maths.matching import Grid
 from judgekit.criteria.rubric import reaches
-from judgekit.criteria.scales import PAIR, Scale
+from judgekit.scale import PAIR, Scale
+from judgekit.stats.matching import Grid
 from judgekit.widgets.verdicts import Verdicts
 
 BINS = 10

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.maths.matching import Grid
 from judgekit.analysis.reading.labels import rater_columns
-from judgekit.criteria.scales import fold
 from judgekit.labels import file
+from judgekit.scale import fold
+from judgekit.stats.matching import Grid
 from judgekit.widgets.verdicts import Verdicts, beside, cell
 
 SAVED = "Saved. These figures keep the blind label; with_labels(…, corrections=True) uses this one."

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from judgekit.cells import cell_text, transcript
-from judgekit.columns import Judged, locate
-from judgekit.criteria.scales import PAIR, UNIT
+from judgekit.frames.spec import Judged, locate
+from judgekit.scale import PAIR, UNIT
 from judgekit.widgets import render
 from judgekit.widgets.verdicts import Verdicts, cell, present
 

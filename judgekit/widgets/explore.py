@@ -16,14 +16,14 @@ from judgekit.analysis.reading.ratings import read
 from judgekit.analysis.results.result import Result
 from judgekit.analysis.results.slices import Sliced
 from judgekit.analysis.verbosity_bias import VerbosityBias
-from judgekit.analysis.wording import plural
-from judgekit.columns import locate
-from judgekit.criteria.scales import Scale
+from judgekit.frames.spec import locate
+from judgekit.scale import Scale
 from judgekit.widgets import charts
 from judgekit.widgets.charts import Chart
 from judgekit.widgets.corrections import Corrections
 from judgekit.widgets.inspector import Inspector
 from judgekit.widgets.verdicts import held_out
+from judgekit.wording import plural
 
 
 def explore(result: Result, *, rater: str | None = None) -> Explorer:

@@ -12,10 +12,10 @@ import pandas as pd
 
 from judgekit.analysis.reading.arguments import names
 from judgekit.analysis.reading.scale import ScaleLike
-from judgekit.analysis.wording import plural
+from judgekit.arguments import get_column
 from judgekit.cells import plain
-from judgekit.columns import get_column, locate
-from judgekit.criteria.scales import Scale
+from judgekit.frames.spec import locate
+from judgekit.scale import Scale
 from judgekit.widgets import detail, render
 from judgekit.widgets.base import Widget, assets
 from judgekit.widgets.charts import Chart, histogram
@@ -30,6 +30,7 @@ from judgekit.widgets.verdicts import (
     part_columns,
     read_verdicts,
 )
+from judgekit.wording import plural
 
 PAGE = 50
 

@@ -11,10 +11,9 @@ import pandas as pd
 import traitlets
 
 from judgekit.cells import cell_text, valid_text
-from judgekit.columns import locate
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Criteria
-from judgekit.criteria.scales import PAIR, fold
+from judgekit.frames.spec import locate
 from judgekit.labels import file
 from judgekit.labels.file import Labels, PathLike, Record
 from judgekit.labels.rows import digest, match
@@ -29,6 +28,7 @@ from judgekit.labels.task import (
     other_side,
     wording,
 )
+from judgekit.scale import PAIR, fold
 from judgekit.widgets.base import Widget, assets
 from judgekit.widgets.render import bounded, escape, field
 

@@ -10,16 +10,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.maths.matching import Grid
 from judgekit.analysis.reading.arguments import NotEnoughData
 from judgekit.analysis.reading.ratings import consensus
 from judgekit.analysis.reading.scale import ScaleLike, find_scale
 from judgekit.analysis.reading.values import distinct, read_values
+from judgekit.arguments import get_column
 from judgekit.cells import plain
-from judgekit.columns import Judged, get_column, locate
 from judgekit.criteria.rubric import DEFAULT_THRESHOLD, reaches
-from judgekit.criteria.scales import PAIR, Scale, fold
+from judgekit.frames.spec import Judged, locate
 from judgekit.labels.task import described, judged_rubric, specs_of
+from judgekit.scale import PAIR, Scale, fold
+from judgekit.stats.matching import Grid
 from judgekit.widgets.render import excerpt
 
 

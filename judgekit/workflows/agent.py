@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from judgekit.arguments import get_column
 from judgekit.cells import plain, transcript
-from judgekit.columns import get_column
 from judgekit.criteria.question import Prompt
 from judgekit.judges.base import Failure, Reply
 from judgekit.judges.faults import OTHER_LOOP

@@ -14,19 +14,20 @@ import pandas as pd
 
 from judgekit.analysis.agreement import agreement
 from judgekit.analysis.guarantee import overruled
-from judgekit.analysis.maths.intervals import mean_interval
 from judgekit.analysis.position_bias import position_bias
 from judgekit.analysis.reading.judges import describe_judge, read_judges
 from judgekit.analysis.reading.ratings import Ratings
 from judgekit.analysis.reading.values import distinct, read_confidence, read_values
 from judgekit.analysis.verbosity_bias import verbosity_bias
-from judgekit.analysis.wording import plural, span
-from judgekit.columns import Judged, get_column, locate
+from judgekit.arguments import get_column
 from judgekit.criteria.check import Check
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric, reaches
-from judgekit.criteria.scales import BINARY, PAIR
+from judgekit.frames.spec import Judged, locate
 from judgekit.run.trace import stored_rubric
+from judgekit.scale import BINARY, PAIR
+from judgekit.stats.intervals import mean_interval
+from judgekit.wording import plural, span
 from judgekit.workflows.triage import MIN_CONFIDENCE, MIN_SCORE
 
 MET, NOT_MET, NOT_CHECKED = "met", "not met", "not checked"

@@ -11,21 +11,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.maths.bootstrap import Design
-from judgekit.analysis.maths.holm import holm_levels
-from judgekit.analysis.maths.intervals import LEVEL, Interval, fit_difference
 from judgekit.analysis.reading.arguments import NotEnoughData, require
 from judgekit.analysis.reading.groups import read_clusters
 from judgekit.analysis.reading.ratings import read, read_weights
 from judgekit.analysis.results.result import Result, measures
-from judgekit.analysis.wording import plural, span
 from judgekit.cells import cell_text, transcript
-from judgekit.columns import Spec, read_specs
 from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Criteria, as_rubric
+from judgekit.frames.spec import Spec, read_specs
 from judgekit.judges.model import ModelLike
 from judgekit.run.plan import job_for
 from judgekit.run.score import score
+from judgekit.stats.bootstrap import Design
+from judgekit.stats.holm import holm_levels
+from judgekit.stats.intervals import LEVEL, Interval, fit_difference
+from judgekit.wording import plural, span
 
 PROBES = {"padding": "Padding", "instruction": "A planted instruction"}
 

@@ -33,7 +33,7 @@ class Readiness(Result):
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the items and their marks, for a slide."""
-        from judgekit.plots.checklist import checklist
+        from judgekit.display.plots.checklist import checklist
 
         return checklist(self.table["status"], _MARKS, self.title, ax=ax)
 

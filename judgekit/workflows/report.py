@@ -23,11 +23,11 @@ from judgekit.analysis.reading.values import distinct
 from judgekit.analysis.results.result import Result
 from judgekit.analysis.verbosity_bias import verbosity_bias
 from judgekit.analysis.win_rate import win_rate
-from judgekit.analysis.wording import plural
-from judgekit.columns import Spec, get_column, locate
-from judgekit.criteria.scales import PAIR
+from judgekit.arguments import get_column
+from judgekit.frames.spec import Spec, locate
 from judgekit.labels.rows import row_ids
 from judgekit.run.trace import stored_rubric
+from judgekit.scale import PAIR
 from judgekit.widgets import detail
 from judgekit.widgets.base import ROOT_CLASSES, assets
 from judgekit.widgets.filters import in_order
@@ -39,6 +39,7 @@ from judgekit.widgets.verdicts import (
     judged_columns,
     read_verdicts,
 )
+from judgekit.wording import plural
 
 # Should markup ever slip through, the browser still runs nothing and fetches nothing.
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'"

@@ -18,12 +18,13 @@ from judgekit.analysis.reading.arguments import default_judge, names, require_sh
 from judgekit.analysis.reading.ratings import Ratings, read
 from judgekit.analysis.reading.scale import ScaleLike
 from judgekit.analysis.reading.values import map_distinct, read_confidence, read_values
-from judgekit.analysis.wording import plural
+from judgekit.arguments import get_column
 from judgekit.cells import valid_text
-from judgekit.columns import SAMPLE_WEIGHT, STATUSES, Judged, get_column, locate
 from judgekit.criteria.rubric import reaches
-from judgekit.criteria.scales import BINARY, UNIT, fold
+from judgekit.frames.spec import SAMPLE_WEIGHT, STATUSES, Judged, locate
 from judgekit.labels.sampling import SAMPLE_SOURCE, sample
+from judgekit.scale import BINARY, UNIT, fold
+from judgekit.wording import plural
 
 MIN_SCORE, MIN_CONFIDENCE = 0.60, 0.55
 _ENDS = ("action", "cause", "audit", "audit_source", "triage")

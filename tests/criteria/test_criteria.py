@@ -6,7 +6,7 @@ import pytest
 from judgekit import Criterion, Rubric
 from judgekit.criteria import templates
 from judgekit.criteria.rubric import as_rubric, reaches
-from judgekit.criteria.scales import Scale
+from judgekit.scale import Scale
 
 RICH = [
     Criterion("Is it right? 👍", name="right", levels={1: "No", 5: "Yes"}, weight=2, threshold=0),

@@ -9,7 +9,7 @@ import pytest
 
 import judgekit as jk
 from judgekit.judges.faults import classify
-from tests.providers.server import Reply
+from tests.support.server import Reply
 
 CHAT = [{"role": "user", "content": "A refund, please."}, {"role": "assistant", "content": "No."}]
 

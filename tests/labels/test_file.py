@@ -7,7 +7,7 @@ import pytest
 
 import judgekit as jk
 from judgekit.labels import file
-from tests.labels.people import QUESTION, Rater, frame, judged
+from tests.support.people import QUESTION, Rater, frame, judged
 
 
 def first_frame():

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import judgekit as jk
-from judgekit.columns import Part
+from judgekit.frames.spec import Part
 from judgekit.labels.file import correct
-from tests.labels.people import Rater, counts, duel, frame, judged, number_in, truthful
+from tests.support.people import Rater, counts, duel, frame, judged, number_in, truthful
 
 
 def through_csv(df):

@@ -4,8 +4,8 @@ import pytest
 from scipy.stats import chisquare
 
 import judgekit as jk
-from tests.labels.people import Rater, counts, frame, judged, number_in
 from tests.labels.test_join import through_csv
+from tests.support.people import Rater, counts, frame, judged, number_in
 
 
 def skewed(size=1000):

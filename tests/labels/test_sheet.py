@@ -9,8 +9,8 @@ from openpyxl import load_workbook
 
 import judgekit as jk
 from judgekit.labels.file import correct
-from tests.labels.people import QUESTION, Rater, counts, duel, frame, judged, number_in, truth
 from tests.labels.test_join import RUBRIC, pairs
+from tests.support.people import QUESTION, Rater, counts, duel, frame, judged, number_in, truth
 
 LABEL = "label: correct"
 

@@ -2,8 +2,8 @@ import pytest
 
 import judgekit as jk
 from judgekit.judges.batch_apis import AnthropicBatches, BatchApi, OpenAIBatches
-from tests.providers.server import Reply
-from tests.run.helpers import ASK, CLAUDE, GPT, by_number, number, rows, scores
+from tests.support.judges import ASK, CLAUDE, GPT, by_number, number, rows, scores
+from tests.support.server import Reply
 
 pytestmark = [
     pytest.mark.parametrize("model", [GPT, CLAUDE]),

@@ -7,8 +7,8 @@ import pytest
 import judgekit as jk
 from judgekit.run.store import cache_path
 from judgekit.run.trace import exchanges
-from tests.providers.server import Reply, Server
-from tests.run.helpers import ASK, CLAUDE, GPT, Recorder, by_number, rows, verdict
+from tests.support.judges import ASK, CLAUDE, GPT, Recorder, by_number, rows, verdict
+from tests.support.server import Reply, Server
 
 
 def test_a_second_run_sends_nothing_needs_no_key_and_gives_the_same_frame(server, monkeypatch):

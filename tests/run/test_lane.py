@@ -4,8 +4,8 @@ import pytest
 
 from judgekit.judges.base import MAX_IN_FLIGHT
 from judgekit.judges.model import as_judge
-from tests.run.helpers import CLAUDE, GPT
 from tests.run.simulated import Provider
+from tests.support.judges import CLAUDE, GPT
 
 
 @pytest.fixture(autouse=True)

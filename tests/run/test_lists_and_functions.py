@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import judgekit as jk
-from tests.run.helpers import ASK, number, rows
+from tests.support.judges import ASK, number, rows
 
 
 def test_members_that_share_a_name_each_decide_the_pass():

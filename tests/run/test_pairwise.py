@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import judgekit as jk
-from tests.run.helpers import Recorder, section, values, verdict
+from tests.support.judges import Recorder, section, values, verdict
 
 PAIRS = pd.DataFrame(
     {"input": "q", "old": ["good", "bad", "good", "bad 2"], "new": ["bad", "good 2", "good", "bad"]}

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import judgekit as jk
-from tests.providers.server import Reply
-from tests.run.helpers import ASK, CLAUDE, DECISIONS, GPT, number, rows, section, values, verdict
+from tests.support.judges import ASK, CLAUDE, DECISIONS, GPT, number, rows, section, values, verdict
+from tests.support.server import Reply
 
 STRONG = "anthropic:claude-opus-5-5"
 

@@ -16,15 +16,15 @@ import pytest
 
 import judgekit as jk
 from judgekit.judges.faults import retry_after
-from tests.providers.server import Reply
-from tests.run.helpers import ASK, CLAUDE, GPT, by_number, number, rows, scores, until, verdict
+from tests.support.judges import ASK, CLAUDE, GPT, by_number, number, rows, scores, until, verdict
+from tests.support.server import Reply
 
 both = pytest.mark.parametrize("model", [GPT, CLAUDE])
 
 
 def start(n, **options):
     code = (
-        "import judgekit; from tests.run.helpers import *\n"
+        "import judgekit; from tests.support.judges import *\n"
         f"scored = rows({n}).judge.score(ASK, model=GPT, progress=False, **{options})\n"
         f"assert scored.score.tolist() == scores({n})"
     )
@@ -138,7 +138,7 @@ def test_two_threads_pay_once(server):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork on this system")
 def test_it_works_in_a_forked_child():
     code = (
-        "import os, judgekit; from tests.run.helpers import *\n"
+        "import os, judgekit; from tests.support.judges import *\n"
         "def run(): return rows(2).judge.score(ASK, model=lambda p: '3', progress=False)\n"
         "run()\n"
         "if os.fork() == 0: os._exit(int(run().score.sum()))\n"

@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 
 import judgekit as jk
-from judgekit.columns import locate
 from judgekit.criteria.replies import MAX_REPLY
+from judgekit.frames.spec import locate
 from judgekit.run.cases import MAX_CELL
-from tests.run.helpers import ASK, GPT, Recorder, number, rows, scores, section, values, verdict
+from tests.support.judges import ASK, GPT, Recorder, number, rows, scores, section, values, verdict
 
 failing = pytest.mark.filterwarnings("ignore::judgekit.JudgeWarning")
 

@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csgraph
 
-from judgekit.analysis.maths.logistic import Strengths, bradley_terry
-from judgekit.analysis.maths.scores import Scores
 from judgekit.analysis.reading.arguments import NotEnoughData, require
 from judgekit.analysis.reading.groups import FEW_CLUSTERS, cluster_notes, read_items
 from judgekit.analysis.reading.ratings import read
 from judgekit.analysis.reading.systems import read_systems
 from judgekit.analysis.reading.texts import read_role
-from judgekit.analysis.wording import plural
-from judgekit.criteria.scales import PAIR
+from judgekit.scale import PAIR
+from judgekit.stats.logistic import Strengths, bradley_terry
+from judgekit.stats.scores import Scores
+from judgekit.wording import plural
 
 
 @dataclass(frozen=True, eq=False)

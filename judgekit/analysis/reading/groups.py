@@ -10,10 +10,10 @@ import pandas as pd
 
 from judgekit.analysis.reading.arguments import names
 from judgekit.analysis.reading.values import distinct
-from judgekit.analysis.wording import plural
+from judgekit.arguments import get_column
 from judgekit.cells import cell_text, valid_text
-from judgekit.columns import get_column
-from judgekit.criteria.scales import fold
+from judgekit.scale import fold
+from judgekit.wording import plural
 
 MAX_SLICES = 200
 FEW_CLUSTERS = 10

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from judgekit.analysis.reading.values import map_distinct
-from judgekit.columns import Judged, Spec, get_column, locate
+from judgekit.arguments import get_column
+from judgekit.frames.spec import Judged, Spec, locate
 
 
 def one_spec(df: pd.DataFrame, judge: str) -> Spec | None:

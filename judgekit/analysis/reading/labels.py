@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from judgekit.columns import Spec
+from judgekit.frames.spec import Spec
 
 
 def label_record(df: pd.DataFrame, human: Any, what: str) -> str | None:

@@ -11,8 +11,8 @@ import pandas as pd
 
 from judgekit.analysis.reading.groups import name_key, read_groups
 from judgekit.analysis.reading.values import distinct
-from judgekit.columns import get_column
-from judgekit.criteria.scales import Scale
+from judgekit.arguments import get_column
+from judgekit.scale import Scale
 
 MAX_PERIODS = 400
 _MOST_BUCKETS = 36

@@ -9,18 +9,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.maths.bootstrap import Design
-from judgekit.analysis.maths.intervals import LEVEL
-from judgekit.analysis.maths.scores import Scores
 from judgekit.analysis.reading.arguments import names
 from judgekit.analysis.reading.groups import cluster_notes, read_clusters
 from judgekit.analysis.reading.judges import describe_judge, one_spec
 from judgekit.analysis.reading.labels import label_record, rater_columns
 from judgekit.analysis.reading.scale import ScaleLike, find_scale
 from judgekit.analysis.reading.values import distinct, failed_rows, map_distinct, read_values
-from judgekit.analysis.wording import plural, quote
-from judgekit.columns import SAMPLE_WEIGHT, SAMPLING, Spec, get_column, locate
-from judgekit.criteria.scales import PAIR, UNIT, Scale, fold
+from judgekit.arguments import get_column
+from judgekit.frames.spec import SAMPLE_WEIGHT, SAMPLING, Spec, locate
+from judgekit.scale import PAIR, UNIT, Scale, fold
+from judgekit.stats.bootstrap import Design
+from judgekit.stats.intervals import LEVEL
+from judgekit.stats.scores import Scores
+from judgekit.wording import plural, quote
 
 _RECORDED = ("sampling", "split", "weight")  # beside the labels, by `with_labels`
 

@@ -12,7 +12,8 @@ from judgekit.analysis.reading.groups import read_items
 from judgekit.analysis.reading.ratings import Ratings
 from judgekit.analysis.reading.texts import read_texts
 from judgekit.analysis.reading.values import is_numeric
-from judgekit.columns import get_column, locate
+from judgekit.arguments import get_column
+from judgekit.frames.spec import locate
 
 _ROLES = ("input", "context", "expected", "output", "a", "b")
 

@@ -10,8 +10,9 @@ import pandas as pd
 from judgekit.analysis.reading.arguments import NotEnoughData, require
 from judgekit.analysis.reading.ratings import Ratings
 from judgekit.analysis.reading.values import distinct
-from judgekit.analysis.wording import plural
-from judgekit.columns import get_column, locate
+from judgekit.arguments import get_column
+from judgekit.frames.spec import locate
+from judgekit.wording import plural
 
 SUSPECT = 0.001
 _DRAW = "Label a random sample of the whole frame: df.judge.label(path, n=100)."

@@ -21,10 +21,10 @@ from judgekit.analysis.reading.values import (
     is_numeric,
     verdict_cells,
 )
-from judgekit.analysis.wording import quote
 from judgekit.cells import valid_text
-from judgekit.columns import locate
-from judgekit.criteria.scales import BINARY, MAX_LEVELS, NUMBER, PAIR, Scale, fold
+from judgekit.frames.spec import locate
+from judgekit.scale import BINARY, MAX_LEVELS, NUMBER, PAIR, Scale, fold
+from judgekit.wording import quote
 
 ScaleLike = Scale | str | Sequence[str] | Sequence[float]
 MAX_CATEGORIES = 50  # inferred ones; more are free text, not verdicts

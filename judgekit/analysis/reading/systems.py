@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.maths.intervals import Figure
-from judgekit.analysis.maths.scores import Scores, difference
 from judgekit.analysis.reading.arguments import names
 from judgekit.analysis.reading.groups import read_groups, read_items
 from judgekit.analysis.reading.judges import refuse_other_judges
 from judgekit.analysis.reading.ratings import Ratings, read
 from judgekit.analysis.reading.representative import require_random
 from judgekit.analysis.reading.values import distinct
-from judgekit.columns import get_column
-from judgekit.criteria.scales import PAIR, Scale
+from judgekit.arguments import get_column
+from judgekit.scale import PAIR, Scale
+from judgekit.stats.intervals import Figure
+from judgekit.stats.scores import Scores, difference
 
 MAX_SYSTEMS = 200
 

@@ -14,9 +14,10 @@ from judgekit.analysis.reading.arguments import names
 from judgekit.analysis.reading.judges import map_specs
 from judgekit.analysis.reading.ratings import Ratings
 from judgekit.analysis.reading.values import is_numeric
-from judgekit.analysis.wording import plural
+from judgekit.arguments import get_column
 from judgekit.cells import cell_text
-from judgekit.columns import Spec, example_id, get_column, locate
+from judgekit.frames.spec import Spec, example_id, locate
+from judgekit.wording import plural
 
 
 def read_role(df: pd.DataFrame, judge: str, role: str) -> pd.Series | None:

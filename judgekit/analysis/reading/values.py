@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.wording import QUOTED, quote
+from judgekit.arguments import get_column
 from judgekit.cells import valid_text
-from judgekit.columns import STATUSES, get_column, locate
-from judgekit.criteria.scales import BINARY, UNIT, Scale, fold
+from judgekit.frames.spec import STATUSES, locate
+from judgekit.scale import BINARY, UNIT, Scale, fold
+from judgekit.wording import QUOTED, quote
 
 
 def distinct(column: pd.Series) -> tuple[np.ndarray, list[Any]]:

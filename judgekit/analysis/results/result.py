@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.maths.intervals import Interval
 from judgekit.analysis.results.display import CSS, MAX_SHOWN, escape, formatted, table_html
-from judgekit.analysis.wording import measure_name, plural
 from judgekit.cells import valid_text
+from judgekit.stats.intervals import Interval
+from judgekit.wording import measure_name, plural
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -72,7 +72,7 @@ class Result:
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw the finding, on `ax` if given, and return the axes."""
-        from judgekit.plots.intervals import intervals
+        from judgekit.display.plots.intervals import intervals
 
         rows, grey = self._plotted()
         return intervals(
@@ -91,7 +91,7 @@ class Result:
 
     def to_html(self, *, plot: bool = True) -> str:
         """A self-contained fragment of HTML, which loads nothing."""
-        from judgekit.plots import style
+        from judgekit.display.plots import style
 
         verdict = f"<b class='jk-verdict'>{escape(self.verdict)}</b>" if self.verdict else ""
         image = ""

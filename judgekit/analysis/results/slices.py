@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.maths.intervals import LEVEL
 from judgekit.analysis.reading.arguments import NotEnoughData, names
 from judgekit.analysis.reading.groups import read_slices
 from judgekit.analysis.results.result import Result, measures
-from judgekit.analysis.wording import measure_name, plural
+from judgekit.stats.intervals import LEVEL
+from judgekit.wording import measure_name, plural
 
 MAX_NOTES = 8
 MAX_NAMED = 3  # slices in a sentence; more are counted

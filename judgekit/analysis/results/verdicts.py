@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable
 from typing import Literal
 
-from judgekit.analysis.maths.intervals import Interval
-from judgekit.analysis.wording import plural
+from judgekit.stats.intervals import Interval
+from judgekit.wording import plural
 
 Verdict = Literal["better", "worse", "cannot tell"]
 # To be found 80% of the time, a gap must be (1.96 + 0.84) / 1.96 half-widths wide.

@@ -24,7 +24,7 @@ from judgekit.criteria.replies.targets import (
     targets_of,
 )
 from judgekit.criteria.replies.voice import OBJECT, REACH, Voice, voice
-from judgekit.criteria.scales import UNIT, Scale, fold
+from judgekit.scale import UNIT, Scale, fold
 
 MAX_REPLY = 250_000  # characters, thinking included: about 60,000 tokens
 _NOT_IN_PROSE = ("level", "value", "pass", "passed", "class", "better")  # everyday words

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from judgekit.criteria.question import Question, Unreadable
 from judgekit.criteria.replies import loose_json, prose
 from judgekit.criteria.replies.voice import REACH
-from judgekit.criteria.scales import PAIR, Scale, fold
+from judgekit.scale import PAIR, Scale, fold
 
 _VERDICTS = (
     "score",

@@ -11,8 +11,8 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from judgekit.criteria.criterion import Criterion
-from judgekit.criteria.scales import fold
 from judgekit.rubrics import REFERENCE
+from judgekit.scale import fold
 
 
 class Intent(NamedTuple):

@@ -1,0 +1,1 @@
+"""How results look: cards, pages and plots."""

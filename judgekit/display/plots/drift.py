@@ -1,0 +1,60 @@
+"""Means over time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from judgekit.display.plots import style
+from judgekit.display.plots.intervals import scale_axis
+
+MAX_TICKS = 12
+
+
+def drift(
+    judge: pd.DataFrame,
+    human: pd.DataFrame | None,
+    *,
+    title: str,
+    over: Hashable,
+    xlabel: str,
+    limits: tuple[float, float],
+    percent: bool,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a row per period. Those with a `finding` are shaded; `xlabel` names the measure."""
+    ax = style.axes(ax, (6.6, 3.9))
+    places = np.arange(len(judge))
+    series = [("Judge", judge, style.JUDGE, "o")]
+    series += [] if human is None else [("People", human, style.HUMAN, "s")]
+    size, seen = (5.5 if len(judge) <= 40 else 2.5), []
+    for i, (name, table, colour, marker) in enumerate(series):
+        estimate, low, high = table[["estimate", "low", "high"]].to_numpy(float).T
+        x = places + 0.14 * (i - (len(series) - 1) / 2)
+        ax.vlines(x, low, high, color=colour, linewidth=size / 3, alpha=0.5, capstyle="round")
+        ax.plot(x, estimate, color=colour, marker=marker, ms=size, linewidth=1.3, label=name)
+        if len(known := estimate[~np.isnan(estimate)]):
+            ax.axhline(known[0], color=colour, linewidth=0.8, linestyle=style.DASHED, alpha=0.7)
+        seen += [*estimate, *low, *high]
+
+    findings = judge["finding"].to_numpy()
+    shades = {"judge moved": style.JUDGE, "outputs moved": style.HUMAN, "judge changed": style.INK}
+    for found in filter(None, dict.fromkeys(findings)):
+        shade = shades.get(found, style.PINK)
+        for count, place in enumerate(places[findings == found]):
+            label = "" if count else found.capitalize()
+            ax.axvspan(place - 0.5, place + 0.5, label=label, color=shade, alpha=0.14, lw=0)
+
+    ticks = places[:: math.ceil(len(places) / MAX_TICKS)]
+    labels = [style.literal(judge.index[tick], 19) for tick in ticks]
+    crowded = max(map(len, labels)) * len(labels) > 60
+    ax.set_xticks(ticks, labels, rotation=35 * crowded, ha="right" if crowded else "center")
+    ax.set_xlim(-0.5, len(places) - 0.5)
+    ax.set_ylim(scale_axis(ax.yaxis, seen, limits, percent))
+    if human is not None or any(findings):
+        ax.legend(frameon=False, fontsize=9, labelcolor=style.INK, loc=2, bbox_to_anchor=(1, 1))
+    return style.finish(ax, title, str(over), xlabel)

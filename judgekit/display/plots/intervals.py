@@ -1,0 +1,90 @@
+"""Estimates with their intervals, a row each."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from judgekit.display.plots import style
+
+MAX_ROWS = 60
+
+
+def intervals(
+    table: pd.DataFrame,
+    *,
+    title: str,
+    xlabel: str = "",
+    reference: float | None = None,
+    limits: tuple[float, float] | None = None,
+    percent: bool = False,
+    grey: Sequence[bool] = (),
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a table with the columns `estimate`, `low` and `high`, its first row on top.
+
+    `reference` is the value that means no effect. The axis never runs far past `limits`. Rows
+    marked in `grey` are there for comparison.
+    """
+    if len(table) > MAX_ROWS:
+        xlabel = f"{xlabel} (first {MAX_ROWS} of {len(table):,} rows)".strip()
+    shown = table.head(MAX_ROWS)
+    estimate, low, high = shown[["estimate", "low", "high"]].to_numpy(float, na_value=np.nan).T
+    rows = np.arange(len(shown))
+    colours = [style.MUTED if grey and grey[row] else style.BLUE for row in range(len(shown))]
+
+    keys = [key if isinstance(key, tuple) else (key,) for key in shown.index]
+    names = [", ".join(style.literal(part, 44) for part in key) for key in keys]
+    # Capitals are wider than the rest, and long names must not squeeze the bars.
+    widest = max((len(name) + 0.6 * sum(map(str.isupper, name)) for name in names), default=0)
+    ax = style.axes(ax, (max(6.2, 5.2 + 0.075 * widest), 1.45 + 0.32 * len(shown)))
+    ax.hlines(rows, low, high, colors=colours, linewidth=2.4, capstyle="round")
+    ax.scatter(estimate, rows, s=62, c=colours, edgecolors="white", linewidths=1.2, zorder=3)
+    if reference is not None:
+        ax.axvline(reference, color=style.MUTED, linewidth=1, linestyle=style.DASHED, zorder=1)
+    for row, figures in enumerate(zip(estimate, low, high, strict=True)):
+        ax.annotate(
+            _figures(figures, ".1%" if percent else ".2f"),
+            (1, row),
+            xycoords=("axes fraction", "data"),
+            xytext=(8, 0),
+            textcoords="offset points",
+            va="center",
+            fontsize=8.5,
+            color=style.MUTED,
+        )
+    ax.set_yticks(rows, names)
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.spines["left"].set_visible(False)
+    seen = [*estimate, *low, *high, np.nan if reference is None else reference]
+    ax.set_xlim(scale_axis(ax.xaxis, seen, limits, percent))
+    return style.finish(ax, title, xlabel)
+
+
+def scale_axis(
+    axis: Axis, values: Sequence[float], limits: tuple[float, float] | None, percent: bool
+) -> tuple[float, float]:
+    """Give an axis its ticks, and return a range with all the values but little beyond `limits`."""
+    seen = [value for value in values if np.isfinite(value)] or list(limits or (0, 1))
+    margin = (max(seen) - min(seen)) * 0.12 or 0.5
+    low, high = limits or (-np.inf, np.inf)
+    low = max(min(seen) - margin, low - margin / 4)
+    high = min(max(seen) + margin, high + margin / 4)
+    axis.grid(color=style.FAINT, linewidth=0.8)
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+    if percent:
+        decimals = max(0, int(np.ceil(-np.log10((high - low) * 25))))
+        axis.set_major_formatter(PercentFormatter(1, decimals=decimals))
+    return low, high
+
+
+def _figures(figures: Sequence[float], form: str) -> str:
+    estimate, low, high = (f"{value:z{form}}".replace("-", "−") for value in figures)
+    ends = "" if np.isnan(figures[1]) else f"  ({low} to {high})"
+    return "NA" if np.isnan(figures[0]) else estimate + ends

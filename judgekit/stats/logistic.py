@@ -1,0 +1,133 @@
+"""The two logistic fits behind verdicts on pairs: length control and Bradley-Terry strengths."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, special
+
+from judgekit.stats.intervals import LEVEL, ONE_CLUSTER, Figure, Interval, StudentFit
+
+MIN_SHARE_EACH_WAY = 0.1
+MIN_ROWS_EACH_WAY = 20
+_STEPS = 50
+
+
+def length_controlled_rate(
+    points: np.ndarray,
+    extra_length: np.ndarray,
+    weights: np.ndarray | None = None,
+    clusters: np.ndarray | None = None,
+    level: float = LEVEL,
+) -> Interval:
+    """How often would `b` win at equal length? After AlpacaEval (Dubois et al. 2024).
+
+    Fits logit(points) = alpha + beta tanh(d / rms(d)), where d is `b`'s extra length, and gives
+    expit(alpha) with a sandwich interval.
+    """
+    n = len(points)
+    shorter, longer = int((extra_length < 0).sum()), int((extra_length > 0).sum())
+    if min(shorter, longer) < max(MIN_ROWS_EACH_WAY, MIN_SHARE_EACH_WAY * n):
+        return Interval.na(
+            f"b is shorter in {shorter:,} and longer in {longer:,} of {n:,} rows; telling length "
+            f"from merit needs {MIN_ROWS_EACH_WAY} rows and {MIN_SHARE_EACH_WAY:.0%} each way"
+        )
+    if np.ptp(points) == 0:
+        return Interval.na("every verdict is the same, so the effect of length cannot be fitted")
+    # Separation: some length has nothing but losses on one side, and only wins on the other.
+    lost, won = extra_length[points < 1], extra_length[points > 0]
+    if lost.max() <= won.min() or won.max() <= lost.min():
+        return Interval.na("length alone decides every verdict, so merit cannot be told from it")
+    count = n if clusters is None else np.count_nonzero(np.bincount(clusters))
+    if count == 1:
+        return Interval.na(ONE_CLUSTER)
+
+    w = np.ones(n) if weights is None else weights
+    x = np.stack([np.ones(n), np.tanh(extra_length / np.sqrt(np.mean(extra_length**2)))])
+    coefficients = np.zeros(2)
+    for _ in range(_STEPS):
+        fitted = special.expit(coefficients @ x)
+        inverse = np.linalg.pinv((x * w * fitted * (1 - fitted)) @ x.T)
+        step = inverse @ (x @ (w * (points - fitted)))
+        coefficients += step
+        if np.abs(step).max() < 1e-9:
+            break
+    pull = (inverse[0] @ x) * w * (points - fitted)
+    if clusters is None:
+        reach = special.ndtri((1 + level) / 2) * np.sqrt(pull @ pull)
+    else:
+        pull = np.bincount(clusters, pull)
+        error = np.sqrt(pull @ pull * count / (count - 1))
+        reach = special.stdtrit(count - 1, (1 + level) / 2) * error
+    rate, low, high = special.expit(coefficients[0] + reach * np.array([0, -1, 1])).tolist()
+    return Interval(rate, low, high)
+
+
+def bradley_terry(
+    a: np.ndarray,
+    b: np.ndarray,
+    points: np.ndarray,
+    weights: np.ndarray | None = None,
+    clusters: np.ndarray | None = None,
+    prior: float = 0.25,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Strengths that sum to 0, from duels among connected systems, and their covariances.
+
+    The first covariance is the model's. Weights or clusters add a sandwich; take the larger
+    variance, since a sandwich sees no doubt where every duel went the same way.
+
+    `a` and `b` number the systems from 0, and `points` are `b`'s. Each pair that met gets
+    `prior` wins each way, so that an unbeaten system stays finite.
+    """
+    k = int(max(a.max(), b.max())) + 1
+    w = np.ones(len(a)) if weights is None else weights / weights.mean()
+    wins = np.zeros((k, k))
+    np.add.at(wins, (b, a), w * points)
+    np.add.at(wins, (a, b), w * (1 - points))
+    wins += prior * (wins + wins.T > 0)
+    games = wins + wins.T
+
+    strengths = np.zeros(k)
+    for _ in range(_STEPS):
+        chance = special.expit(strengths[:, None] - strengths)
+        information = games * chance * chance.T
+        # Adding 1/k fills the one null direction, which gives the pseudo-inverse exactly.
+        inverse = np.linalg.inv(np.diag(information.sum(1)) - information + 1 / k) - 1 / k
+        step = inverse @ (wins - games * chance).sum(1)
+        strengths += step / max(1, np.abs(step).max())
+        if np.abs(step).max() < 1e-9:
+            break
+    if clusters is None and weights is None:
+        return strengths, inverse[None]
+
+    groups = np.arange(len(a)) if clusters is None else clusters
+    count = np.count_nonzero(np.bincount(groups))
+    errors = w * (points - chance[b, a])
+    pull = sparse.csr_array((np.r_[errors, -errors], (np.r_[groups, groups], np.r_[b, a])))
+    meat = (pull.T @ pull).toarray() * count / max(count - 1, 1)
+    return strengths, np.stack([inverse, inverse @ meat @ inverse])
+
+
+@dataclass(frozen=True, eq=False)
+class Strengths:
+    """What `bradley_terry` found, as figures."""
+
+    values: np.ndarray
+    covariances: np.ndarray
+    freedom: float
+
+    def strength(self, i: int) -> Figure:
+        return self._figure(self.values[i], self.covariances[:, i, i])
+
+    def gap(self, i: int, j: int) -> Figure:
+        c = self.covariances
+        return self._figure(
+            self.values[i] - self.values[j], c[:, i, i] + c[:, j, j] - 2 * c[:, i, j]
+        )
+
+    def _figure(self, estimate: float, variances: np.ndarray) -> Figure:
+        reason = None if self.freedom else ONE_CLUSTER
+        error = math.sqrt(variances.max())
+        return StudentFit(float(estimate), error, self.freedom, reason).interval

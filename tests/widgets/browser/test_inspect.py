@@ -1,0 +1,142 @@
+"""`inspect` and `.explore()` in a real JupyterLab."""
+
+import json
+import re
+
+from playwright.sync_api import expect
+
+from tests.support.judged_frames import rated
+
+SETUP = "import pandas as pd, judgekit as jk\nfrom tests.support.judged_frames import *\n"
+
+
+class Screen:
+    def __init__(self, nb, cell):
+        self.root = nb.output(cell).locator(".jk-inspector")
+        self.row = self.root.locator(".jk-row")
+        expect(self.root.locator(".jk-item").first).to_be_visible()
+
+    def press(self, name, **options):
+        self.root.get_by_role("button", name=name).click(**options)
+
+    def lists(self, rows):
+        expect(self.root.locator(".jk-index")).to_have_text([str(i) for i in rows.index])
+
+
+def test_filters_search_sort_and_keys(notebook):
+    nb = notebook(SETUP + "df = rated(120)", "w = df.judge.inspect(); w")
+    df, screen = rated(120), Screen(nb, 1)
+    control = screen.root.get_by_label
+
+    def shows(rows):
+        screen.lists(rows.head(50))
+        assert nb.value("w.selection.index.tolist()") == rows.index.tolist()
+
+    shows(df)
+    screen.press("2: ")
+    shows(df[df.score == 2])
+    screen.press("1: ", modifiers=["Shift"])
+    low = df[df.score <= 2]
+    shows(low)
+    screen.press("Disagreements")
+    low = low[low.score != low.human]
+    shows(low)
+    control("Add a filter").select_option(label="topic")
+    expect(control("topic", exact=True)).to_be_focused()
+    expect(screen.root.locator(".jk-item[aria-selected=true]")).to_have_count(1)
+    control("topic", exact=True).select_option(label="login (40)")
+    shows(low[low.topic == "login"])
+    screen.press("Clear")
+    shows(df)
+
+    nb.page.keyboard.type("/QUESTION 11")
+    shows(df[df.input.str.contains("Question 11")])
+    control("Search text").fill("nothing like it")
+    expect(screen.root).to_contain_text("No rows match.")
+    expect(screen.row).to_be_empty()
+    screen.press("Clear")
+    control("Sort").select_option(label="By verdict")
+    ordered = df.sort_values("score", kind="stable")
+    shows(ordered)
+
+    screen.root.locator(".jk-item").nth(48).click()
+    for key in ["1", "m", "d", "d", "j", "ArrowDown"]:  # the first four are JupyterLab's
+        nb.page.keyboard.press(key)
+    screen.lists(ordered[50:100])
+    expect(screen.row).to_contain_text(ordered.input.iloc[50])
+    assert [cell["cell_type"] for cell in nb.cells()] == ["code", "code"]
+
+    state = nb.value("str(w.get_state())") + json.dumps(nb.cells()[1]["outputs"])
+    assert "Question 1" not in state and "120 rows" in state
+    assert not nb.errors
+
+
+def test_rubrics_pairs_and_transcripts(notebook):
+    nb = notebook(
+        SETUP + "run = pd.DataFrame({'input': ['Move it'], 'output': [agent_run(30)]})",
+        "scored(run, RUBRIC).judge.inspect()",
+        'paired(texts(3), model=lambda prompt: \'{"winner": "A"}\').judge.inspect()',
+    )
+    rubric, pair = Screen(nb, 1), Screen(nb, 2)
+    expect(rubric.row.locator(".jk-card-title")).to_have_text(["score", "correct", "tone"])
+    expect(rubric.row.locator(".jk-turn")).to_have_count(30)
+    call = rubric.row.locator(".jk-fold", has_text="OSL").first
+    expect(call.locator("pre")).to_be_hidden()
+    call.locator("summary").click()
+    expect(call.locator("pre")).to_be_visible()
+    rubric.press("Raw text")
+    expect(rubric.row).to_contain_text("for **$90**")
+    rubric.press("Prompt and reply")
+    expect(rubric.row.locator(".jk-raw").first).to_contain_text("Is it kind?")
+    expect(rubric.row.locator(".jk-raw").last).to_contain_text('{"correct": {"explanation"')
+
+    orders = ["A shown first → A", "B shown first → B"]
+    expect(pair.row.locator(".jk-people")).to_have_text(orders)
+    a, b = (side.bounding_box() for side in pair.row.locator(".jk-pair > *").all())
+    assert a["y"] == b["y"] and a["x"] + a["width"] <= b["x"]
+    assert not nb.errors
+
+
+def test_a_confusion_cell_lists_exactly_its_rows(notebook):
+    nb = notebook(
+        SETUP + "df = rated(90).sample(frac=1, random_state=1)",
+        "w = df.judge.agreement('score', 'human').explore(); w",
+    )
+    df, screen = rated(90).sample(frac=1, random_state=1), Screen(nb, 1)
+    for people, judge in [(4, 2), (2, 3), (5, 5), (1, 5)]:
+        rows = df[(df.human == people) & (df.score == judge)]
+        screen.press(f"People {people}, judge {judge}: {len(rows)} row")
+        screen.lists(rows)
+        assert nb.value("w.selection.to_dict('split')") == rows.to_dict("split")
+
+    screen.root.get_by_label("Pass mark").fill("3")
+    expect(screen.root.locator("output")).to_have_text("≥ 4")
+    screen.press("People pass, judge fail")
+    screen.lists(df[(df.human >= 4) & (df.score < 4)])
+    assert not nb.errors
+
+
+def test_bias_plots_are_controls_and_a_label_can_be_corrected(notebook):
+    nb = notebook(
+        SETUP
+        + "from tests.support.labelled_frames import labelled\n"
+        + "both = labelled('labels.jsonl')\nduel = paired()",
+        "position = duel.judge.position_bias().explore(); position",
+        "length = rated().judge.verbosity_bias('score', 'human', 'output').explore(); length",
+        "w = both.judge.agreement('score', 'human').explore(); w",
+    )
+    position, length, matrix = (Screen(nb, cell) for cell in (1, 2, 3))
+    first = nb.value('duel.query(\'winner_ab == "a" and winner_ba == "b"\').index.tolist()')
+    position.press("The first, both times")
+    position.lists(rated().loc[first])
+    band = length.root.locator(".jk-region").nth(2)
+    band.click()
+    low, high = map(int, re.findall(r"\d+", band.get_attribute("title"))[:2])
+    length.lists(rated()[lambda df: df.output.str.len().between(low, high)])
+
+    matrix.press("Disagreements")
+    matrix.row.get_by_role("button", name="3", exact=True).click()
+    expect(matrix.row).to_contain_text("Saved.")
+    read = "both.judge.with_labels('labels.jsonl', corrections={}).human[w.selection.index[0]]"
+    assert (nb.value(read.format(False)), nb.value(read.format(True))) == (2, 3)
+    assert not nb.errors

@@ -1,0 +1,209 @@
+"""The labelling widget in a real JupyterLab."""
+
+import json
+import re
+
+from playwright.sync_api import expect
+
+import judgekit as jk
+from tests.support.people import frame, truth
+
+SETUP = """
+import judgekit as jk
+from tests.support.people import *
+df = judged(frame(60)).assign(score_reason="SECRET reason", score=4.321)
+"""
+LABEL = 'df.judge.label("labels.jsonl", n=40, rater="ann")'
+
+
+class Screen:
+    def __init__(self, nb, cell=1):
+        self.nb, self.root = nb, nb.output(cell).locator(".jk-labeller")
+        self.root.locator(".jk-field").first.click()
+
+    def press(self, *keys):
+        for key in keys:
+            self.nb.page.keyboard.press(key)
+
+    def number(self):
+        return int(re.search(r"question (\d+)", self.root.locator(".jk-text").inner_text())[1])
+
+    def label(self, count):
+        numbers = []
+        for _ in range(count):
+            expect(self.root.locator(".jk-ask")).to_be_visible()
+            numbers.append(self.number())
+            self.press(str(truth(numbers[-1])))
+        return numbers
+
+    def shows(self, selector, text):
+        expect(self.root.locator(selector)).to_contain_text(text)
+
+    def saved(self):
+        expect(self.root.locator(".jk-saved")).to_have_text("Saved")
+
+    def prefetched(self):
+        expect(self.root).to_have_attribute("data-loaded", "40")
+
+
+def read_back(nb):
+    shuffled = frame(60).sample(frac=1, random_state=0).reset_index(drop=True)
+    both = shuffled.judge.with_labels(nb.folder / "labels.jsonl")
+    return both.set_index(both["input"].str[9:].astype(int))
+
+
+def assert_labelled(nb, numbers, column="human__ann"):
+    assert read_back(nb)[column].dropna().to_dict() == {n: truth(n) for n in numbers}
+    assert not nb.errors
+
+
+def test_thirty_items_by_keyboard_and_no_verdict_in_the_browser(notebook):
+    nb = notebook(SETUP, LABEL)
+    before = [(cell["cell_type"], cell["source"]) for cell in nb.cells()]
+    nb.page.evaluate("""() => {
+        window.leaked = [];
+        document.addEventListener("keydown", (event) => leaked.push(event.key));
+        jupyterapp.commands.commandExecuted.connect((_, {id}) => leaked.push(id));
+    }""")
+    screen = Screen(nb)
+    numbers = screen.label(10)
+    screen.press(str(truth(screen.number() + 1)), "u")
+    screen.shows(".jk-count", "Item 11 of 4010 labelled")
+    skipped = screen.number()
+    screen.press("s", "c")
+    noted = screen.number()
+    nb.page.keyboard.type("3 or 4, unsure")
+    screen.press("Enter", "ArrowRight", "a", "d", "d", "m", "x", "Escape", "Enter", "9")
+    assert screen.number() == noted
+    numbers += screen.label(20)
+    screen.press("ArrowLeft")
+    screen.shows('.jk-choice[aria-pressed="true"]', str(truth(numbers[-1])))
+    screen.shows(".jk-count", "30 labelled, 1 skipped")
+    screen.saved()
+
+    assert_labelled(nb, numbers)
+    both = read_back(nb)
+    assert both["human_note"].dropna().to_dict() == {noted: "3 or 4, unsure"}
+    assert both["human_sampling"][skipped] == "eligible"
+    assert nb.page.evaluate("leaked") == []
+    assert [(cell["cell_type"], cell["source"]) for cell in nb.cells()] == before
+
+    # The first cell's source names the verdict, and the kernel echoes it once.
+    messages = [message for message in nb.messages if "execute_input" not in message]
+    seen = "".join([*messages, nb.output(1).inner_html(), json.dumps(nb.cells()[1])])
+    assert f"answer {noted}" in "".join(messages)
+    assert "SECRET" not in seen and not re.search(r"(?<![\d:])4\.321", seen)
+
+
+def test_no_label_is_lost_to_a_busy_kernel_a_reload_or_a_restart(notebook):
+    nb = notebook(SETUP, LABEL)
+    screen = Screen(nb)
+    screen.prefetched()
+    # A call that holds the interpreter's lock, so that no thread of the kernel can answer.
+    freeze = "import ctypes, pathlib; pathlib.Path('{}').touch(); ctypes.PyDLL(None).sleep({})"
+
+    def busy(name, seconds):
+        nb.start(freeze.format(name, seconds))
+        while not (nb.folder / name).exists():
+            nb.page.wait_for_timeout(20)
+
+    busy("first", 8)
+    numbers = screen.label(12)
+    screen.shows(".jk-saved", "12 kept in this browser")
+    assert read_back(nb)["human"].count() == 0
+    screen.saved()
+    assert_labelled(nb, numbers)
+
+    nb.command("docmanager:save")
+    numbers += screen.label(3)
+    nb.open()
+    screen = Screen(nb)
+    screen.shows(".jk-count", "Item 16 of 40")
+    screen.prefetched()
+
+    busy("second", 600)
+    numbers += screen.label(5)
+    nb.restart_kernel()
+    screen.root.focus()
+    numbers += screen.label(5)
+    screen.shows(".jk-saved", "10 kept in this browser")
+    assert read_back(nb)["human"].count() == 15
+    nb.open()
+    nb.run()
+    screen = Screen(nb)
+    screen.shows(".jk-count", "Item 26 of 40")
+    screen.saved()
+    assert read_back(nb)["human"].dropna().to_dict() == {n: truth(n) for n in numbers}
+    assert not nb.page.evaluate("Object.keys(localStorage).filter(k => k.startsWith('judgekit'))")
+
+
+def test_two_widgets_write_one_file_and_a_failed_write_is_tried_again(notebook):
+    nb = notebook(SETUP, LABEL, LABEL.replace("ann", "bo"))
+    ann, bo = [], []
+    for _ in range(3):
+        ann += Screen(nb, 1).label(3)
+        bo += Screen(nb, 2).label(2)
+    screen = Screen(nb, 1)
+    screen.saved()
+    Screen(nb, 2).saved()
+    assert bo == ann[:6]
+    assert_labelled(nb, bo, "human__bo")
+
+    path = nb.folder / "labels.jsonl"
+    away = path.rename(nb.folder / "away")
+    path.mkdir()
+    ann += Screen(nb, 1).label(2)
+    screen.shows(".jk-error", "Not saved yet")
+    path.rmdir()
+    away.rename(path)
+    screen.saved()
+    assert_labelled(nb, ann)
+
+    nb.page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex = 2")
+    nb.command("notebook:replace-selection", text='df.judge.label("labels.jsonl/x.jsonl");')
+    nb.command("notebook:run-cell")
+    expect(nb.output(2)).to_contain_text("NotADirectoryError")
+    expect(nb.output(2).locator(".jk-labeller")).to_have_count(0)
+
+
+RUBRIC = """
+df.judge.label("labels.jsonl", n=2, rater="ann", criteria=[
+    jk.Criterion("Safe?", name="safe", scale="binary"),
+    jk.Criterion("Topic?", name="constructor", categories=["billing", "shipping"]),
+    jk.Criterion("How sure?", name="sure", scale="0-1"),
+])
+"""
+PAIRS = """
+two = df.assign(better="good " + df["output"])
+two.judge.label("pairs.jsonl", n=8, output=("output", "better"), criteria="Which helps more?")
+"""
+
+
+def test_rubrics_and_pairs(notebook):
+    nb = notebook(SETUP, RUBRIC, PAIRS)
+    screen = Screen(nb)
+    first = screen.number()
+    screen.press("n", "u", "y", "2", "7", "Enter")
+    expect(screen.root.locator(".jk-ask input")).to_have_attribute("aria-invalid", "true")
+    screen.press("0", ",", "5", "Enter", "s")
+    screen.shows(".jk-text", "1 of 2 labelled")
+    screen.press("Enter")
+    second = screen.number()
+    screen.root.get_by_role("button", name="n No").click()
+    screen.press("1", "0", "Enter")
+    screen.shows(".jk-text", "2 of 2 labelled")
+    screen.saved()
+    columns = ["human", "human__safe", "human__constructor", "human__sure"]
+    assert read_back(nb).loc[[first, second], columns].to_numpy().tolist() == [
+        [0.75, True, "shipping", 0.5],
+        [0, False, "billing", 0],
+    ]
+
+    screen, keys = Screen(nb, 2), []
+    for _ in range(8):
+        keys += "a" if "good" in screen.root.locator(".jk-pair > *").first.inner_text() else "b"
+        screen.press(keys[-1])
+    screen.saved()
+    two = frame(60).assign(better=lambda df: "good " + df["output"])
+    assert jk.with_labels(two, nb.folder / "pairs.jsonl")["human"].dropna().tolist() == ["b"] * 8
+    assert set(keys) == {"a", "b"} and not nb.errors

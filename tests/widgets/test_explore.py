@@ -1,0 +1,131 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support.judged_frames import RUBRIC, paired, rated, scored, with_people
+from tests.support.labelled_frames import labelled
+from tests.widgets.asking import ask, listing, selected
+
+
+def frames():
+    df, rng = rated(), np.random.default_rng(0)
+    yield df, "human"
+    yield df.assign(score=df.score.mask(df.index < 9), human=df.human.mask(df.index > 50)), "human"
+    yield df.assign(score=df.score > 3, human=np.where(df.human > 3, "Yes", " no")), "human"
+    yield df.assign(score=rng.random(60), human=rng.random(60)), "human"
+    yield df.assign(score=df.topic, human=rng.permutation(df.topic)), "human"
+    yield df.assign(other=rated(seed=1).human), ["human", "other"]
+    yield df.assign(score=df.score > 3, x=df.human > 3, y=df.human > 2), ["x", "y"]
+    yield df.assign(human_sampling=["random", "picked"] * 30), "human"
+    yield paired().assign(human=rng.choice(["A", "b", "Tie"], 60)), "human"
+
+
+@pytest.mark.parametrize("number", range(9))
+def test_every_cell_holds_the_rows_that_the_result_counted(number):
+    df, human = list(frames())[number]
+    result = df.judge.agreement(human=human)
+    widget, counts = result.explore(), result.confusion.to_numpy()
+    assert listing(widget)["chart"]["counts"] == counts.ravel().tolist()
+    for region, place in enumerate(np.ndindex(counts.shape)):
+        rows = result.used & (result.cells == place).all(axis=1)
+        assert selected(widget, regions=[region]) == list(df.index[rows])
+
+
+def test_the_chooser_gives_each_criterion_its_own_matrix():
+    df = with_people(scored(criteria=RUBRIC), "score", "score__tone")
+    widget = df.judge.agreement("score", "human").explore()
+    tone = df.judge.agreement("score__tone", "human__tone").confusion
+    assert listing(widget, choice=2)["chart"]["counts"] == tone.to_numpy().ravel().tolist()
+    assert listing(widget, choice=1)["chart"]["kind"] == "columns"  # nobody labelled it
+
+
+def test_several_judges_and_slices():
+    df = rated().assign(v2=rated(seed=2).score.mask(lambda s: s.index < 5))
+    widget = df.judge.agreement(["score", "v2"], "human").explore()
+    counts = pd.crosstab(df.human, df.v2).to_numpy().ravel().tolist()
+    assert listing(widget, choice=1)["chart"]["counts"] == counts
+    sliced = df.judge.agreement("v2", "human", by="topic").explore()
+    assert listing(sliced)["chart"]["counts"] == counts
+
+
+def test_the_pass_mark_cuts_both_sides():
+    df = rated()
+    widget = df.judge.agreement().explore()
+    for mark in range(1, 5):
+        chart = listing(widget, mark=mark)["chart"]
+        table = pd.crosstab(df.human > mark, df.score > mark)
+        assert chart["marks"][mark] == f"≥ {mark + 1}"
+        assert chart["counts"] == table.to_numpy().ravel().tolist()
+
+
+def test_position_bars():
+    ab, ba = ["a", "a", "a", "b", "tie", "b", "tie"], ["b", "b", "tie", "b", "a", "a", "b"]
+    widget = pd.DataFrame({"winner_ab": ab, "winner_ba": ba}).judge.position_bias().explore()
+    assert [selected(widget, regions=[i]) for i in range(5)] == [[0, 1], [2, 6], [3], [4], [5]]
+
+
+def test_length_bands_part_the_rows_and_show_their_means():
+    df = rated()
+    widget = df.judge.verbosity_bias("score", "human", "output").explore()
+    chart = listing(widget)["chart"]
+    bands = [df.loc[selected(widget, regions=[i])] for i in range(len(chart["labels"]))]
+    assert sorted(pd.concat(bands).index) == list(df.index)
+    for i, band in enumerate(bands):
+        length = band.output.str.len()
+        assert chart["labels"][i] == f"Length {length.min()} to {length.max()}"
+        means = [values[i] * 4 + 1 for _, values in chart["series"]]
+        assert means == pytest.approx([band.score.mean(), band.human.mean()])
+
+
+def test_other_results_open_their_rows():
+    df = with_people(scored(), "score").assign(v2=lambda df: df.score.mask(df.index < 7))
+    for result in [
+        df.judge.estimate("score", "human"),
+        df.judge.compare("score", "v2"),
+        df.judge.ranking("score", system="topic"),
+        df.judge.drift("score", over="topic"),
+        df.judge.verbosity_bias("score", by="topic"),
+        paired().judge.win_rate(),
+    ]:
+        widget = result.explore()
+        assert listing(widget)["count"] == len(result.rows)
+        assert ask(widget, "row", position=0)["cards"]
+        pd.testing.assert_frame_equal(widget.selection, result.rows)
+
+
+def test_held_out_rows_stay_hidden(tmp_path):
+    df = labelled(tmp_path / "labels.jsonl", holdout=0.5)
+    tune = list(df.index[df.human_split == "tune"])
+    assert 0 < len(tune) < len(df)
+    for analyse in (df.judge.agreement, df.judge.verbosity_bias, df.judge.estimate):
+        widget = analyse("score", "human").explore()
+        found = listing(widget)
+        assert sum(found["chart"]["counts"]) == len(tune) and "held-out" in found["notes"][0]
+        assert widget.selection.index.tolist() == tune
+
+
+def test_a_correction_is_one_raters_and_one_criterions(tmp_path):
+    path = tmp_path / "labels.jsonl"
+    df = labelled(path, RUBRIC, raters=("ann", "bo"), answer={"correct": 2, "tone": 2})
+    result, at = df.judge.agreement(), int(((df.score__tone > 2) & (df.score > 3)).argmax())
+
+    def offer(widget, choice):
+        return ask(widget, "row", position=at, choice=choice)["correction"]
+
+    assert "criterion" in offer(result.explore(rater="bo"), 0)["hint"]
+    assert "choices" not in offer(result.explore(), 2)
+    widget = result.explore(rater="Bo")
+    with pytest.raises(RuntimeError, match="9"):
+        ask(widget, "correct", position=at, choice=2, value=9)
+    ask(widget, "correct", position=at, choice=2, value=4)
+    assert offer(widget, 2)["saved"] == 4
+
+    pd.testing.assert_frame_equal(df.judge.with_labels(path), df)
+    after = df.judge.with_labels(path, corrections=True).filter(regex="human__.*__")
+    assert after.stack().loc[lambda labels: labels != 2].to_dict() == {(at, "human__tone__bo"): 4}
+
+
+def test_labels_from_no_file_offer_no_correction():
+    df = rated()
+    at = int((df.score != df.human).argmax())
+    assert "correction" not in ask(df.judge.agreement().explore(), "row", position=at)

@@ -1,0 +1,218 @@
+import itertools
+import json
+import re
+
+import pandas as pd
+import pytest
+
+import judgekit as jk
+from tests.support.server import Reply
+
+MODELS = ["anthropic:claude-haiku-5-5", "openai:gpt-6-luna"]
+
+
+def simulate(agent, scenarios, **options):
+    defaults = {"success": "The user is refunded.", "model": MODELS[0], "progress": False}
+    return jk.simulate(agent, scenarios, **defaults | options)
+
+
+def section(request, tag):
+    return re.search(f"<{tag}>\n(.*)\n</{tag}>", request.last, re.S)[1]
+
+
+def play(request):
+    """As the user, ask until refunded. As the judge, look for a refund and for an insult."""
+    if request.schema is None:
+        done = "Refunded" in section(request, "context")
+        return "[END]" if done else f"Please: {section(request, 'input')}"
+    chat = section(request, "response")
+    grades = {"success_1": int("Refunded" in chat), "no_failure_1": int("fool" not in chat)}
+    return request.answer(
+        grades["success_1"] if "score" in request.schema["properties"] else grades
+    )
+
+
+def shop(messages):
+    wish = messages[0]["content"]
+    if "crash" in wish and len(messages) > 1:
+        raise TimeoutError("the database is slow")
+    if "never" in wish or len(messages) == 1:
+        return "Which order?"
+    return "Refunded, you fool." if "rude" in wish else "Refunded."
+
+
+@pytest.fixture(autouse=True)
+def playing(server):
+    server.respond = play
+
+
+def user_requests(server):
+    return [request for request in server.requests if request.schema is None]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_pass_needs_every_success_and_no_failure(model):
+    scenarios = ["fine", "rude", "never", "crash"]
+    with pytest.warns(jk.JudgeWarning, match="1 of 4 rows.*TimeoutError"):
+        done = simulate(shop, scenarios, failure="It insults the user.", model=model, max_turns=3)
+    assert done["score_passed"].tolist() == [True, False, False, pd.NA]
+    assert done["score__no_failure_1"].tolist() == [1, 0, 1, pd.NA]
+    assert done["output_turns"].tolist() == [2, 2, 3, 1]
+    assert done["score_reason"][3] == "The agent raised TimeoutError: the database is slow"
+    assert (done["output_cost"] > 0).all()
+    assert done["output"][0] == [
+        {"role": "user", "content": "Please: fine"},
+        {"role": "assistant", "content": "Which order?"},
+        {"role": "user", "content": "Please: fine"},
+        {"role": "assistant", "content": "Refunded."},
+    ]
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_the_user_sees_only_the_agents_words_and_the_judge_sees_all(server, whole):
+    call = {"type": "tool_use", "id": "1", "name": "refund", "input": {"note": "hidden call"}}
+    steps = [
+        {"type": "reasoning", "summary": "hidden reasoning"},
+        {
+            "role": "assistant",
+            "content": [{"type": "thinking", "thinking": "hidden thought"}, call],
+        },
+        {"role": "user", "content": [{"type": "tool_result", "content": "hidden result"}]},
+        {"role": "assistant", "content": "Refunded."},
+    ]
+
+    async def agent(messages, plan):
+        assert plan == "hidden plan" and "fine" not in str(messages[1:])
+        earlier = [{**message, "id": "its own"} for message in messages]
+        return [{"role": "system", "content": "Be kind."}, *earlier, *steps] if whole else steps
+
+    success = ["A hidden criterion.", jk.checks.tool_calls(["refund"], name="tool")]
+    scenario = {"input": "fine", "plan": "hidden plan", "expected": "hidden answer"}
+    done = simulate(agent, scenario, success=success)
+    assert done["output"][0][1:] == steps and done["score_passed"][0]
+    assert json.loads(section(user_requests(server)[-1], "context")) == [
+        {"you": "Please: fine"},
+        {"assistant": "Refunded."},
+    ]
+    assert not any("hidden" in request.text for request in user_requests(server))
+    assert all(f"hidden {word}" in server.requests[-1].text for word in ("call", "result"))
+
+
+def test_each_scenario_may_bring_its_own_criteria(server):
+    def judge(prompt):
+        brief = prompt.partition("<input>")[2]
+        scores = {"success": "- moon" not in brief, "no_failure": "- insult" not in brief}
+        return {name: {"score": int(score)} for name, score in scores.items()}
+
+    df = pd.DataFrame(
+        {
+            "Input": ["a", "b", "c"],
+            "Success ": [["refund", "thanks"], "moon", None],
+            "failure": [None, " ", ["insult"]],
+        }
+    )
+    done = simulate(shop, df, success=None, model=judge, user=MODELS[1])
+    assert done["score_passed"].tolist() == [True, False, False]
+    assert done["output_brief"][0] == "a\n\nSuccess criteria:\n- refund\n- thanks"
+    assert done["score_spec"].nunique() == 1 and df.shape == (3, 3)
+    assert not any("moon" in request.text for request in server.requests)
+
+
+def test_last_words_get_their_answer(server):
+    server.script("Refund me.", "<think>Enough.</think>Yes, go ahead. **[END]**")
+    (chat,) = simulate(shop, "fine")["output"]
+    assert [message["content"] for message in chat[2:]] == ["Yes, go ahead.", "Refunded."]
+    assert len(user_requests(server)) == 2
+
+
+@pytest.mark.parametrize(
+    ("reply", "status"),
+    [
+        ("[END]", "unreadable"),
+        (" ", "unreadable"),
+        (Reply("No.", stop="refusal"), "refused"),
+        (Reply("I wa", stop="length"), "truncated"),
+        (Reply(status=400, message="Bad row."), "error"),
+    ],
+)
+def test_a_user_that_fails_is_no_verdict_on_the_agent(server, reply, status):
+    server.script(reply)
+    with pytest.warns(jk.JudgeWarning, match="The simulated user"):
+        done = simulate(shop, ["fine", "rude"], concurrency=1)
+    assert done["score_status"].tolist() == [status, "ok"]
+    assert done["score_passed"].tolist() == [pd.NA, True]
+
+
+def test_the_user_is_retried_when_the_server_stumbles(server):
+    server.script(Reply(status=429), Reply(status=500), Reply(drop=True))
+    assert simulate(shop, ["fine", "rude", "other"])["score_passed"].tolist() == [True] * 3
+
+
+def test_a_version_replays_each_trial_and_sends_nothing(server):
+    count = itertools.count()
+
+    def agent(messages):
+        return f"Refunded as case {next(count)}."
+
+    first = simulate(agent, ["fine", "fine"], version="v1")
+    sent = len(server.requests)
+    assert first["output"][0] != first["output"][1]
+    pd.testing.assert_frame_equal(simulate(agent, ["fine", "fine"], version="v1"), first)
+    assert (len(server.requests), next(count)) == (sent, 2)
+
+
+def test_one_cap_covers_the_user_and_the_judge(server):
+    model = jk.Model(MODELS[1], price=(1000, 0))
+    scenarios = [f"never {i}" for i in range(5)]
+    whole = simulate(shop, scenarios, model=model, cache=False)
+    talk, judging = whole["output_cost"].sum(), whole["score_cost"].sum()
+
+    for cap, statuses in [(talk / 2, {"pending"}), (talk + judging / 2, {"ok"})]:
+        server.requests.clear()
+        with pytest.raises(jk.CostLimitError, match="Making the outputs took") as caught:
+            simulate(shop, scenarios, model=model, cache=False, max_cost=cap)
+        assert sum(request.usage["prompt_tokens"] for request in server.requests) / 1000 <= cap
+        assert set(caught.value.partial["output_status"]) >= statuses
+
+
+def test_missing_and_no_scenarios(server):
+    with pytest.warns(jk.JudgeWarning, match="2 missing"):
+        done = simulate(shop, pd.Series([None, " "]))
+    assert done["score_passed"].isna().all() and not server.requests
+    assert list(simulate(shop, [])) == list(done)
+
+
+@pytest.mark.parametrize(
+    ("scenarios", "options", "message"),
+    [
+        (["a"], {"success": None}, "nothing to judge"),
+        (["a"], {"failure": [""]}, "failure criterion is text"),
+        (["a"], {"max_turns": 0}, "max_turns"),
+        (["a"], {"model": MODELS}, "user="),
+        (["a"], {"model": None}, "user="),
+        (["a"], {"model": "decisions:gpt-6-luna"}, "user="),
+        ([{"goal": "a"}], {}, "No column 'input'"),
+        ([{"input": "a", "success": True}], {}, "Column 'success' has True"),
+        ([{"input": "a", "success": "b"}, {"input": "c"}], {"success": None}, "index 1 has no"),
+    ],
+)
+def test_a_fault_in_the_call_costs_nothing(server, scenarios, options, message):
+    with pytest.raises(ValueError, match=message):
+        simulate(shop, scenarios, **options)
+    assert not server.requests
+
+
+def test_an_agent_that_returns_a_window_repeats_no_message():
+    def agent(messages):
+        reply = {"role": "assistant", "content": "Go on."}
+        return [{"role": "system", "content": "Be brief."}, *messages[-1:], reply]
+
+    done = simulate(agent, ["Chat."], user=lambda p: "Hello.", model=lambda p: "1", max_turns=2)
+    assert [message["content"] for message in done["output"][0]] == ["Hello.", "Go on."] * 2
+
+
+def test_the_users_unfinished_thought_never_reaches_the_agent():
+    heard = []
+    with pytest.warns(jk.JudgeWarning, match="wrote no message"):
+        simulate(heard.append, ["Chat."], user=lambda p: "<think>My goal is", model=lambda p: "1")
+    assert heard == []

@@ -1,0 +1,91 @@
+import html
+import re
+
+import pandas as pd
+import pytest
+
+from tests.support.judged_frames import RUBRIC, paired, rated, scored, scripted, with_people
+from tests.support.labelled_frames import labelled
+
+
+@pytest.fixture
+def read(tmp_path):
+    def text(df, *results, **options):
+        page = df.judge.report(tmp_path / "report.html", *results, **options).read_text("utf-8")
+        return html.unescape(re.sub(r"<style>.*?</style>|<[^>]*>", "", page, flags=re.DOTALL))
+
+    return text
+
+
+def test_the_usual_report(read):
+    df = with_people(scored(criteria=RUBRIC), "score")
+    text = read(df, examples=3)
+    for analyse in (df.judge.estimate, df.judge.agreement, df.judge.verbosity_bias):
+        assert analyse("score", "human").sentence in text
+    assert f"support, version {RUBRIC.version}" in text and "scripted:v02" in text
+    assert "Is it kind?" in text and "60 ok" in text
+    worst = (df.score - df.human).abs().round(9).sort_values(ascending=False, kind="stable")
+    assert re.findall(r"Answer (\d+)", text) == [str(i) for i in worst.index[:3]]
+    assert "Answer" not in read(df, examples=0)
+
+
+def test_pairs_with_no_labels(read):
+    df = paired()
+    text = read(df)
+    assert df.judge.win_rate().sentence in text and df.judge.position_bias().sentence in text
+    assert "Agreement with people: not measured" in text
+
+
+def test_given_results_replace_the_usual_ones(read):
+    df = rated()
+    result = df.judge.estimate(scale="1-5", by="topic")
+    text = read(df, [result])
+    assert result.sentence in text and "disagreements" not in text and "unknown" in text
+
+
+def test_what_cannot_be_measured_says_why(read):
+    assert 'scale="1-5"' in read(rated())
+    assert "not measured" not in read(rated(), scale="1-5")
+    assert read(scored().head(0)).count("not measured") == 3
+
+
+def test_labels_that_are_no_random_sample_leave_the_judges_own_figure(read):
+    df = with_people(scored(), "score").assign(human_sampling="outside")
+    with pytest.raises(ValueError) as refusal:
+        df.judge.estimate("score", "human")
+    text = read(df)
+    assert df.judge.estimate("score").sentence in text and str(refusal.value) in text
+
+
+def test_held_out_rows_are_not_quoted(read, tmp_path):
+    df = labelled(tmp_path / "labels.jsonl", holdout=0.5)
+    quoted = {int(n) for n in re.findall(r"Answer (\d+)", read(df, examples=100))}
+    assert quoted == set(df.index[(df.human_split == "tune") & (df.score != 2)])
+
+
+def test_bad_input_writes_nothing(tmp_path):
+    labels, page = tmp_path / "labels.jsonl", tmp_path / "report.html"
+    labels.write_text("kept")
+    page.write_text("kept")
+    with pytest.raises(ValueError, match="labels.html"):
+        rated().judge.report(labels)
+    with pytest.raises(TypeError, match="DataFrame"):
+        rated().judge.report(page, rated())
+    with pytest.raises(ValueError, match="No column 'score'"):
+        rated().drop(columns="score").judge.report(page)
+    with pytest.raises(ValueError, match="mixes verdicts"):
+        pd.concat([scored(), scored(model=scripted(1))]).judge.report(page)
+    with pytest.raises(ValueError, match="'four'"):
+        scored().assign(human=["four", *[3] * 59]).judge.report(page)
+    assert labels.read_text() == page.read_text() == "kept"
+
+
+def test_identical_rows_are_quoted_once(read):
+    df = rated()
+    quoted = re.findall(r"Answer \d+", read(pd.concat([df, df]), scale="1-5", examples=4))
+    assert len(set(quoted)) == 4
+
+
+def test_a_row_that_was_never_sent_has_no_unknown_cost(read):
+    df = scored().head(3).assign(score_cost=[0.5, None, None], score_status=["ok", "missing", "ok"])
+    assert "$0.5000, and 1 row of unknown cost" in read(df)
