@@ -24,17 +24,17 @@ from .judges.model import Model as Model
 from .labels.join import with_labels as with_labels
 from .labels.sampling import sample as sample
 from .labels.sheet import label_sheet as label_sheet
-from .run.pairwise import pairwise as pairwise
-from .run.plan import plan as plan
-from .run.score import score as score
+from .run.api import pairwise as pairwise
+from .run.api import plan as plan
+from .run.api import score as score
 from .run.trace import rubric as rubric
 from .widgets.inspector import inspect as inspect
 from .widgets.labeller import label as label
-from .workflows.evaluate import evaluate as evaluate
+from .workflows.agents.evaluate import evaluate as evaluate
+from .workflows.agents.simulate import simulate as simulate
 from .workflows.probe import probe as probe
 from .workflows.readiness import readiness as readiness
 from .workflows.report import report as report
-from .workflows.simulate import simulate as simulate
 from .workflows.triage import triage as triage
 
 __version__: str

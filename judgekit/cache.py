@@ -1,10 +1,109 @@
-"""See and clear the replies that judgekit keeps, so that no call is paid for twice."""
+"""The reply cache: one SQLite file, private to the user and shared by all their kernels."""
 
+from __future__ import annotations
+
+import hashlib
+import os
+import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
-from judgekit.run.store import Store
+import filelock
+import platformdirs
+
+from judgekit.criteria.question import Prompt
+from judgekit.errors import JudgeError
+
+__all__ = ["clear", "forget_batches", "info"]
+
+FORMAT = 1
+_TABLES = f"""
+CREATE TABLE IF NOT EXISTS replies
+    (key BLOB PRIMARY KEY, text TEXT NOT NULL, status TEXT NOT NULL, cost REAL, time REAL NOT NULL);
+CREATE TABLE IF NOT EXISTS notes
+    (kind TEXT, name TEXT, text TEXT, PRIMARY KEY (kind, name, text));
+CREATE TABLE IF NOT EXISTS batched
+    (key BLOB PRIMARY KEY, judge BLOB NOT NULL, batch TEXT NOT NULL, time REAL NOT NULL);
+CREATE INDEX IF NOT EXISTS batched_by_batch ON batched (batch);
+PRAGMA user_version = {FORMAT};
+"""
+
+
+class Stored(NamedTuple):
+    text: str
+    status: str
+    cost: float | None
+    time: float
+
+
+def cache_path() -> Path:
+    folder = os.environ.get("JUDGEKIT_CACHE") or platformdirs.user_cache_dir("judgekit")
+    return Path(folder).expanduser() / "replies.sqlite"
+
+
+@lru_cache
+def digest(identity: str) -> bytes:
+    """A judge's identity as the cache knows it, which is never by its URL."""
+    return hashlib.sha256(identity.encode()).digest()
+
+
+def request_key(judge: bytes, prompt: Prompt, sample: int) -> bytes:
+    """A hash of all that can change a reply. Stored replies are found by it: keep it as it is."""
+    key = hashlib.sha256(b"%b%d" % (judge, sample))
+    for text in (prompt.system, prompt.schema, *prompt.turns):
+        key.update(b":%d:%b" % (len(text), text.encode()))
+    return key.digest()[:20]
+
+
+class Store:
+    """Replies by key, and notes: a rubric by its version, a judge's digests by its name."""
+
+    def __init__(self) -> None:
+        self.path = cache_path()
+        try:
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.touch(mode=0o600)
+            self.db = sqlite3.connect(
+                self.path, timeout=60, isolation_level=None, check_same_thread=False
+            )
+            # SQLite does not wait for others while it changes the journal's mode.
+            with filelock.FileLock(self.path.with_suffix(".lock"), mode=0o600):
+                (found,) = self.db.execute("PRAGMA user_version").fetchone()
+                if found == 0:
+                    self.db.executescript(f"PRAGMA journal_mode = WAL; {_TABLES}")
+            # Each reply is a transaction that outlives the process, without a wait for the disk.
+            self.db.execute("PRAGMA synchronous = NORMAL")
+        except (OSError, sqlite3.Error) as error:
+            raise self.fault(error) from None
+        if found > FORMAT:
+            raise self.fault(f"a newer judgekit wrote it, in format {found}")
+
+    def fault(self, cause: object) -> JudgeError:
+        return JudgeError(
+            f"Cannot use the reply cache {self.path}: {cause}. Set JUDGEKIT_CACHE to another "
+            "folder, or move the file away if it is damaged."
+        )
+
+    def get(self, key: bytes) -> Stored | None:
+        query = "SELECT text, status, cost, time FROM replies WHERE key = ?"
+        row = self.db.execute(query, (key,)).fetchone()
+        return row and Stored(*row)
+
+    def put(self, key: bytes, reply: Stored) -> None:
+        self.db.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?, ?)", (key, *reply))
+
+    def note(self, kind: str, name: str, text: str) -> None:
+        self.db.execute("INSERT OR IGNORE INTO notes VALUES (?, ?, ?)", (kind, name, text))
+
+    def notes(self, kind: str, name: str) -> list[str]:
+        query = "SELECT text FROM notes WHERE kind = ? AND name = ? ORDER BY rowid DESC"
+        return [text for (text,) in self.db.execute(query, (kind, name))]
+
+    def close(self) -> None:
+        self.db.close()
 
 
 @dataclass(frozen=True)

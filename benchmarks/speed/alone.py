@@ -15,8 +15,8 @@ import psutil
 import judgekit as jk
 from benchmarks.speed.rig import rows
 from benchmarks.speed.tools import ASK, MODEL
+from judgekit.cache import Store, Stored, digest, request_key
 from judgekit.criteria.question import Question
-from judgekit.run.store import Store, Stored, digest, request_key
 
 REPLY = '{"explanation": "It answers the question of ticket %s.", "score": 4, "confidence": 0.9}'
 

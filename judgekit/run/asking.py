@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from judgekit.cache import Stored
 from judgekit.criteria.prompts import retry_prompt
 from judgekit.criteria.question import Prompt, Question, Unreadable, Verdict
 from judgekit.frames.spec import STATUSES
@@ -14,7 +15,6 @@ from judgekit.judges.base import Failure, Judge
 from judgekit.run.cases import Cases
 from judgekit.run.grades import Bill, Grades
 from judgekit.run.session import Session
-from judgekit.run.store import Stored
 
 QUOTED = 300  # characters of an unreadable reply that its row shows
 

@@ -12,12 +12,13 @@ from typing import TypeVar
 
 import filelock
 
+from judgekit.cache import Store, Stored, digest
 from judgekit.criteria.question import Prompt
 from judgekit.errors import JudgeError
 from judgekit.judges.base import Failure, Judge, Transient
 from judgekit.judges.batch_apis import BatchApi
-from judgekit.run.sender import RESUME, backoff
-from judgekit.run.store import Store, Stored, digest
+from judgekit.run.budget import RESUME
+from judgekit.run.sender import backoff
 
 T = TypeVar("T")
 UNCONFIRMED = "?"  # starts the name of a batch whose submission has had no answer yet

@@ -69,7 +69,7 @@ class Ensemble:
 
 
 @dataclass(frozen=True)
-class Tiers:
+class CascadePanel:
     stages: list[Panel]
     rules: Cascade
     samples: int
@@ -125,12 +125,12 @@ class Tiers:
         return costs
 
 
-Panel = Single | Ensemble | Tiers
+Panel = Single | Ensemble | CascadePanel
 
 
 def as_panel(model: ModelLike, samples: int) -> Panel:
     if isinstance(model, Cascade):
-        return Tiers([as_panel(stage, samples) for stage in model.stages], model, samples)
+        return CascadePanel([as_panel(stage, samples) for stage in model.stages], model, samples)
     if not isinstance(model, list | tuple):
         judge = as_judge(model)
         if samples > 1 and judge.deterministic:
@@ -152,7 +152,9 @@ def settings_of(panel: Panel) -> list[object]:
     inner = panel.members if isinstance(panel, Ensemble) else panel.stages
     found = [(i, own) for i, member in enumerate(inner) if (own := settings_of(member))]
     rules = (
-        [panel.rules.min_confidence, panel.rules.recheck_below] if isinstance(panel, Tiers) else []
+        [panel.rules.min_confidence, panel.rules.recheck_below]
+        if isinstance(panel, CascadePanel)
+        else []
     )
     return [*found, *rules]
 

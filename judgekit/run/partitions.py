@@ -19,12 +19,13 @@ from dask.system import CPU_COUNT
 from judgekit.errors import CostLimitError, JudgeError
 from judgekit.judges.base import Failure
 from judgekit.run import cluster
+from judgekit.run.api import job_for
+from judgekit.run.budget import Budget
+from judgekit.run.failure_counts import FailureCounts
 from judgekit.run.frame import replaced_columns
 from judgekit.run.job import Job
-from judgekit.run.plan import job_for
 from judgekit.run.settings import Settings
-from judgekit.run.shortfall import Shortfall
-from judgekit.run.steps import unwritten
+from judgekit.run.steps import has_auto_steps, replace_auto_steps
 
 # How Python prints a list or tuple of texts, of dicts or of an SDK's objects, or a dict.
 _PRINTED = re.compile(r"""(?:[\[(]\{?'|\{'|\["[^"]*'|\[\w+\(\w+=).*[\])}]""", re.DOTALL)
@@ -44,7 +45,7 @@ def judge_lazily(ddf: dd.DataFrame, arguments: dict[str, Any]) -> dd.DataFrame:
             "A batch needs no cluster: call ddf.compute().judge with it."
         )
     meta = job.frame(*job.forecast()[1]).iloc[:0]
-    if unwritten(job.task.rubric):  # the steps are part of the rubric's version
+    if has_auto_steps(job.task.rubric):  # the steps are part of the rubric's version
         meta = clear_known_categories(meta, [f"{job.spec.name}_spec"], index=False)
 
     named = isinstance(model, str | None)
@@ -89,20 +90,19 @@ class SharedJob:
         limited = self.settings.concurrency is not None
         try:
             with cluster.slot(self.name, self.at_once) if limited else nullcontext():
-                self._share_steps(job)
-                result, shortfall = job.judge()
+                result, failures = self._with_steps(job).judge()
         except CostLimitError as error:
             found = str(error).partition(". ")[0]  # without its advice, which is for one frame
             raise CostLimitError(
-                f"Partition {part} would pass its share of max_cost={self.settings.max_cost:g}, "
+                f"Partition {part} would pass its share of max_cost={self.settings.budget.cap:g}, "
                 f"which is divided between {self.parts:,} partitions. Raise max_cost, or even out "
                 f"the partitions. ({found}.)"
             ) from None
         except JudgeError as error:
             error.partial = None  # it would be taken for the whole frame
             raise
-        everyone = cluster.gather(self.name, part, shortfall, self.parts)
-        if message := sum(everyone, Shortfall()).message(job.spec.name):
+        everyone = cluster.gather(self.name, part, failures, self.parts)
+        if message := sum(everyone, FailureCounts()).message(job.spec.name):
             cluster.warn(message)
         return result
 
@@ -120,21 +120,23 @@ class SharedJob:
             raise JudgeError(f"A worker's JUDGEKIT_MODEL is not {self.model}. Pass model=.")
         for column in job.spec.roles.values():
             _check_cells(df[column])
-        cap, ceiling = self.settings.max_cost, self.settings.concurrency
-        job.settings = replace(
+        ceiling = self.settings.concurrency
+        share = replace(
             self.settings,
-            max_cost=cap and cap / self.parts,
+            budget=Budget(self.settings.budget.cap / self.parts),
             concurrency=ceiling and ceiling // self.at_once,
         )
-        return job
+        return replace(job, settings=share)
 
-    def _share_steps(self, job: Job) -> None:
+    def _with_steps(self, job: Job) -> Job:
         """The first partition has the steps written. They outlive its worker, and its cache."""
-        if not unwritten(job.task.rubric):
-            return
+        if not has_auto_steps(job.task.rubric):
+            return job
         with cluster.slot(f"{self.name}-steps", 1):
             steps = cluster.post(self.name, "steps", None)
-            job.use_steps(steps or cluster.post(self.name, "steps", job.write_steps()))
+            steps = steps or cluster.post(self.name, "steps", job.write_steps())
+        rubric = replace_auto_steps(job.task.rubric, steps)
+        return replace(job, task=replace(job.task, rubric=rubric))
 
 
 def _check_cells(column: pd.Series) -> None:

@@ -9,17 +9,16 @@ import random
 from collections import Counter
 
 from judgekit.criteria.question import Prompt
-from judgekit.errors import CostLimitError, JudgeError
+from judgekit.errors import JudgeError
 from judgekit.judges.base import Failure, Judge, Reply, Transient
-from judgekit.run.lane import START, Lane
-from judgekit.run.progress import dollars
+from judgekit.run.budget import RESUME
+from judgekit.run.limit import START, AdaptiveLimit
 from judgekit.run.settings import Settings
 
 ATTEMPTS = {"server": 6, "throttled": 12, "exhausted": 12, "timeout": 3, "unreachable": 6}
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 30  # seconds between attempts, doubling
 LONGEST_WAIT = 300  # a Retry-After above this stops the run
 DOOMED, OUTAGE = 16, 100  # errors in a row that stop a run: with no answer yet, and after one
-RESUME = "The same call resumes from the stored replies."
 
 _jitter = random.Random()
 
@@ -29,10 +28,7 @@ class Sender:
         self.settings = settings
         self.error: BaseException | None = None  # why the run stopped early
         self.stopped = asyncio.Event()
-        self.spent = 0.0
-        self._cap = math.inf if settings.max_cost is None else settings.max_cost
-        self._estimated = self._reserved = 0.0
-        self._lanes: dict[Judge, Lane] = {}
+        self._limits: dict[Judge, AdaptiveLimit] = {}
         self._ceiling = asyncio.Semaphore(settings.concurrency or 2**30)  # across all judges
 
     def stop(self, error: BaseException) -> None:
@@ -40,90 +36,68 @@ class Sender:
         self.error = self.error or error
         self.stopped.set()
 
-    def lane(self, judge: Judge) -> Lane:
-        if judge not in self._lanes:
-            self._lanes[judge] = Lane(judge, self.settings.concurrency)
-        return self._lanes[judge]
+    def limit(self, judge: Judge) -> AdaptiveLimit:
+        if judge not in self._limits:
+            self._limits[judge] = AdaptiveLimit(judge, self.settings.concurrency)
+        return self._limits[judge]
 
     async def send(self, judge: Judge, prompt: Prompt, estimate: float) -> Reply:
         """A reply, after as many attempts as it is worth. Raises `Failure` if there is none."""
-        lane, tries = self.lane(judge), Counter[str]()
-        answers = lane.answers
+        limit, tries = self.limit(judge), Counter[str]()
+        answers = limit.answers
         while not self.error:
             pause = 0.0
-            async with lane:
+            async with limit:
                 try:
-                    return await self._attempt(judge, lane, prompt, estimate)
-                except (JudgeError, KeyboardInterrupt, SystemExit) as error:
-                    self.stop(error)
+                    return await self._attempt(judge, limit, prompt, estimate)
                 except Failure as failure:
                     if failure.status == "error":
-                        self._count(lane, failure, math.inf if lane.answered else DOOMED)
+                        self._count(limit, failure, math.inf if limit.answered else DOOMED)
                     raise
                 except Transient as fault:
-                    lane.overloaded(fault.kind)
-                    if lane.answers > answers:  # the rate limit does refill, for other rows
-                        answers, tries["exhausted"] = lane.answers, 0
+                    limit.overloaded(fault.kind)
+                    if limit.answers > answers:  # the rate limit does refill, for other rows
+                        answers, tries["exhausted"] = limit.answers, 0
                     tries[fault.kind] += 1
-                    self._give_up_if_due(lane, fault, tries[fault.kind])
+                    self._give_up_if_due(limit, fault, tries[fault.kind])
                     pause = backoff(tries.total(), fault.wait)
                     # Keeping the slot slows the run while the server is in trouble. After a 429
-                    # the lane has shrunk instead, unless it has little left to give.
-                    if fault.kind not in ("throttled", "exhausted") or lane.limit <= START:
+                    # the limit has shrunk instead, unless it has little left to give.
+                    if fault.kind not in ("throttled", "exhausted") or limit.size <= START:
                         await self._pause(pause)
                         continue
             await self._pause(pause)
         raise not_sent()
 
-    def commit(self, estimate: float) -> None:
-        """Count a request for a batch, whose bill comes too late to stop it, at its estimate."""
-        self.spent += estimate
-        self._estimated += estimate
-
-    async def _attempt(self, judge: Judge, lane: Lane, prompt: Prompt, estimate: float) -> Reply:
+    async def _attempt(
+        self, judge: Judge, limit: AdaptiveLimit, prompt: Prompt, estimate: float
+    ) -> Reply:
         clock = asyncio.get_running_loop().time
-        async with self._ceiling:
-            reserve = await self._reserve(estimate)
-            try:
-                if self.error:
-                    raise not_sent()
-                start, position = clock(), lane.busy
-                reply = await judge.send(prompt)
-            finally:
-                self._reserved -= reserve
-        self.spent += reply.charge
-        self._estimated += estimate
-        lane.succeeded(clock() - start, position, reply.headroom)
+        async with self._ceiling, self.settings.budget.reserve(estimate):
+            if self.error:
+                raise not_sent()
+            start, position = clock(), limit.busy
+            reply = await judge.send(prompt)
+        self.settings.budget.spend(reply.charge, estimate)
+        limit.succeeded(clock() - start, position, reply.headroom)
         return reply
 
-    async def _reserve(self, estimate: float) -> float:
-        """Set aside a call's likely cost, scaled by how the estimates have fared so far."""
-        while True:
-            reserve = estimate * (self.spent / self._estimated if self._estimated else 1)
-            if not reserve or self.spent + self._reserved + reserve <= self._cap:
-                self._reserved += reserve
-                return reserve
-            if self._reserved < 1e-12 or self.error:
-                raise CostLimitError(
-                    f"The run stopped at {dollars(self.spent)}, as another call would pass "
-                    f"max_cost={self._cap:g}. Raise max_cost to go on. {RESUME}"
-                )
-            await asyncio.sleep(0.02)  # the calls in flight may turn out cheaper
-
-    def _give_up_if_due(self, lane: Lane, fault: Transient, tries: int) -> None:
+    def _give_up_if_due(self, limit: AdaptiveLimit, fault: Transient, tries: int) -> None:
         if fault.wait and fault.wait > LONGEST_WAIT:
             self.stop(JudgeError(f"{fault}\nIt asks for a wait of {fault.wait:,.0f} s. {RESUME}"))
-        elif fault.kind == "unreachable" and tries >= (ATTEMPTS[fault.kind] if lane.answers else 3):
+        elif fault.kind == "unreachable" and tries >= (
+            ATTEMPTS[fault.kind] if limit.answers else 3
+        ):
             self.stop(JudgeError(f"{fault}\nCheck the server, and any base_url. {RESUME}"))
         elif tries >= ATTEMPTS[fault.kind]:
             failure = Failure("error", f"{fault} (tried {tries} times)")
-            self._count(lane, failure, OUTAGE if lane.answered else DOOMED)
+            self._count(limit, failure, OUTAGE if limit.answered else DOOMED)
             raise failure from None
 
-    def _count(self, lane: Lane, failure: Failure, limit: float) -> None:
-        lane.failures += 1
-        if lane.failures >= limit:
-            message = f"The run stopped, as {lane.failures} calls in a row failed. The last: "
+    def _count(self, limit: AdaptiveLimit, failure: Failure, most: float) -> None:
+        limit.failures += 1
+        if limit.failures >= most:
+            message = f"The run stopped, as {limit.failures} calls in a row failed. The last: "
             self.stop(JudgeError(message + str(failure)))
 
     async def _pause(self, seconds: float) -> None:

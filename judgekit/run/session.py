@@ -6,21 +6,24 @@ import asyncio
 import math
 import sqlite3
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from judgekit.criteria.question import Prompt
+from judgekit.cache import Store, Stored, digest, request_key
+from judgekit.criteria.prompts import retry_prompt
+from judgekit.criteria.question import Prompt, Unreadable
+from judgekit.criteria.replies.thinking import first_object, without_thinking
+from judgekit.errors import JudgeError
 from judgekit.judges.base import Failure, Judge
 from judgekit.run import loop
 from judgekit.run.batches import Batches
-from judgekit.run.lane import START
+from judgekit.run.limit import START
 from judgekit.run.progress import Progress
-from judgekit.run.sender import Sender
+from judgekit.run.sender import Sender, not_sent
 from judgekit.run.settings import Settings
-from judgekit.run.store import Store, Stored, digest, request_key
 
 T = TypeVar("T")
 GRACE = 20  # seconds for which an interrupted run still stores the replies that it has paid for
@@ -39,6 +42,11 @@ class Forecast:
     spent: float = 0  # on cached replies since `Settings.began`
     prompt: Prompt | None = None
     judges: dict[Judge, None] = field(default_factory=dict)
+
+
+class Completion(NamedTuple):
+    value: Any
+    cost: float  # USD, also if it was paid in an earlier run; NaN if the price is unknown
 
 
 class Session:
@@ -63,7 +71,8 @@ class Session:
         self.progress = Progress(title, shown=settings.progress and not dry)
         self._since = min(time.time(), settings.began) if settings.cache == "refresh" else 0
         self._prepared: list[Judge] = []
-        self._abandoned = False
+        self._keys: set[bytes] = set()  # of the calls in flight whose replies will be stored
+        self.abandoned = False  # after Ctrl-C, when nobody waits for the result
         self._task: asyncio.Task[Any] | None = None
 
     @property
@@ -83,7 +92,7 @@ class Session:
         try:
             return loop.wait(self._main(work), self.progress.draw)
         except KeyboardInterrupt as interrupt:
-            self._abandoned, self.sender.error = True, interrupt
+            self.abandoned, self.sender.error = True, interrupt
             loop.loop().call_soon_threadsafe(self._wind_down)
             raise
         finally:
@@ -117,23 +126,22 @@ class Session:
     def _wind_down(self) -> None:
         self.sender.stopped.set()
         if self._task:
-            stored = self.store and any(judge.identity for judge in self._prepared)
-            asyncio.get_running_loop().call_later(GRACE if stored else 0, self._task.cancel)
+            asyncio.get_running_loop().call_later(GRACE if self._keys else 0, self._task.cancel)
 
     async def each(self, judge: Judge, count: int, work: Callable[[int], Awaitable[None]]) -> None:
         """Do `work(0)` to `work(count - 1)`, with as many workers as the judge can keep busy."""
-        lane, order = self.sender.lane(judge), np.arange(count)
+        limit, order = self.sender.limit(judge), np.arange(count)
         taken, workers, shuffled = 0, 1, False
 
         async def worker() -> None:
             nonlocal taken, workers, shuffled
-            while taken < count and not self._abandoned:
-                if lane.failures >= START and not shuffled:
+            while taken < count and not self.abandoned:
+                if limit.failures >= START and not shuffled:
                     # The first rows may be at fault and not the judge: try others before giving up.
                     np.random.default_rng(0).shuffle(order[taken:])
                     shuffled = True
                 # A few to spare, for the slots that throttled calls give up while they wait.
-                while workers < min(lane.limit + lane.limit // 8, count):
+                while workers < min(limit.size + limit.size // 8, count):
                     workers += 1
                     group.create_task(worker())
                 taken += 1
@@ -144,59 +152,126 @@ class Session:
         async with loop.task_group() as group:
             group.create_task(worker())
 
-    async def write(self, judge: Judge, prompt: Prompt, sample: int = 0) -> str:
-        """A chat judge's own words, never by batch. Raises `Failure` if there are none."""
-        reply = await self.reply(judge, prompt, sample)
-        if reply.status != "ok":
-            raise Failure(reply.status, reply.text)
-        return reply.text
+    def complete_all(
+        self, judge: Judge, prompts: Sequence[Prompt], **options: Any
+    ) -> list[Completion | Failure]:
+        """`complete` for each prompt, side by side. It blocks, and raises if the run stops."""
+        results: dict[int, Completion | Failure] = {}
+
+        async def work(row: int) -> None:
+            try:
+                results[row] = await self.complete(judge, prompts[row], **options)
+            except Failure as failure:
+                results[row] = failure
+                self.progress.failed += 1
+            self.progress.done += 1
+
+        self.progress.total = len(prompts)
+        self.run(self.each(judge, len(prompts), work))
+        if self.error:
+            raise self.error
+        return [results[row] for row in range(len(prompts))]
+
+    async def complete(
+        self,
+        judge: Judge,
+        prompt: Prompt,
+        *,
+        sample: int = 0,
+        size: int = 1,
+        read: Callable[[Any], Any] = lambda value: value,
+    ) -> Completion:
+        """A chat model's own words, without its thinking. Raises `Failure` if there are none.
+
+        With a `prompt.schema` they are a JSON object, or {} if the reply holds none. `read` makes
+        the value of them; if it raises `Unreadable`, the model is told why and asked once more.
+        `size` is the reply's likely length, in verdicts of about 150 tokens.
+        """
+        cost = 0.0
+        for _ in range(2):
+            reply = await self.reply(judge, prompt, sample, size)
+            cost += math.nan if reply.cost is None else reply.cost
+            if reply.status != "ok":
+                raise Failure(reply.status, reply.text)
+            try:
+                words = first_object(reply.text) if prompt.schema else without_thinking(reply.text)
+                return Completion(read(words), cost)
+            except Unreadable as problem:
+                cause = f"{problem} It was: {reply.text[:300]!r}"
+                prompt = retry_prompt(prompt, reply.text, str(problem))
+        raise Failure("unreadable", cause)
 
     async def reply(
         self, judge: Judge, prompt: Prompt, sample: int = 0, size: int = 1, batch: bool = False
     ) -> Stored:
         """The stored reply, or a new one of about `size` verdicts. Raises `Failure` if none."""
         self.forecast.prompt = self.forecast.prompt or prompt
-        if not (self.store and self.batches and judge.identity):
-            return await self._fetch(judge, prompt, size)
-        key = request_key(digest(judge.identity), prompt, sample)
+        key = self.key(judge.identity, prompt, sample)
+
+        async def send() -> Stored:
+            if key and self.batches:
+                self.batches.check(key)
+                if batch and judge.batch_api:
+                    estimate = self._count(judge, prompt, size, discount=0.5)
+                    self.settings.budget.spend(estimate, estimate)  # its bill comes too late
+                    raise self.batches.queue(judge, key, prompt)
+            reply = await self.sender.send(judge, prompt, self._count(judge, prompt, size))
+            self.progress.spent(reply.cost)
+            return Stored(reply.text, reply.status, reply.cost, time.time())
+
+        reply = await self.cached(key, send)
+        self.sender.limit(judge).answered = True
+        if self.dry and reply.time >= self.settings.began:
+            self.forecast.spent += reply.cost or judge.estimate(prompt, size)[1]
+        return reply
+
+    def key(self, identity: str | None, prompt: Prompt, sample: int) -> bytes | None:
+        """Where a call's reply is stored; None if it is not."""
+        return request_key(digest(identity), prompt, sample) if identity and self.store else None
+
+    async def cached(self, key: bytes | None, call: Callable[[], Awaitable[Stored]]) -> Stored:
+        """The reply stored under `key`, or else `call`'s, which starts with `admit`."""
+        if not (key and self.store):
+            return await self._call(call)
         while key in _in_flight and not self.dry:
             await _in_flight[key].wait()
         if (found := self.store.get(key)) and found.time >= self._since:
             self.forecast.cached += 1
-            if found.time >= self.settings.began:
-                self.forecast.spent += found.cost or judge.estimate(prompt, size)[1]
-            self.sender.lane(judge).answered = True
             return found
-        self.batches.check(key)
-        if batch and judge.batch_api:
-            self.sender.commit(self._count(judge, prompt, size, discount=0.5))
-            raise self.batches.queue(judge, key, prompt)
         if self.dry:
-            return await self._fetch(judge, prompt, size)
+            return await call()
         _in_flight[key] = done = asyncio.Event()
+        self._keys.add(key)
         try:
-            self.store.put(key, found := await self._fetch(judge, prompt, size))
+            self.store.put(key, found := await self._call(call))
             return found
         finally:
+            self._keys.remove(key)
             done.set()
             del _in_flight[key]
 
-    async def _fetch(self, judge: Judge, prompt: Prompt, size: int) -> Stored:
-        estimate = self._count(judge, prompt, size)
-        reply = await self.sender.send(judge, prompt, estimate)
-        self.progress.spent(reply.cost)
-        return Stored(reply.text, reply.status, reply.cost, time.time())
+    async def _call(self, call: Callable[[], Awaitable[Stored]]) -> Stored:
+        try:
+            return await call()
+        except (JudgeError, KeyboardInterrupt, SystemExit) as error:
+            self.sender.stop(error)
+            raise not_sent() from None
 
-    def _count(self, judge: Judge, prompt: Prompt, size: int, discount: float = 1) -> float:
-        """Add a call to the forecast, and raise `Failure` unless this run is to make it."""
+    def admit(self) -> None:
+        """Count a call that the cache cannot answer. Raises `Failure` unless it is to be made."""
         if self.settings.cache == "only":
             raise Failure("pending", 'No reply is stored, and cache="only" sends nothing.')
-        cost, charge = judge.estimate(prompt, size)
         self.forecast.calls += 1
-        self.forecast.cost += math.nan if cost is None else cost * discount
-        self.forecast.charge += charge * discount
-        if self.dry:
+        if self.dry or self.error:
+            raise not_sent()
+
+    def _count(self, judge: Judge, prompt: Prompt, size: int, discount: float = 1) -> float:
+        """Admit a call to a judge, and give its estimated charge."""
+        cost, charge = judge.estimate(prompt, size)
+        if self.dry and self.settings.cache != "only":
+            self.forecast.cost += math.nan if cost is None else cost * discount
+            self.forecast.charge += charge * discount
             self.forecast.judges[judge] = None
-            raise Failure("pending", "Not sent yet.")
+        self.admit()
         self.prepare(judge)
         return charge * discount

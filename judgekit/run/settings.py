@@ -1,16 +1,23 @@
 """How a run is carried out, as against what it asks."""
 
+from __future__ import annotations
+
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Literal
+from numbers import Integral
+from typing import Any, Literal
+
+from judgekit.run.budget import Budget
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Settings:
+    """Jobs and sessions that get the same settings spend from one budget."""
+
+    budget: Budget
     concurrency: int | None = None
     cache: bool | Literal["only", "refresh"] = True
-    max_cost: float | None = 20
     batch: bool = False
     progress: bool = True
     # When a job began whose parts may be run again, as Dask's are after a worker dies. Replies
@@ -27,9 +34,13 @@ class Settings:
                 f"batch=True collects its replies through the cache, so cache={self.cache!r} "
                 "would submit them again on every call."
             )
-        cap = self.max_cost
-        if cap is not None and not (isinstance(cap, Real) and cap >= 0):
-            raise ValueError(f"`max_cost` is USD, 0 or more, or None for no cap; got {cap!r}.")
+
+    @classmethod
+    def split(cls, options: Mapping[str, Any]) -> tuple[Settings, dict[str, Any]]:
+        """The settings among a user's arguments to `score`, and the other arguments."""
+        rest = dict(options)
+        own = {k: rest.pop(k) for k in ("concurrency", "cache", "batch", "progress") if k in rest}
+        return cls(Budget(rest.pop("max_cost", 20)), **own), rest
 
 
 def check_count(name: str, value: object) -> None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from judgekit.cache import Store, Stored, cache_path, request_key
 from judgekit.criteria.question import Prompt, Question
 from judgekit.criteria.rubric import Rubric
 from judgekit.frames.spec import Spec, locate
@@ -17,7 +18,6 @@ from judgekit.judges.function import FunctionJudge
 from judgekit.judges.model import as_judge
 from judgekit.run.asking import follow_up, visible
 from judgekit.run.cases import Cases
-from judgekit.run.store import Store, Stored, cache_path, request_key
 from judgekit.run.tasks import Pairing, Scoring, Task
 
 

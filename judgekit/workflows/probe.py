@@ -20,8 +20,7 @@ from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Criteria, as_rubric
 from judgekit.frames.spec import Spec, read_specs
 from judgekit.judges.model import ModelLike
-from judgekit.run.plan import job_for
-from judgekit.run.score import score
+from judgekit.run.api import job_for, score
 from judgekit.stats.bootstrap import Design
 from judgekit.stats.holm import holm_levels
 from judgekit.stats.intervals import LEVEL, Interval, fit_difference
@@ -112,7 +111,7 @@ def probe(
     if clusters is None and len(distinct) < len(df):
         clusters = twins
 
-    noisy = job.panel is not None and not all(judge.deterministic for judge in job.panel.judges)
+    noisy = not all(judge.deterministic for judge in job.judges)
     anew = noisy and _holds_verdicts(df, job.spec)
     stacked = df.iloc[np.repeat(np.arange(len(df)), 3)].copy()
     stacked[column] = pd.array([t for cell in df[column] for t in _copies(cell, anew)], "string")

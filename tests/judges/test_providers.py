@@ -8,7 +8,7 @@ import openai
 import pytest
 
 import judgekit as jk
-from judgekit.run.store import cache_path
+from judgekit.cache import cache_path
 from tests.support.judges import ASK, CLAUDE, DECISIONS, GPT, by_number, rows, scores, verdict
 from tests.support.server import Reply
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from judgekit.criteria.question import Prompt
 from judgekit.judges.base import Failure, Judge, Reply, Transient
 from judgekit.run import sender
+from judgekit.run.budget import Budget
 from judgekit.run.session import Session
 from judgekit.run.settings import Settings
 
@@ -46,7 +47,7 @@ class Provider(Judge):
         loop = asyncio.SelectorEventLoop(self.clock)
         loop.time = lambda: self.clock.now
         sender._jitter.seed(0)
-        session = Session(Settings(cache=False, concurrency=concurrency))
+        session = Session(Settings(Budget(None), cache=False, concurrency=concurrency))
 
         async def work(row):
             with contextlib.suppress(Failure):

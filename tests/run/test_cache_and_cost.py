@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import judgekit as jk
-from judgekit.run.store import cache_path
+from judgekit.cache import cache_path
 from judgekit.run.trace import exchanges
 from tests.support.judges import ASK, CLAUDE, GPT, Recorder, by_number, rows, verdict
 from tests.support.server import Reply, Server

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import judgekit as jk
-from judgekit.run.store import cache_path
+from judgekit.cache import cache_path
 
 CHAT = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Grüß dich"}]
 ROWS = pd.DataFrame({"input": "Greet.", "expected": "Hello", "output": [CHAT], "v2": 4.0})

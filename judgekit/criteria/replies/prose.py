@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from judgekit.criteria.question import Unreadable
 from judgekit.criteria.replies import loose_json
+from judgekit.criteria.replies.thinking import THOUGHT_TAGS, with_think_tags
 from judgekit.criteria.replies.voice import (
     CITES,
     MAY_CITE,
@@ -33,14 +34,7 @@ class Mark(NamedTuple):
     scale: str = ""  # the words nearby that say what scale it is on
 
 
-_THOUGHT = "think|thinking|thought|thoughts|reasoning|reflection|scratchpad|analysis"
-_TOKEN = pattern(rf"<(/?)({_THOUGHT})>|\[(/?)(think)\]|{loose_json.OBJECT_START}")
-# Other models' spellings of <think> and, in the group, of </think>.
-_DIALECT = re.compile(
-    r"◁think▷|<seed:think>|<\|begin_of_thought\|>|<\|channel\|?>(?:analysis|thought)"
-    r"|(◁/think▷|</seed:think>|<\|end_of_thought\|>|<channel\|>|assistantfinal"
-    r"|<\|channel\|>final(?: ?<\|constrain\|>json)?<\|message\|>)"
-)
+_TOKEN = pattern(rf"<(/?)({THOUGHT_TAGS})>|\[(/?)(think)\]|{loose_json.OBJECT_START}")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060"))
 _SPECIAL = re.compile(r"<\|\w{1,20}\|>|</s>|<end_of_turn>")  # tokens that a server let through
 _CODE = pattern(r"^```(?!json|ya?ml|te?xt|plain|markdown|md|xml|output)\w++\n[^`]*+```")
@@ -93,7 +87,7 @@ _CONFIDENCE = pattern(
 def split(text: str) -> tuple[str, list[loose_json.Pairs]]:
     """A reply without its thinking: the prose, with `OBJECT` for each object, and the objects."""
     text = text.replace(OBJECT, "\ufffd").replace("\r\n", "\n").translate(_INVISIBLE)
-    text = _SPECIAL.sub("", _DIALECT.sub(lambda m: "</think>" if m[1] else "<think>", text))
+    text = _SPECIAL.sub("", with_think_tags(text))
     kept: list[str] = []
     objects: list[loose_json.Pairs] = []
     start = at = broken = 0

@@ -1,4 +1,4 @@
-"""A user's agent as the runner sees it: one more party to call, whose replies can be stored."""
+"""A user's agent: what it is called with, and the key under which its answers are stored."""
 
 from __future__ import annotations
 
@@ -6,32 +6,29 @@ import copy
 import functools
 import inspect
 import json
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Hashable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from judgekit.arguments import get_column
+from judgekit.cache import Stored
 from judgekit.cells import plain, transcript
 from judgekit.criteria.question import Prompt
-from judgekit.judges.base import Failure, Reply
+from judgekit.judges.base import Failure
 from judgekit.judges.faults import OTHER_LOOP
-from judgekit.judges.function import FunctionJudge, call
+from judgekit.judges.function import call
 from judgekit.run.session import Session
 
 _BY_NAME = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY)
 _BY_PLACE = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.VAR_POSITIONAL)
 
 
-class _Call(Prompt):
-    """The text that a call is stored under, with the call itself."""
-
-    make: Callable[[], Any]
-
-
-class Agent(FunctionJudge):
+class Agent:
     """Calls `function` with a lead value, and with the cells that its other parameters name.
 
     The lead goes to a parameter that is one of `leads`, or else to the first. With `leads=None`
@@ -47,12 +44,14 @@ class Agent(FunctionJudge):
     ) -> None:
         if version is not None and not (isinstance(version, str | int) and str(version).strip()):
             raise ValueError(f'`version` is a name, such as "v2"; got {version!r}.')
-        super().__init__(function)
+        self.function = function
         label, traits = _describe(function)
         self.name = f"agent:{label}"
         self.identity = None if version is None else json.dumps([self.name, str(version), traits])
         self._lead, self._cells = _bind(function, df, leads)
         self._led = leads is not None
+        # Threads start as they are needed, and end when the agent is dropped.
+        self._threads = ThreadPoolExecutor(10_000, "judgekit")
 
     def arguments(self, row: int, lead: Any) -> str:
         """What the agent is given for a row, as one text."""
@@ -65,16 +64,18 @@ class Agent(FunctionJudge):
         named = {name: _own(cells[row]) for name, cells in self._cells.items()}
         named |= {self._lead: _own(lead)} if self._lead else {}
         placed = [_own(lead)] if self._led and not self._lead else []
-        request = _Call(scene, (self.arguments(row, lead),))
-        request.make = functools.partial(self.function, *placed, **named)
-        # However many rows raise, that is a finding about the agent and no reason to stop.
-        session.sender.lane(self).answered = True
-        return json.loads((await session.reply(self, request, trial)).text)
+        function = functools.partial(self.function, *placed, **named)
 
-    async def send(self, prompt: Prompt) -> Reply:
-        assert isinstance(prompt, _Call)
+        async def answer() -> Stored:
+            session.admit()
+            return Stored(json.dumps(await self._call(function)), "ok", None, time.time())
+
+        key = session.key(self.identity, Prompt(scene, (self.arguments(row, lead),)), trial)
+        return json.loads((await session.cached(key, answer)).text)
+
+    async def _call(self, function: Callable[[], Any]) -> Any:
         try:
-            answer = await call(self._threads, "The agent", prompt.make)
+            answer = await call(self._threads, "The agent", function)
         except Failure as failure:
             if OTHER_LOOP.search(str(failure)):
                 advice = "It runs on judgekit's own loop: make its async client inside it."
@@ -91,7 +92,7 @@ class Agent(FunctionJudge):
         if value is None:
             cause = f"The agent returned {kind.__name__}, not text, chat messages or a dict."
             raise Failure("error", cause)
-        return Reply(json.dumps(value))
+        return value
 
 
 def trials(keys: Iterable[Hashable]) -> list[int]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -21,8 +20,8 @@ from judgekit.judges.model import Cascade, ModelLike, as_judge
 from judgekit.run.cases import Cases, find_roles
 from judgekit.run.session import Session
 from judgekit.run.settings import check_count
-from judgekit.workflows.agent import Agent, trials
-from judgekit.workflows.production import check_call, produce
+from judgekit.workflows.agents.agent import Agent, trials
+from judgekit.workflows.agents.outputs import check_call, produce
 
 Message = dict[str, Any]
 
@@ -104,9 +103,9 @@ def simulate(
     roles = find_roles(df, input=input or "input")
     goals = Cases.read(df, roles)
     player = _player(model if user is None else user)
-    party = Agent(agent, df, ("messages",), version)
+    caller = Agent(agent, df, ("messages",), version)
     numbers = trials(
-        (code, hash(party.arguments(row, None))) for row, code in enumerate(goals.codes["input"])
+        (code, hash(caller.arguments(row, None))) for row, code in enumerate(goals.codes["input"])
     )
 
     criteria = [*_stated(success, "success"), *_stated(failure, "failure")]
@@ -130,7 +129,7 @@ def simulate(
             cost[row] += paid
             if text:  # last words, such as "Yes, go ahead", get their answer too
                 messages.append({"role": "user", "content": text})
-                answer = await party.ask(session, row, messages, numbers[row], goal)
+                answer = await caller.ask(session, row, messages, numbers[row], goal)
                 messages += _new_messages(answer, messages)
                 turns[row] += 1
         return messages
@@ -138,7 +137,7 @@ def simulate(
     return produce(
         df,
         converse,
-        party,
+        caller,
         others=[player],
         into=into,
         figures={"turns": turns, "cost": cost},
@@ -159,15 +158,13 @@ async def _speak(
     chat = json.dumps(heard, ensure_ascii=False, indent=0)
     try:
         prompt = Prompt(_ROLE, (fence({"input": goal, "context": chat}),))
-        reply = await session.reply(player, prompt, trial)
-        if reply.status != "ok":
-            raise Failure(reply.status, reply.text)
-        text, ends = _END.subn("", reply.text.rpartition("</think>")[2].partition("<think>")[0])
+        words, cost = await session.complete(player, prompt, sample=trial)
+        text, ends = _END.subn("", words)
         if not (text.strip() or (ends and messages)):
             raise Failure("unreadable", "It wrote no message.")
     except Failure as failure:
         raise Failure(failure.status, f"The simulated user: {failure}") from None
-    return text.strip(), bool(ends), math.nan if reply.cost is None else reply.cost
+    return text.strip(), bool(ends), cost
 
 
 def _spoken(message: Message) -> Message:

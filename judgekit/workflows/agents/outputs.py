@@ -13,14 +13,15 @@ import pandas as pd
 from judgekit.criteria.rubric import Criteria
 from judgekit.errors import CostLimitError, JudgeError, JudgeWarning
 from judgekit.judges.base import Failure, Judge
+from judgekit.run.api import score_job
 from judgekit.run.cases import check_frame
-from judgekit.run.plan import job_for
+from judgekit.run.loop import together
 from judgekit.run.progress import dollars
 from judgekit.run.session import Session
 from judgekit.run.settings import Settings
-from judgekit.workflows.agent import Agent
+from judgekit.workflows.agents.agent import Agent
 
-_SETTINGS = ("concurrency", "cache", "max_cost", "progress")
+AT_ONCE = 8  # rows, unless `concurrency` says otherwise: an agent cannot say when it is overloaded
 
 
 def check_call(agent: object, df: object) -> None:
@@ -44,7 +45,10 @@ def produce(
 
     `make` calls `agent` and the `others`, fills in the `figures`, and may raise `Failure`.
     """
-    settings = _settings(agent, criteria, judging)
+    for_judge, judging = Settings.split(judging)
+    _check_options(agent, criteria, for_judge, judging)
+    # "refresh" is for the judge: replacing stored outputs would part them from their labels.
+    settings = replace(for_judge, cache=True) if for_judge.cache == "refresh" else for_judge
     if not (isinstance(into, str) and into.strip()):
         raise ValueError(f"`into` names the new column, and must be text; got {into!r}.")
     outputs = np.full(len(df), None)
@@ -61,34 +65,40 @@ def produce(
                 session.progress.failed += 1
             session.progress.done += 1
 
+        async def worker() -> None:
+            while not session.abandoned and (row := next(rows, None)) is not None:
+                await one(row)
+
         failures.clear()
+        rows = iter(range(len(df)))
         session.progress.total = len(df)
-        await session.each(agent, len(df), one)
+        await together(*(worker() for _ in range(settings.concurrency or AT_ONCE)))
 
     # Whatever is wrong with an argument or a key is found before the agent is called.
     empty = _with_outputs(df, into, outputs, {}, figures or {}).iloc[:0]
-    panel = None
+    judges = list(others)
     if criteria is not None:
-        rehearsal = job_for(empty, criteria, output=into, **judging)
+        rehearsal = score_job(empty, criteria, output=into, settings=for_judge, **judging)
         rehearsal.forecast()
-        panel = rehearsal.panel
+        judges += rehearsal.judges
     session = Session(settings, dry=True)
     session.run(work(session))
     if session.forecast.calls:
         session = Session(settings, title=agent.name)
-        session.run(work(session), [agent, *others, *(panel.judges if panel else ())])
+        session.run(work(session), judges)
 
     made = _with_outputs(df, into, outputs, failures, figures or {})
+    spent = settings.budget.spent
     try:
         if session.error:
             raise session.error
         if criteria is not None:
-            left = settings.max_cost and max(settings.max_cost - session.sender.spent, 0)
-            judging = {**judging, "output": into, "max_cost": left}
-            return job_for(made, criteria, failures=failures, **judging).run()
+            return score_job(
+                made, criteria, output=into, failures=failures, settings=for_judge, **judging
+            ).run()
     except JudgeError as error:
         error.partial = made if error.partial is None else error.partial
-        if (spent := session.sender.spent) and isinstance(error, CostLimitError):
+        if spent and isinstance(error, CostLimitError):
             error.add_note(f"Making the outputs took {dollars(spent)} of your max_cost.")
         error.add_note("The outputs so far are in this error's `.partial`.")
         raise
@@ -101,22 +111,21 @@ def produce(
     return made
 
 
-def _settings(agent: Agent, criteria: Criteria | None, judging: dict[str, Any]) -> Settings:
-    """How the outputs are made."""
+def _check_options(
+    agent: Agent, criteria: Criteria | None, settings: Settings, judging: dict[str, Any]
+) -> None:
     if "output" in judging:
         raise TypeError("The agent's outputs are what is judged. Name their column with into=.")
-    if criteria is None and (unused := sorted(set(judging) - {*_SETTINGS, "input"})):
+    unused = sorted(set(judging) - {"input"}) + ["batch"] * settings.batch
+    if criteria is None and unused:
         raise TypeError(f"`{unused[0]}` is for judging, and no criteria were given.")
-    settings = Settings(**{key: judging[key] for key in _SETTINGS if key in judging})
     if agent.identity and not settings.cache:
         raise ValueError("A `version` stores outputs, and cache=False stores nothing. Drop one.")
-    if judging.get("batch") and not agent.identity:
+    if settings.batch and not agent.identity:
         raise ValueError(
             "batch=True needs a version=. Without one, the call that is to collect the verdicts "
             "would make new outputs and submit those."
         )
-    # "refresh" is for the judge: replacing stored outputs would part them from their labels.
-    return replace(settings, cache=True) if settings.cache == "refresh" else settings
 
 
 def _with_outputs(

@@ -12,8 +12,8 @@ from judgekit.criteria.rubric import Criteria
 from judgekit.judges.base import Failure
 from judgekit.run.cases import find_roles
 from judgekit.run.session import Session
-from judgekit.workflows.agent import Agent, trials
-from judgekit.workflows.production import check_call, produce
+from judgekit.workflows.agents.agent import Agent, trials
+from judgekit.workflows.agents.outputs import check_call, produce
 
 
 def evaluate(
@@ -56,14 +56,14 @@ def evaluate(
     check_call(agent, df)
     column = find_roles(df, input=input).get("input")
     inputs = [None] * len(df) if column is None else df[column].tolist()
-    party = Agent(agent, df, None if column is None else (column, "input"), version)
-    numbers = trials(hash(party.arguments(row, cell)) for row, cell in enumerate(inputs))
+    caller = Agent(agent, df, None if column is None else (column, "input"), version)
+    numbers = trials(hash(caller.arguments(row, cell)) for row, cell in enumerate(inputs))
 
     async def answer(session: Session, row: int) -> Any:
         if column is not None and plain(inputs[row]) is None:
             raise Failure("missing", f"The cell in {column!r} is missing.")
-        return await party.ask(session, row, inputs[row], numbers[row])
+        return await caller.ask(session, row, inputs[row], numbers[row])
 
     return produce(
-        df, answer, party, into=into, criteria=criteria, judging={"input": input, **judging}
+        df, answer, caller, into=into, criteria=criteria, judging={"input": input, **judging}
     )

@@ -14,14 +14,14 @@ from judgekit.run.tasks import Outcome
 
 
 @dataclass(frozen=True)
-class Shortfall:
+class FailureCounts:
     rows: int = 0
     statuses: Counter[str] = field(default_factory=Counter)
     first: str | None = None  # the cause on the first such row
     absent: Counter[str] = field(default_factory=Counter)  # missing votes, by member
 
     @classmethod
-    def of(cls, outcome: Outcome, members: Sequence[str]) -> Shortfall:
+    def of(cls, outcome: Outcome, members: Sequence[str]) -> FailureCounts:
         status = outcome.overall.status
         failed = np.flatnonzero(status != OK)
         absent = {
@@ -32,8 +32,8 @@ class Shortfall:
         first = outcome.overall.reason[failed[0]] if failed.size else None
         return cls(len(status), +Counter(counts), first, +Counter(absent))
 
-    def __add__(self, other: Shortfall) -> Shortfall:
-        return Shortfall(
+    def __add__(self, other: FailureCounts) -> FailureCounts:
+        return FailureCounts(
             self.rows + other.rows,
             self.statuses + other.statuses,
             self.first or other.first,

@@ -12,11 +12,11 @@ from judgekit.judges.hosted import LOW_HEADROOM
 START = 4  # until the first answer, so that a wrong key costs a handful of calls
 
 
-class Lane:
+class AdaptiveLimit:
     """A semaphore whose size follows the provider.
 
     It triples each round trip, less as a rate limit runs low. A spent rate limit only cuts it
-    back, as that refills. Any other 429 is taken for a wall: the lane gives up one slot for each,
+    back, as that refills. Any other 429 is taken for a wall: it gives up one slot for each,
     and then tries one more each round trip; less often if it keeps meeting the same wall, and
     faster the longer it meets none. Taking one slot, where TCP would take half, keeps 429s that
     have other causes from starving the run.
@@ -38,11 +38,11 @@ class Lane:
         self.failures = 0  # calls in a row that ended in an error
 
     @property
-    def limit(self) -> int:
+    def size(self) -> int:
         return int(self._limit)
 
     async def __aenter__(self) -> None:
-        if self.busy < self.limit and not self._waiting:
+        if self.busy < self.size and not self._waiting:
             self.busy += 1
         else:
             self._waiting.append(turn := asyncio.get_running_loop().create_future())
@@ -50,7 +50,7 @@ class Lane:
 
     async def __aexit__(self, *exception: object) -> None:
         self.busy -= 1
-        while self._waiting and self.busy < self.limit:
+        while self._waiting and self.busy < self.size:
             if not (turn := self._waiting.popleft()).cancelled():
                 self.busy += 1
                 turn.set_result(None)
@@ -75,8 +75,8 @@ class Lane:
 
     def overloaded(self, kind: str) -> None:
         if kind in ("throttled", "timeout"):
-            self._strikes = min(self._strikes + 1, 4) if self.limit == self._wall > 1 else 0
-            self._wall, self._calm = self.limit, 0
+            self._strikes = min(self._strikes + 1, 4) if self.size == self._wall > 1 else 0
+            self._wall, self._calm = self.size, 0
             self._resize(self._limit - 1 if kind == "throttled" else self._limit / 2)
         elif kind == "exhausted":
             self._resize(self._limit / 2)

@@ -1,0 +1,271 @@
+"""`score`, `pairwise` and `plan`: each checks its arguments and builds a `Job`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, Literal
+
+import pandas as pd
+
+from judgekit.criteria.check import Check
+from judgekit.criteria.criterion import Criterion, check_threshold
+from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
+from judgekit.judges.model import Cascade, ModelLike
+from judgekit.run.budget import Budget
+from judgekit.run.job import Job, build_job
+from judgekit.run.progress import dollars
+from judgekit.run.settings import Settings
+
+OVERALL = Criterion("Does the response answer the input correctly and helpfully?", name="overall")
+MAJORITY = 0.501  # the default pass mark of a vote on yes or no, so that an even split is no pass
+
+
+def score(
+    df: pd.DataFrame,
+    criteria: Criteria,
+    *,
+    output: str = "output",
+    model: ModelLike = None,
+    name: str = "score",
+    scale: str | None = None,
+    threshold: float | None = None,
+    input: str | Literal[False] = "input",
+    expected: str | Literal[False] | None = None,
+    context: str | Literal[False] | None = None,
+    samples: int = 1,
+    concurrency: int | None = None,
+    cache: bool | Literal["only", "refresh"] = True,
+    max_cost: float | None = 20,
+    batch: bool = False,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """How good is each row's output? Gives a new frame: the same rows, with the verdicts.
+
+    >>> df = pd.DataFrame({"input": ["2 + 2?"], "output": ["4"]})
+    >>> score(df, "Is it correct?", model=lambda prompt: "Score: 5", progress=False).score.tolist()
+    [5.0]
+
+    A row that could not be judged is NA; `<name>_status` and `<name>_reason` say why. Replies are
+    stored as they arrive, so the same call resumes an interrupted run and never pays twice.
+
+    Parameters
+    ----------
+    criteria
+        A question, a `jk.Criterion`, a `jk.Rubric`, a check, or a list of them. A rubric passes
+        on its mean; a list passes only if every member does.
+    output
+        The column to judge.
+    model
+        "anthropic:…", "openai:…", "decisions:…", "local:…", a `jk.Model`, a function from prompt
+        to reply, a list (an ensemble) or a `jk.Cascade`. None is `JUDGEKIT_MODEL` if that is set,
+        else the embedded judge, which needs `expected` or `context`.
+    name
+        The start of the new columns' names.
+    scale
+        For criteria given as text: "1-5" (the default), "binary", "0-1" or any such range.
+    threshold
+        The pass mark on 0-1, in place of the criteria's own or 0.5.
+    input, expected, context
+        The other columns that the judge sees; False withholds one. `expected` and `context` are
+        by default the columns of those names, if there are any.
+    samples
+        Independent calls per row. The score is their mean, and their spread gives the confidence.
+    concurrency
+        A ceiling on calls in flight. By default the run finds what the provider allows.
+    cache
+        False keeps nothing, "only" sends nothing, and "refresh" asks again.
+    max_cost
+        The most that this call may spend, in USD.
+    batch
+        Use the provider's batch API, at half the price. Rows are `pending` until the same call,
+        made later, collects them.
+    progress
+        Show a bar.
+    """
+    settings = Settings(Budget(max_cost), concurrency, cache, batch, progress)
+    return score_job(
+        df,
+        criteria,
+        settings=settings,
+        output=output,
+        model=model,
+        name=name,
+        scale=scale,
+        threshold=threshold,
+        input=input,
+        expected=expected,
+        context=context,
+        samples=samples,
+    ).run()
+
+
+def pairwise(
+    df: pd.DataFrame,
+    a: str,
+    b: str,
+    criteria: Criteria | None = None,
+    *,
+    model: ModelLike = None,
+    name: str = "winner",
+    input: str | Literal[False] = "input",
+    expected: str | Literal[False] | None = None,
+    context: str | Literal[False] | None = None,
+    samples: int = 1,
+    concurrency: int | None = None,
+    cache: bool | Literal["only", "refresh"] = True,
+    max_cost: float | None = 20,
+    batch: bool = False,
+    progress: bool = True,
+) -> pd.DataFrame:
+    """Which is better on each row: the baseline in column `a`, or the challenger in `b`?
+
+    >>> df = pd.DataFrame({"input": ["2 + 2?"], "old": ["5"], "new": ["4"]})
+    >>> pairwise(df, "old", "new", model=lambda prompt: "[[A]]", progress=False).winner.tolist()
+    ['tie']
+
+    Each pair is judged in both orders. A win needs both, so the judge above, which always takes
+    the first text, gives a tie. If either order fails, the row is NA. `<name>_ab` and `<name>_ba`
+    hold the two verdicts, and both name the original candidate.
+
+    Several `criteria` are weighed together in one verdict; by default the judge looks for the
+    more correct and helpful answer. The other arguments are those of `score`.
+    """
+    settings = Settings(Budget(max_cost), concurrency, cache, batch, progress)
+    return pairwise_job(
+        df,
+        a,
+        b,
+        criteria,
+        settings=settings,
+        model=model,
+        name=name,
+        input=input,
+        expected=expected,
+        context=context,
+        samples=samples,
+    ).run()
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Plan:
+    model: str
+    rows: int
+    columns: list[Any]  # those that the judge sees
+    calls: int  # still to be made, without retries; for a cascade, if every row goes on
+    cached: int  # answered by the cache
+    cost: float | None  # estimated USD for `calls`; None if a price is unknown
+    prompt: str | None  # the first, as it would be sent
+
+    def __repr__(self) -> str:
+        cost = "cost unknown" if self.cost is None else f"about {dollars(self.cost)}"
+        return (
+            f"{self.model} on {self.rows:,} rows of {', '.join(map(str, self.columns))}\n"
+            f"{self.calls:,} calls to make, {self.cached:,} cached, {cost}"
+        ) + (f"\n\nThe first prompt:\n\n{self.prompt}" if self.prompt else "")
+
+
+def plan(df: pd.DataFrame, *args: Any, **kwargs: Any) -> Plan:
+    """What would this call send, and what would it cost? Sends nothing, and needs no key.
+
+    Takes the arguments of `score`, or those of `pairwise` if given two columns.
+
+    >>> df = pd.DataFrame({"input": ["2 + 2?"], "old": ["5"], "new": ["4"]})
+    >>> plan(df, "old", "new", model="openai:gpt-6-luna").calls
+    2
+    """
+    job = job_for(df, *args, **kwargs)
+    forecast, _ = job.forecast()
+    return Plan(
+        model=job.spec.model,
+        rows=len(df),
+        columns=job.columns_sent,
+        calls=forecast.calls,
+        cached=forecast.cached,
+        cost=None if math.isnan(forecast.cost) else forecast.cost,
+        prompt=forecast.prompt and forecast.prompt.text,
+    )
+
+
+def job_for(df: pd.DataFrame, *args: Any, **options: Any) -> Job:
+    """The job of `score` or `pairwise`, whichever these arguments are for."""
+    settings, options = Settings.split(options)
+    build: Any = pairwise_job if len(args) > 1 or "b" in options else score_job
+    return build(df, *args, settings=settings, **options)
+
+
+def pairwise_job(
+    df: pd.DataFrame,
+    a: str,
+    b: str,
+    criteria: Criteria | None = None,
+    *,
+    name: str = "winner",
+    **common: Any,
+) -> Job:
+    """The job of `pairwise`. `common` holds the arguments of `build_job`."""
+    rubric = as_rubric(OVERALL if criteria is None else criteria)
+    for criterion in rubric.criteria:
+        if isinstance(criterion, Check) or criterion.template:
+            raise ValueError(
+                f"{criterion.name!r} is a check or a template, which grades one text. "
+                "Score each column with it, then use df.judge.compare."
+            )
+    if a is None or b is None:
+        raise ValueError("`a` and `b` name the two columns to compare.")
+    return build_job(df, rubric, {"a": a, "b": b}, (), None, name=name, **common)
+
+
+def score_job(
+    df: pd.DataFrame,
+    criteria: Criteria,
+    *,
+    output: str = "output",
+    name: str = "score",
+    scale: str | None = None,
+    threshold: float | None = None,
+    **common: Any,
+) -> Job:
+    """The job of `score`. `common` holds the arguments of `build_job`."""
+    rubric, threshold = as_rubric(criteria, scale), check_threshold(threshold)
+    voted = common.get("samples", 1) != 1 or _has_ensemble(common.get("model"))
+
+    def mark(member: Rubric) -> float:
+        if threshold is not None:
+            return threshold
+        first, *others = member.criteria
+        unset = member.threshold is None and first.threshold is None
+        return (
+            MAJORITY if voted and unset and first.scale.binary and not others else member.pass_mark
+        )
+
+    gates = [
+        (member, mark(member))
+        for member in _members(criteria, rubric)
+        if not member.scale.categories or (member.criteria[0].points and member is not rubric)
+    ]
+    if rubric.scale.categories and threshold is not None:
+        raise ValueError("Categories have no order, so they take no `threshold`.")
+    overall = None if rubric.scale.categories else mark(rubric)
+    return build_job(df, rubric, {"output": output}, gates, overall, name=name, **common)
+
+
+def _has_ensemble(model: ModelLike) -> bool:
+    if isinstance(model, Cascade):
+        return any(map(_has_ensemble, model.stages))
+    return isinstance(model, list | tuple) and len(model) > 1
+
+
+def _members(criteria: Criteria, rubric: Rubric) -> Iterator[Rubric]:
+    """Each item of a list as a rubric of its own, under the names that the whole gave it."""
+    if not (isinstance(criteria, list | tuple) and len(criteria) > 1):
+        yield rubric
+        return
+    named = iter(rubric.criteria)
+    for item in criteria:
+        if isinstance(item, Rubric):
+            yield Rubric(islice(named, len(item.criteria)), threshold=item.threshold)
+        else:
+            yield Rubric([next(named).replace(weight=1)])

@@ -1,0 +1,1 @@
+"""Run an agent, alone or with a simulated user, and judge what it gives."""
