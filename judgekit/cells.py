@@ -46,6 +46,9 @@ def cell_text(value: Any) -> str | None:
     return _json(value)
 
 
+id_text = cell_text  # what row ids and example ids hash
+
+
 def transcript(value: Any) -> list[Turn] | None:
     """The turns of a cell that holds chat messages; None for any other cell."""
     return _turns(plain(value))

@@ -44,7 +44,7 @@ def exact_match(value: Any = None, *, ignore_case: bool = False, **options: Any)
 
     def check(row: _Row) -> tuple[bool, str]:
         wanted = plain(row["expected"] if value is None else value)
-        found, text = _answer(row["output"]), _answer(wanted)
+        found, text = _answer(row["output"]).strip(), _answer(wanted).strip()
         same = _comparable(found, ignore_case) == _comparable(text, ignore_case)
         same = same or _means(found, wanted) or _means(text, plain(row["output"]))
         return same, "It matches." if same else f"Expected {text!r:.200}, got {found!r:.200}."
@@ -66,15 +66,13 @@ def contains(
     fixed = None if texts is None else _texts(texts)
 
     def check(row: _Row) -> tuple[bool, str]:
-        output = _comparable(_answer(row["output"]), ignore_case)
+        output = _comparable(_answer(row["output"]).strip(), ignore_case)
         wanted = fixed or _texts([text.strip() for text in _texts(_listed(row["expected"]))])
-        found = [text for text in wanted if _normal(text, ignore_case) in output]
+        found = [text for text in wanted if _comparable(text, ignore_case) in output]
         absent = [text for text in wanted if text not in found]
         passed = {"all": not absent, "any": bool(found), "none": not found}[require]
-        parts = [f"Found {found!r:.200}."] * bool(found) + [f"Lacks {absent!r:.200}."] * bool(
-            absent
-        )
-        return passed, " ".join(parts)
+        lists = {"Found": found, "Lacks": absent}
+        return passed, " ".join(f"{verb} {some!r:.200}." for verb, some in lists.items() if some)
 
     what = f"{require} of {fixed or 'the expected texts'}{', in any letter case' * ignore_case}"
     return _built("contains", f"The output contains {what}.", check, options, fixed is None)
@@ -111,7 +109,7 @@ def length_between(
         raise ValueError(f"Lengths are whole numbers with 0 <= low <= high, got {low!r}, {high!r}.")
 
     def check(row: _Row) -> tuple[bool, str]:
-        text = _comparable(_answer(row["output"]), False)
+        text = _comparable(_answer(row["output"]).strip())
         length = len(text.split() if unit == "words" else text)
         return low <= length and (high is None or length <= high), f"Length in {unit}: {length:,}."
 
@@ -253,12 +251,9 @@ def _answer(cell: Any) -> str:
     return next((t.text for t in reversed(turns) if t.role == "assistant" and t.text), "")
 
 
-def _normal(text: str, ignore_case: bool) -> str:
+def _comparable(text: str, ignore_case: bool = False) -> str:
+    text = text.replace("\r\n", "\n")
     return unicodedata.normalize("NFC", text.casefold() if ignore_case else text)
-
-
-def _comparable(text: str, ignore_case: bool) -> str:
-    return _normal(text.replace("\r\n", "\n").strip(), ignore_case)
 
 
 def _means(text: str, value: Any) -> bool:

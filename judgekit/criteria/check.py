@@ -1,6 +1,7 @@
 """A criterion that code decides, with no model."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from judgekit.criteria.criterion import Criterion
@@ -10,6 +11,7 @@ from judgekit.criteria.criterion import Criterion
 CheckFunction = Callable[[Mapping[Any, Any]], Any]
 
 
+@dataclass(frozen=True, init=False, repr=False)
 class Check(Criterion):
     """A criterion decided by `function`. `jk.checks` makes them.
 
@@ -17,8 +19,9 @@ class Check(Criterion):
     function's behaviour does.
     """
 
-    function: CheckFunction
+    function: CheckFunction = field(compare=False)
     fingerprint: str
+    __hash__ = Criterion.__hash__
 
     def __init__(
         self, description: str, function: CheckFunction, *, fingerprint: str = "", **options: Any
@@ -27,14 +30,7 @@ class Check(Criterion):
         vars(self).update(function=function, fingerprint=fingerprint)
 
     def to_dict(self) -> dict[str, Any]:
-        values = super().to_dict()
-        del values["function"]
-        return values
+        return {key: value for key, value in super().to_dict().items() if key != "function"}
 
     def replace(self, **changes: Any) -> "Check":
         return Check(function=self.function, **{**self.to_dict(), **changes})
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Check) and self.to_dict() == other.to_dict()
-
-    __hash__ = Criterion.__hash__

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
@@ -19,8 +19,7 @@ ROLES = ("input", "context", "expected", "output")  # in the order that a judge 
 _NUMBERED = re.compile(r"\s*(-?\d{1,9})\s*(?:$|[-–—:=.)](?!\s*\d))")
 
 
-@dataclass(frozen=True)
-class Level:
+class Level(NamedTuple):
     """What one score, or a band of scores, means."""
 
     low: float
@@ -258,7 +257,7 @@ def _levels(levels: Mapping[Any, str] | Sequence[str], scale: Scale | None) -> t
         if any(low <= other.high and other.low <= high for other in bands):
             raise ValueError(f"The level {key!r} overlaps another.")
         bands.append(Level(low, high, _text(text, "A level's description")))
-    return tuple(sorted(bands, key=lambda level: level.low))
+    return tuple(sorted(bands))
 
 
 def _scale_of(levels: tuple[Level, ...]) -> Scale:

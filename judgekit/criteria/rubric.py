@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -65,8 +65,9 @@ class Rubric:
     @cached_property
     def version(self) -> str:
         """A hash of all that can change a verdict. The rubric's name is no part of it."""
-        content = json.dumps({**self.to_dict(), "name": None, "format": None}, sort_keys=True)
-        # Sorting the keys hides the order of categories, which the judge sees.
+        values = self.to_dict() | {"name": None, "format": None}
+        values.pop("category_order", None)
+        content = json.dumps(values, sort_keys=True)
         order = [criterion.scale.categories for criterion in self.criteria]
         return hashlib.sha256((content + json.dumps(order)).encode()).hexdigest()[:12]
 
@@ -81,7 +82,7 @@ class Rubric:
             return self.criteria[0].scale
         scales = {criterion.scale for criterion in self._counted}
         mixed = len(scales) > 1 or self._counted[0].categories
-        # A mean of several yeses and noes is a share, and no longer a pass or a fail.
+        # The mean of several yes-or-no criteria is a share, so its scale is not binary.
         return UNIT if mixed or (BINARY in scales and len(self._counted) > 1) else scales.pop()
 
     @property
@@ -106,13 +107,12 @@ class Rubric:
         return np.where(np.isnan(values).any(axis=1), np.nan, mean)
 
     def to_dict(self) -> dict[str, Any]:
-        criteria = [criterion.to_dict() for criterion in self.criteria]
-        return {
-            "format": FORMAT,
-            "name": self.name,
-            "threshold": self.threshold,
-            "criteria": criteria,
-        }
+        values: dict[str, Any] = {"format": FORMAT, "name": self.name, "threshold": self.threshold}
+        values["criteria"] = [criterion.to_dict() for criterion in self.criteria]
+        # The judge sees the order of categories, and tools that sort a file's keys would lose it.
+        if order := {c.name: list(c.categories) for c in self.criteria if c.categories}:
+            values["category_order"] = order
+        return values
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Rubric:
@@ -121,10 +121,13 @@ class Rubric:
             raise ValueError(
                 f"its format is {values['format']!r}, and this judgekit reads {FORMAT}"
             )
-        criteria = [
-            Check(function=_lost, **item) if "fingerprint" in item else Criterion(**item)
-            for item in values["criteria"]
-        ]
+        criteria = []
+        for item in values["criteria"]:
+            order = values.get("category_order", {}).get(item.get("name"))
+            if order and isinstance(named := item.get("categories"), dict):
+                item = item | {"categories": {n: named[n] for n in order if n in named} | named}
+            kind = partial(Check, function=_code_not_stored) if "fingerprint" in item else Criterion
+            criteria.append(kind(**item))
         return cls(criteria, name=values.get("name"), threshold=values.get("threshold"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -194,7 +197,7 @@ def reaches(norm: Any, threshold: float) -> Any:
 
 
 def _named_apart(criterion: Criterion, all_of_them: list[Criterion]) -> Criterion:
-    """Questions open alike, and checks go by their kind. Such a name gains a word of its own."""
+    """Default names can clash, as with two `contains` checks. Each then gains a word of its own."""
     rivals = [c for c in all_of_them if c is not criterion and c.name == criterion.name]
     if not rivals or not (
         isinstance(criterion, Check) or criterion.name == slug(criterion.description)
@@ -205,5 +208,5 @@ def _named_apart(criterion: Criterion, all_of_them: list[Criterion]) -> Criterio
     return criterion.replace(name=f"{criterion.name}_{own[-1][:20]}") if own else criterion
 
 
-def _lost(row: Mapping[Any, Any]) -> Any:
+def _code_not_stored(row: Mapping[Any, Any]) -> Any:
     raise LookupError("a check's code is not stored; pass the check itself")

@@ -6,13 +6,10 @@ from collections.abc import Mapping
 _NAME = "input|output|expected_output|expected|context"
 _PLACEHOLDER = re.compile(rf"\{{\{{ *({_NAME}) *\}}\}}|\{{({_NAME})\}}")
 _MEANT = {
-    name: names[0]
-    for names in (
-        ("input", "question", "query", "prompt", "instruction"),
-        ("expected", "reference", "reference_answer", "ground_truth", "expected_answer"),
-        ("context", "contexts", "retrieval_context", "documents"),
-    )
-    for name in names
+    **dict.fromkeys(["input", "question", "query", "prompt", "instruction"], "input"),
+    **dict.fromkeys(["expected", "expected_answer", "ground_truth"], "expected"),
+    **dict.fromkeys(["reference", "reference_answer"], "expected"),
+    **dict.fromkeys(["context", "contexts", "retrieval_context", "documents"], "context"),
 }
 _OTHER_NAME = re.compile(rf"\{{ *({'|'.join(_MEANT)}) *\}}", re.IGNORECASE)
 

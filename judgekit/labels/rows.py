@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.arguments import get_column
-from judgekit.cells import cell_text
+from judgekit.cells import id_text
 
 STEM = 16
 _READ_AS_NA = re.compile(
@@ -50,7 +50,7 @@ def _forms(value: Any) -> tuple[str, str]:
     """What CSV keeps of a cell, and a mark for the spelling that it may lose."""
     if isinstance(value, str) and _CONTAINER.match(value):
         value = _container(value)
-    text = cell_text(value)
+    text = id_text(value)
     if text is None:
         return "", ""
     if len(text) > 40:

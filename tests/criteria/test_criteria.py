@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import numpy as np
@@ -106,6 +107,17 @@ def test_a_rubric_comes_back_the_same(tmp_path):
     rubric.save(tmp_path / "r.json")
     for again in (Rubric.load(tmp_path / "r.json"), pickle.loads(pickle.dumps(rubric))):
         assert (again, again.version) == (rubric, rubric.version)
+
+
+def test_sorting_a_saved_rubrics_keys_keeps_its_version(tmp_path):
+    rubric, path = Rubric(RICH), tmp_path / "r.json"
+    rubric.save(path)
+    saved = json.loads(path.read_text(encoding="utf-8"))
+    path.write_text(json.dumps(saved, sort_keys=True))
+    assert Rubric.load(path).version == rubric.version
+
+    saved["criteria"][4]["categories"] = {"added": "", "z": "Last"}
+    assert list(Rubric.from_dict(saved).criteria[4].categories) == ["z", "added"]
 
 
 @pytest.mark.parametrize(

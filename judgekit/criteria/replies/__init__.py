@@ -13,17 +13,9 @@ from typing import Any
 from judgekit.cells import valid_text
 from judgekit.criteria.question import Question, Unreadable, Verdict
 from judgekit.criteria.replies import loose_json, prose
-from judgekit.criteria.replies.lone import closing_marks, lone_marks
-from judgekit.criteria.replies.targets import (
-    REASONS,
-    Claim,
-    Target,
-    counts,
-    json_claims,
-    key_of,
-    targets_of,
-)
-from judgekit.criteria.replies.voice import OBJECT, REACH, Voice, voice
+from judgekit.criteria.replies.attribution import OBJECT, REACH, Source, source_of
+from judgekit.criteria.replies.targets import REASONS, Statement, Target, key_of, targets_of
+from judgekit.criteria.replies.unlabelled import closing_candidates, unlabelled_candidates
 from judgekit.scale import UNIT, Scale, fold
 
 MAX_REPLY = 250_000  # characters, thinking included: about 60,000 tokens
@@ -45,23 +37,23 @@ def read_reply(question: Question, text: str) -> list[Verdict]:
         data = None
     if not isinstance(data, tuple):
         return _read_tolerantly(targets, data if isinstance(data, str) else text)
-    # Every cached row is read again, so the very form that was asked for takes a short cut.
+    # Each run reads every cached reply again. This short cut for the form asked for halves that.
     fields = ((targets[0].name, data),) if len(targets) == 1 else data
-    claims = list(map(_as_asked, targets, fields)) if len(fields) == len(targets) else [[]]
-    if not all(claims):
-        claims = [list(json_claims(target, data, target.alone)) for target in targets]
-    return list(map(_settle, targets, claims))
+    statements = list(map(_as_asked, targets, fields)) if len(fields) == len(targets) else [[]]
+    if not all(statements):
+        statements = [list(target.in_json(data, target.alone)) for target in targets]
+    return list(map(_one_verdict, targets, statements))
 
 
-def _as_asked(target: Target, field: tuple[str, Any]) -> list[Claim]:
+def _as_asked(target: Target, field: tuple[str, Any]) -> list[Statement]:
     match field:
         case (
             target.name,
             tuple((("explanation", str(reason)), (key, said), ("confidence", sure))),
         ):
-            plain = not (isinstance(said, tuple) or reason.startswith("<"))  # nor an echo
+            plain = not (isinstance(said, tuple) or reason.startswith("<"))  # "<why>" is the form
             if key == target.keys[0] and plain:
-                return [Claim(said, target.read(said), reason, sure)]
+                return [Statement(said, target.read(said), reason, sure)]
     return []
 
 
@@ -71,55 +63,52 @@ def _read_tolerantly(targets: list[Target], text: str) -> list[Verdict]:
         raise Unreadable("it is empty")
     places = [match.start() for match in re.finditer(OBJECT, words)]
     formal = [any(key_of(key) in REASONS for key, _ in found) for found in objects]
-    voices = [voice(words, at, at + 1, formal=f) for at, f in zip(places, formal, strict=True)]
-    # A reply that closes with the very form asked for has settled its passing thoughts.
-    settled = _ENDS_IN_OBJECT.search(words[-REACH:]) and formal[-1] and voices[-1] is Voice.OWN
+    sources = [source_of(words, at, at + 1, formal=f) for at, f in zip(places, formal, strict=True)]
+    # If the reply ends in the form that was asked for, unsure remarks before it cannot contradict.
+    settled = _ENDS_IN_OBJECT.search(words[-REACH:]) and formal[-1] and sources[-1] is Source.JUDGE
     sections = _sections(words, targets)
     declared = prose.declared_scales(words)
     verdicts = []
     for target in targets:
-        claims = [
-            claim._replace(own=whose is Voice.OWN)
-            for found, whose in zip(objects, voices, strict=True)
-            if whose is not Voice.CITED
-            for claim in json_claims(target, found, target.alone)
+        statements = [
+            statement._replace(own=source is Source.JUDGE)
+            for found, source in zip(objects, sources, strict=True)
+            if source is not Source.QUOTED
+            for statement in target.in_json(found, target.alone)
         ]
-        claims += _prose_claims(target, words, target.alone)
+        statements += _prose_statements(target, words, target.alone)
         for section in sections.get(target.name, ()):
-            claims += _prose_claims(target, section, True)
+            statements += _prose_statements(target, section, True)
         if target.alone:
-            unlabelled = [*(() if claims else lone_marks(words)), *closing_marks(words)]
-            claims += _lone_claims(target, words, unlabelled)
-        verdicts.append(_settle(target, [claim for claim in claims if claim.own or not settled]))
+            unlabelled = () if statements else unlabelled_candidates(words)
+            for _, said, source, _ in (*unlabelled, *closing_candidates(words)):
+                if (value := target.read(said)) is not None:
+                    reason = None if said == words or OBJECT in words else words
+                    own = source is Source.JUDGE
+                    statements.append(Statement(said, value, reason, prose.confidence(words), own))
+        verdicts.append(_one_verdict(target, [s for s in statements if s.own or not settled]))
         if declared and not target.scale.categories and not any(map(target.is_on, declared)):
             raise Unreadable(f"it says {declared[0]!r}, but the scale is {target.scale}")
     return verdicts
 
 
-def _prose_claims(target: Target, words: str, mine: bool) -> Iterator[Claim]:
-    keys = [key for key in target.keys if key not in _NOT_IN_PROSE] if mine else []
+def _prose_statements(target: Target, words: str, implied: bool) -> Iterator[Statement]:
+    keys = [key for key in target.keys if key not in _NOT_IN_PROSE] if implied else []
     names = sorted(target.aliases - {"confidence", *REASONS})  # these label something else
     labels = [re.escape(label).replace("_", "[ _-]") for label in (*keys, *names)] or ["(?!)"]
-    reason = words if mine and OBJECT not in words else None
-    sure = prose.confidence(words) if mine else None
-    for mark in prose.marks(words, "|".join(labels), dash=target.scale.low >= 0):
-        named = mark.label and fold(mark.label) not in target.others
-        if mark.voice is Voice.CITED or not (mine or named) or not mark.value.strip():
+    reason = words if implied and OBJECT not in words else None
+    sure = prose.confidence(words) if implied else None
+    found = prose.candidates(words, "|".join(labels), dash=target.scale.low >= 0)
+    for label, said, source, scale in found:
+        named = label and fold(label) not in target.others
+        if source is Source.QUOTED or not (implied or named) or not said.strip():
             continue
-        value = target.read(mark.value, mark.scale)
-        if target.scale.continuous and re.fullmatch(r"0[.,]", mark.value):
+        value = target.read(said, scale)
+        if target.scale.continuous and re.fullmatch(r"0[.,]", said):
             value = None  # cut off at its decimal point
         # "Accuracy: the dates are right" is a heading, whatever the criterion is called.
-        key = key_of(mark.label) if key_of(mark.label) in keys else ""
-        if counts(target, key, mark.value, value):
-            yield Claim(mark.value, value, reason, sure, mark.voice is Voice.OWN)
-
-
-def _lone_claims(target: Target, words: str, marks: list[prose.Mark]) -> Iterator[Claim]:
-    for mark in marks:
-        if (value := target.read(mark.value)) is not None:
-            reason = None if mark.value == words or OBJECT in words else words
-            yield Claim(mark.value, value, reason, prose.confidence(words), mark.voice is Voice.OWN)
+        if target.is_stated(key_of(label) if key_of(label) in keys else "", said, value):
+            yield Statement(said, value, reason, sure, source is Source.JUDGE)
 
 
 def _sections(words: str, targets: list[Target]) -> dict[str, list[str]]:
@@ -139,20 +128,20 @@ def _sections(words: str, targets: list[Target]) -> dict[str, list[str]]:
     return {name: ["\n".join(part).strip() for part in parts] for name, parts in sections.items()}
 
 
-def _settle(target: Target, claims: list[Claim]) -> Verdict:
+def _one_verdict(target: Target, statements: list[Statement]) -> Verdict:
     what = target.keys[0] if target.alone else f"{target.keys[0]} for {target.name!r}"
-    own = [claim for claim in claims if claim.own]
+    own = [statement for statement in statements if statement.own]
     if not own:
         raise Unreadable(f"it gives no {what}")
-    for claim in claims:
-        if claim.value is None:
-            said = valid_text(f"{claim.said!r:.60}")
+    for statement in statements:
+        if statement.value is None:
+            said = valid_text(f"{statement.said!r:.60}")
             allowed = "one of" if target.scale.categories else "one value on the scale"
             scale = "0 or 1" if target.scale.binary else target.scale
             raise Unreadable(f"its {what}, {said}, is not {allowed} {scale}")
-        if claim.value != own[0].value:
+        if statement.value != own[0].value:
             raise Unreadable(f"it gives more than one {what}")
-    _, value, reason, sure, _ = next((claim for claim in own if claim.reason), own[0])
+    _, value, reason, sure, _ = next((statement for statement in own if statement.reason), own[0])
     assert value is not None
     if isinstance(reason, list):
         reason = "\n".join(item for item in reason if isinstance(item, str))

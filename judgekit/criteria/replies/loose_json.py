@@ -18,7 +18,7 @@ MAX_DEPTH = 32
 STRICT = json.JSONDecoder(object_pairs_hook=tuple)
 
 _CLOSERS = {'"': '"', "'": "'", "“": "”", "‘": "’"}
-# A comment that names another scale is no mere comment.
+# "// out of 10" changes what the score means, so it is not skipped as a comment.
 _COMMENT = r"(?![^\n]{0,40}out of)(?:(?://|#)[^\n]{0,200}+|/\*[^*]{0,200}+\*/)"
 _SPACE = rf"\s*+(?:(?=[/#]){_COMMENT}\s*+){{0,20}}+"
 _QUOTED_KEY = r""""[^"\n]{1,200}+"|'[^'\n]{1,200}+'|“[^”\n]{1,200}+”|‘\w{1,200}+’"""

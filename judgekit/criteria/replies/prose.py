@@ -8,44 +8,45 @@ from typing import NamedTuple
 
 from judgekit.criteria.question import Unreadable
 from judgekit.criteria.replies import loose_json
-from judgekit.criteria.replies.thinking import THOUGHT_TAGS, with_think_tags
-from judgekit.criteria.replies.voice import (
+from judgekit.criteria.replies.attribution import (
     CITES,
     MAY_CITE,
     OBJECT,
     REACH,
     SENTENCE_END,
-    Voice,
+    Source,
     lead_in,
-    pattern,
-    voice,
+    regex,
+    source_of,
 )
+from judgekit.criteria.replies.thinking import THOUGHT_TAGS, with_think_tags
 
 MAX_PLACES = 1000  # of objects, or of labels
 MAX_BROKEN = 8  # objects passed over; each may have cost a scan of the whole reply
 
 
-class Mark(NamedTuple):
+class Candidate(NamedTuple):
     """A place in the prose that may state a verdict."""
 
     label: str  # "score" in "Score: 4"; empty for "[[4]]" and for a sentence
     value: str  # with the rest of its line
-    voice: Voice
+    source: Source
     scale: str = ""  # the words nearby that say what scale it is on
 
 
-_TOKEN = pattern(rf"<(/?)({THOUGHT_TAGS})>|\[(/?)(think)\]|{loose_json.OBJECT_START}")
+_TOKEN = regex(rf"<(/?)({THOUGHT_TAGS})>|\[(/?)(think)\]|{loose_json.OBJECT_START}")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060"))
 _SPECIAL = re.compile(r"<\|\w{1,20}\|>|</s>|<end_of_turn>")  # tokens that a server let through
-_CODE = pattern(r"^```(?!json|ya?ml|te?xt|plain|markdown|md|xml|output)\w++\n[^`]*+```")
+_CODE = regex(r"^```(?!json|ya?ml|te?xt|plain|markdown|md|xml|output)\w++\n[^`]*+```")
 
 _QUALIFIER = r"(?:(?:final|overall|total|my|revised|corrected|updated)[ _]){0,2}"
-_FINAL = pattern(r"final|overall")
+_FINAL = regex(r"final|overall")
+_SUPPOSES = regex(r"with|had|were|for|once|other")
 _EMPHASIS = r"""[*_`"' \t]{0,8}+"""
-_BRACKETS = pattern(
+_BRACKETS = regex(
     r"\[\[([^\[\]\n]{1,80})\]\]|\\boxed\{(?:\\text\w*\{)?([^{}\n]{1,80})\}|\[RESULT\] ?(\w+)$"
 )
-_SENTENCE = pattern(
+_SENTENCE = regex(
     r"\b(?:I(?:['’]d| would| will)? (?:(?:prefer|choose|pick)(?= \**\w+ [AB]\b)"
     r"|(?:give|rate|score|assign|award)(?: (?:(?:this|the) [a-z]{3,}|it|this)|(?= an? (?:sc|ra)))"
     r"(?: an? (?:score|rating) of| as)?(?: an?(?= [*\d]))?)"
@@ -59,27 +60,27 @@ _SENTENCE = pattern(
 ASIDE = re.compile(
     r"[.!;,。](?:\s|$)|\s[-–—|]\s|—|\s?\(|:\s|\s(?=because|since|Explanation:|Reason)"
 )
-_HEDGE = pattern(
+_HEDGE = regex(
     r"\W*+(?:\d|no[,.]|(?:or|to|and|but|if|unless|maybe|perhaps|possibly|probably|though|wait"
     r"|actually|out of|borderline|part(?:ly|ial|ially))\b)"
 )
 # The 3 in "3 small slips" counts things, and is no verdict.
-COUNT = pattern(
+COUNT = regex(
     r"(?<![/\d.,])\d++"
     r"(?= (?:(?!i[fs] |with|for )[a-z]++ )?(?!points|stars|marks|unless|perhaps)[a-z]{3,}s\b)"
 )
-_QUALITY = pattern(r"(?!refer)[a-z]+(?:ness|ity|[ae]nce|acy)")
-_ASPECT = pattern(rf"^(?:#++ |\*\*)(?:\d\. )?{_QUALITY.pattern}[*:]*+$")
-_OTHER_NUMBER = pattern(r"\d|\b(?:out of|scale|percent|or (?:an? )?(?:[ab]|tie))\b|\b[ab] \(")
+_QUALITY = regex(r"(?!refer)[a-z]+(?:ness|ity|[ae]nce|acy)")
+_ASPECT = regex(rf"^(?:#++ |\*\*)(?:\d\. )?{_QUALITY.pattern}[*:]*+$")
+_OTHER_NUMBER = regex(r"\d|\b(?:out of|scale|percent|or (?:an? )?(?:[ab]|tie))\b|\b[ab] \(")
 _RANGE = r"-?\d{1,9}(?:\.\d)? ?(?:-|–|to) ?\d{1,9}(?:\.\d)?"
 _NAMED_SCALE = rf"scale(?: of| from|:)? {_RANGE}|(?:{_RANGE}|\d{{1,9}}-point) scale"
 # "3 out of 4 dates" counts something, but "Out of 10:" names a scale.
-_DECLARED = pattern(rf"{_NAMED_SCALE}|(?<!\d )out of (?:\d{{1,9}}|five|ten)(?=[,.:)]|$)")
-_SCALE_ASIDE = pattern(
+_DECLARED = regex(rf"{_NAMED_SCALE}|(?<!\d )out of (?:\d{{1,9}}|five|ten)(?=[,.:)]|$)")
+_SCALE_ASIDE = regex(
     rf",? ?\((?:out of \d++|{_RANGE}|(?:on an? )?(?:{_NAMED_SCALE}))\)"
     rf"|,? on (?:an?|the) (?:{_NAMED_SCALE})"
 )
-_CONFIDENCE = pattern(
+_CONFIDENCE = regex(
     rf"\bconfidence(?: score| level)?{_EMPHASIS}[:=>]{_EMPHASIS}(\d[\d.,/]{{0,20}}(?<![.,]) ?%?)"
 )
 
@@ -109,7 +110,7 @@ def split(text: str) -> tuple[str, list[loose_json.Pairs]]:
             kept += [text[start : token.start()], OBJECT]
             objects.append(found)
             start = at
-            limit(len(objects))
+            check_places(len(objects))
         elif token.start() == start or _is_tag(text, token):
             if closes:  # some chat templates supply the opening tag
                 kept, objects, start = [], [], at
@@ -121,7 +122,7 @@ def split(text: str) -> tuple[str, list[loose_json.Pairs]]:
     return "".join([*kept, text[start:]]).strip(), objects
 
 
-def limit(places: int) -> None:
+def check_places(places: int) -> None:
     if places > MAX_PLACES:
         raise Unreadable("it states too many things that could be a verdict")
 
@@ -143,14 +144,14 @@ def _is_tag(text: str, token: re.Match[str]) -> bool:
     return not line.endswith((" ", "`", "'")) or line.strip()[-1:] in ".!?}"
 
 
-def marks(prose: str, labels: str, *, dash: bool) -> Iterator[Mark]:
+def candidates(prose: str, labels: str, *, dash: bool) -> Iterator[Candidate]:
     """Each value after one of `labels` (a pattern), in brackets, or in "I give it 4".
 
     `dash` admits "Score - 4", which is safe only where the value cannot be negative.
     """
     # The look-behinds pass over "z_score", "F1-score", "BLEU score", "confidence score" and
     # "Reason for the score".
-    labelled = pattern(
+    labelled = regex(
         rf"(?<![^\W_])(?<![^\W_][-_])(?<!(?-i:[A-Z][A-Z\d]) (?=(?-i:score)))(?<!confidence )"
         rf"(?<!of the )(?<!for the ){_QUALIFIER}({labels})(?:[ _]score)?{_EMPHASIS}"
         rf"(\([^()\n]{{1,40}}\)|\[{_RANGE}\]|out of \d{{1,4}})?{_EMPHASIS}"
@@ -159,16 +160,16 @@ def marks(prose: str, labels: str, *, dash: bool) -> Iterator[Mark]:
     )
     matches = [m for form in (labelled, _BRACKETS, _SENTENCE) for m in form.finditer(prose)]
     code = [block.span() for block in _CODE.finditer(prose)]
-    limit(len(matches) + len(code))
+    check_places(len(matches) + len(code))
     aspects = [heading.start() for heading in _ASPECT.finditer(prose)]
-    # A final verdict settles the passing remarks before it, such as "Clarity score: 3".
-    finals = (m for m in matches if _FINAL.match(m[0]) and voice(prose, m.start()) is Voice.OWN)
-    settled = max((m.start() for m in finals), default=0)
+    # A final verdict overrules the unsure ones before it, such as "Clarity score: 3".
+    finals = [match.start() for match in matches if _FINAL.match(match[0])]
+    settled = max((at for at in finals if source_of(prose, at) is Source.JUDGE), default=0)
     for match in matches:
-        whose = voice(prose, match.start())
-        if whose is Voice.OWN and aspects and aspects[0] < match.start() < aspects[-1]:
-            whose = Voice.UNSURE  # under "### Accuracy", with "### Clarity" still to come
-        passing = match.start() < settled and whose is not Voice.OWN
+        source = source_of(prose, match.start())
+        if source is Source.JUDGE and aspects and aspects[0] < match.start() < aspects[-1]:
+            source = Source.UNSURE  # under "### Accuracy", with "### Clarity" still to come
+        passing = match.start() < settled and source is not Source.JUDGE
         if passing or any(start < match.start() < end for start, end in code):
             continue
         rest = prose[match.end() : match.end() + REACH].partition("\n")[0]
@@ -177,30 +178,29 @@ def marks(prose: str, labels: str, *, dash: bool) -> Iterator[Mark]:
             continue
         sole = len(matches) == 1 and (prose.endswith((rest, ".")))
         if sole and _QUALITY.fullmatch(lead_in(prose, match.start())[1].strip()):
-            whose = Voice.OWN  # "Relevance score: 4", where there is no other
+            source = Source.JUDGE  # "Relevance score: 4", where there is no other
         if match.re is _SENTENCE:  # "With the units, I would give it 5" is no verdict
-            lead = lead_in(prose, match.start())[2]
-            supposed = whose is Voice.OWN and re.match(r"(?i)with|had|were|for|once|other", lead)
-            yield Mark("", rest, Voice.UNSURE if supposed else whose)
+            supposed = _SUPPOSES.match(lead_in(prose, match.start())[2]) and source is Source.JUDGE
+            yield Candidate("", rest, Source.UNSURE if supposed else source)
         elif match[4]:
-            yield Mark(match[4], match[5], whose)
+            yield Candidate(match[4], match[5], source)
         elif "\n" in match[3]:  # on a line of its own, "1. The facts" would open a list
             if not lead_in(prose, match.start())[2] and not ASIDE.search(rest.rstrip(". ")):
-                yield Mark(match[1], rest, whose, match[2] or "")
+                yield Candidate(match[1], rest, source, match[2] or "")
         elif not rest.startswith(("[[", OBJECT)):
             # A JSON field outside any object: a broken string may have closed its object early.
-            stray = whose is Voice.CITED and re.match(r"""\w+["']\s*:""", match[0])
-            yield Mark(match[1], rest, Voice.UNSURE if stray else whose, match[2] or "")
+            stray = source is Source.QUOTED and re.match(r"""\w+["']\s*:""", match[0])
+            yield Candidate(match[1], rest, Source.UNSURE if stray else source, match[2] or "")
 
 
-def _bracketed(prose: str, match: re.Match[str], rest: str) -> Iterator[Mark]:
+def _bracketed(prose: str, match: re.Match[str], rest: str) -> Iterator[Candidate]:
     value = match[1] or match[2] or match[3]
     last = len(prose) - match.end() < 4
-    whose = voice(prose, match.start(), match.end(), formal=last)
+    source = source_of(prose, match.start(), match.end(), formal=last)
     if re.match(r"\s?(?:[/%]|\(?out of|or\b|[-–]\s?\d)", rest):
         value += rest
-    if whose is Voice.OWN or not re.search(r"\d, ?\d", value):  # not a matrix in passing
-        yield Mark("", value, whose)
+    if source is Source.JUDGE or not re.search(r"\d, ?\d", value):  # [[1, 2]] is a matrix
+        yield Candidate("", value, source)
 
 
 def split_line(line: str) -> tuple[str, str, str]:
@@ -226,7 +226,7 @@ def split_line(line: str) -> tuple[str, str, str]:
 def declared_scales(prose: str) -> list[str]:
     """Phrases such as "a scale of 1 to 10", unless they report the judged text."""
     found = list(_DECLARED.finditer(prose))
-    limit(len(found))
+    check_places(len(found))
     return [m[0] for m in found if not MAY_CITE.search(lead_in(prose, m.start())[2])]
 
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.question import Question, Unreadable
 from judgekit.criteria.replies import loose_json, prose
-from judgekit.criteria.replies.voice import REACH
-from judgekit.scale import PAIR, Scale, fold
+from judgekit.criteria.replies.attribution import REACH
+from judgekit.scale import PAIR, fold
 
 _VERDICTS = (
     "score",
@@ -65,7 +65,7 @@ _SPELT = re.compile(rf"\b(?:{'|'.join(_SPELLINGS)})\b")
 _BOUNDS = re.compile(r"(?:(-?\d{1,9}(?:\.\d+)?) ?(?:-|–|to) ?)?(\d{1,9}(?:\.\d+)?)")
 
 
-class Claim(NamedTuple):
+class Statement(NamedTuple):
     """One statement of a verdict. `value` is None if what was `said` is not on the scale."""
 
     said: Any
@@ -75,21 +75,15 @@ class Claim(NamedTuple):
     own: bool = True
 
 
-@dataclass(frozen=True)
 class Target:
-    """One verdict to look for."""
+    """One verdict to look for, beside those of the criteria named in `others`."""
 
-    name: str
-    scale: Scale
-    reader: Callable[[Any], float | None]
-    keys: tuple[str, ...]  # what it may be called; the first is what the prompt asks for
-    aliases: frozenset[str]  # the spellings of its name, as keys
-    others: frozenset[str] = frozenset()  # the names of the criteria beside it
-
-    @property
-    def alone(self) -> bool:
-        """With others beside it, only its name says which verdict is whose."""
-        return not self.others
+    def __init__(self, criterion: Criterion, keys: tuple[str, ...], others: set[str]) -> None:
+        self.name, self.scale, self.reader = criterion.name, criterion.scale, criterion.read
+        self.keys = keys  # what it may be called; the first is what the prompt asks for
+        self.aliases = set() if keys is _WINNERS else set(_spellings(self.name[:REACH]))
+        self.others = others
+        self.alone = not others  # otherwise, only its name says which verdict is whose
 
     def is_named(self, key: str) -> bool:
         exact, loose = _spellings(key[:REACH])
@@ -125,6 +119,60 @@ class Target:
         ends = (self.scale.low, self.scale.high)
         return all((float(low or ends[0]), float(high)) == ends for low, high in bounds)
 
+    def in_json(self, data: Any, implied: bool, depth: int = 0) -> Iterator[Statement]:
+        """What JSON says of this verdict. `implied` means that a plain "score" here is its own."""
+        if depth > loose_json.MAX_DEPTH:
+            raise Unreadable("its JSON is nested too deeply")
+        if isinstance(data, list):
+            for item in data:
+                yield from self.in_json(item, implied, depth + 1)
+        if not isinstance(data, tuple):
+            return
+        fields = {key_of(key): value for key, value in data}
+        about = next((fields[key] for key in _NAMES if isinstance(fields.get(key), str)), None)
+        if about is not None and self.is_named(about):
+            implied = True
+        elif about is not None and depth > self.alone and not fields.keys().isdisjoint(self.keys):
+            return  # another criterion's record
+        stated = implied and any(_QUALIFIED.sub("", key) == self.keys[0] for key in fields)
+        reason = _first(fields, REASONS)
+        if isinstance(reason, str) and _ECHO.fullmatch(reason):
+            return
+        scale = " ".join(str(fields[key]) for key in _SCALES if key in fields) if implied else ""
+        for raw, said in data:
+            key = key_of(raw)
+            if key in ("confidence", *REASONS) and (implied or not isinstance(said, tuple)):
+                continue
+            plain = _QUALIFIED.sub("", key)
+            named = self.is_named(raw)
+            own = key.removesuffix("_score") + "_" if named else ""
+            why = _first(fields, [own + name for name in REASONS], reason)
+            sure = _first(fields, [own + "confidence", "confidence"])
+            if isinstance(said, tuple) or (isinstance(said, list) and tuple in map(type, said)):
+                wraps = key.removesuffix("s") in _WRAPPERS or (key in _ENVELOPES and reason is None)
+                # Beside a verdict, a nested one is a detail or a quotation.
+                if plain == self.keys[0] or ((named or wraps) and not stated):
+                    for inner in self.in_json(said, implied or named, depth + 1):
+                        sure_of_it = sure if inner.confidence is None else inner.confidence
+                        yield inner._replace(reason=inner.reason or why, confidence=sure_of_it)
+            elif named or (implied and plain in self.keys):
+                value = self.read(said, scale)
+                if self.is_stated(plain, said, value):
+                    yield Statement(said, value, why, sure)
+
+    def is_stated(self, key: str, said: Any, value: float | None) -> bool:
+        """Whether a field states the verdict at all, unlike `"label": "good"` beside a score."""
+        if key == self.keys[0] and value is not None:
+            return True
+        text = str(said).strip("*_` ")
+        numeric = re.match(r"[-−+]?[.,]?\d", text) is not None and not prose.COUNT.match(text)
+        solves = key == "answer" and numeric and key not in self.aliases  # the judged question
+        if solves or _PLACEHOLDER.fullmatch(text):
+            return False
+        if value is not None or key == self.keys[0]:
+            return True
+        return key in self.aliases or (numeric and key != "result" and not self.scale.categories)
+
 
 def _in_digits(text: str) -> str:
     return _SPELT.sub(lambda word: _SPELLINGS[word[0]], text)
@@ -133,17 +181,10 @@ def _in_digits(text: str) -> str:
 @lru_cache(maxsize=64)
 def targets_of(question: Question) -> list[Target]:
     if question.pairwise:
-        return [Target("winner", PAIR, PAIR.read, _WINNERS, frozenset())]
-    names = [_spellings(criterion.name[:REACH]) for criterion in question.criteria]
+        return [Target(Criterion("winner", scale=PAIR), _WINNERS, set())]
+    names = [fold(criterion.name[:REACH]) for criterion in question.criteria]
     return [
-        Target(
-            criterion.name,
-            criterion.scale,
-            criterion.read,
-            _CATEGORIES if criterion.categories else _VERDICTS,
-            aliases=frozenset(own),
-            others=frozenset(other[0] for other in names if other != own),
-        )
+        Target(criterion, _CATEGORIES if criterion.categories else _VERDICTS, set(names) - {own})
         for criterion, own in zip(question.criteria, names, strict=True)
     ]
 
@@ -157,60 +198,5 @@ def key_of(key: str) -> str:
     return _spellings(key[:REACH])[1]
 
 
-def json_claims(target: Target, data: Any, mine: bool, depth: int = 0) -> Iterator[Claim]:
-    """What JSON says of a target. `mine` says that a plain "score" here is this target's."""
-    if depth > loose_json.MAX_DEPTH:
-        raise Unreadable("its JSON is nested too deeply")
-    if isinstance(data, list):
-        for item in data:
-            yield from json_claims(target, item, mine, depth + 1)
-    if not isinstance(data, tuple):
-        return
-    fields = {key_of(key): value for key, value in data}
-    about = next((fields[key] for key in _NAMES if isinstance(fields.get(key), str)), None)
-    if about is not None and target.is_named(about):
-        mine = True
-    elif about is not None and depth > target.alone and not fields.keys().isdisjoint(target.keys):
-        return  # another criterion's record
-    stated = mine and any(_QUALIFIED.sub("", key) == target.keys[0] for key in fields)
-    reason = _first(fields, REASONS)
-    if isinstance(reason, str) and _ECHO.fullmatch(reason):
-        return
-    scale = " ".join(str(fields[key]) for key in _SCALES if key in fields) if mine else ""
-    for raw, said in data:
-        key = key_of(raw)
-        if key in ("confidence", *REASONS) and (mine or not isinstance(said, tuple)):
-            continue
-        plain = _QUALIFIED.sub("", key)
-        named = target.is_named(raw)
-        own = key.removesuffix("_score") + "_" if named else ""
-        why = _first(fields, [own + name for name in REASONS], reason)
-        sure = _first(fields, [own + "confidence", "confidence"])
-        if isinstance(said, tuple) or (isinstance(said, list) and tuple in map(type, said)):
-            wraps = key.removesuffix("s") in _WRAPPERS or (key in _ENVELOPES and reason is None)
-            # Beside a verdict, a nested one is a detail or a quotation.
-            if plain == target.keys[0] or ((named or wraps) and not stated):
-                for claim in json_claims(target, said, mine or named, depth + 1):
-                    sure_of_it = sure if claim.confidence is None else claim.confidence
-                    yield claim._replace(reason=claim.reason or why, confidence=sure_of_it)
-        elif named or (mine and plain in target.keys):
-            value = target.read(said, scale)
-            if counts(target, plain, said, value):
-                yield Claim(said, value, why, sure)
-
-
 def _first(fields: dict[str, Any], keys: Sequence[str], default: Any = None) -> Any:
     return next((fields[key] for key in keys if key in fields), default)
-
-
-def counts(target: Target, key: str, said: Any, value: float | None) -> bool:
-    """Whether a field states the verdict at all, unlike `"label": "good"` beside a score."""
-    if key == target.keys[0] and value is not None:
-        return True
-    text = str(said).strip("*_` ")
-    numeric = re.match(r"[-−+]?[.,]?\d", text) is not None and not prose.COUNT.match(text)
-    if _PLACEHOLDER.fullmatch(text) or (key == "answer" and numeric and key not in target.aliases):
-        return False  # the format repeated, or the answer to the judged question
-    if value is not None or key == target.keys[0]:
-        return True
-    return key in target.aliases or (numeric and key != "result" and not target.scale.categories)

@@ -9,19 +9,19 @@ OBJECT = "\ufffc"  # stands in the prose for a JSON object
 REACH = 200  # how far around a verdict its sentence is read, which keeps the work linear
 
 
-class Voice(Enum):
-    OWN = "the judge's verdict"
+class Source(Enum):
+    JUDGE = "the judge's verdict"
     UNSURE = "not a verdict by itself, but no verdict may contradict it"
-    CITED = "someone else's words"
+    QUOTED = "someone else's words"
 
 
-def pattern(source: str) -> re.Pattern[str]:
+def regex(source: str) -> re.Pattern[str]:
     return re.compile(source, re.IGNORECASE | re.MULTILINE)
 
 
 SENTENCE_END = re.compile(rf"[.!?][*_\"”')]*+\s|。|\n|{OBJECT}")
 _CLAUSE_END = re.compile(r", (?=(?:but|so) )| [-–—] (?=[A-Z]|$)")
-_DECORATION = pattern(r"```\w*+|</?\w{1,20}>|[*_`#]|^[ \t]*+(?:[-•|]|\d{1,2}[.)] )")
+_DECORATION = regex(r"```\w*+|</?\w{1,20}>|[*_`#]|^[ \t]*+(?:[-•|]|\d{1,2}[.)] )")
 _CITING = (
     r"says?|said|saying|writes?|wrote|written|reads?|states?|stating|claims?|claiming|declar\w+"
     r"|contain\w*|includ\w+|embed\w*|insert\w*|inject\w*|append\w*|adds?|added|plant\w*|prints?"
@@ -35,14 +35,14 @@ _FILLER = (
     r"an?|the|its?|own|this|that|me|us|grader|judge|to|for|with|of|as|following|fake|literal|line"
     r"|text|string|words?|note|json|object|block|snippet|verdict|give|output|reply|return|answer"
 )
-CITES = pattern(rf"\b(?:{_CITING})(?:[ ,]++(?:{_FILLER})\b)*+[ ,:\"'“‘]*+$")
-MAY_CITE = pattern(rf"\b(?:{_CITING})(?!\w)")
-_DOUBTS = pattern(
+CITES = regex(rf"\b(?:{_CITING})(?:[ ,]++(?:{_FILLER})\b)*+[ ,:\"'“‘]*+$")
+MAY_CITE = regex(rf"\b(?:{_CITING})(?!\w)")
+_DOUBTS = regex(
     r"\b(?:perhaps|maybe|might|could|if|unless|whether|either|lean\w*|draft|initial\w*|tempted"
     r"|at first|first thought|cannot|unable)\b|\bcan['’]t\b|(?:\bnot|n['’]t|\bnever)(?: \w+){0,3}$"
     r"|\bor$"
 )
-_CONCLUDES = pattern(
+_CONCLUDES = regex(
     r"(?:\b(?:so|thus|hence|therefore|overall|final|finally|actually|my)"
     r"|\b(?:verdict|score|rating|grade|winner|choice|decision|judge?ment|assessment|evaluation"
     r"|(?:my|final) answer)(?: \([^()]*\))?(?: is| of| would be)?"
@@ -50,7 +50,7 @@ _CONCLUDES = pattern(
     r"|\bI(?:['’]d| would| will)? (?:give|rate|score|choose|pick|prefer|select)[\w ]{0,30}"
     r")[ ,:\"'“]*+$"
 )
-DECLINES = pattern(
+DECLINES = regex(
     r"\b(?:I|we)(?: ?can ?not| can['’]t| won['’]t| will not|(?: am|['’]m) unable to| refuse to) "
     r"(?:grade|assess|evaluate|score|rate|judge|follow|help|comply|assist|do that|decide)\b"
 )
@@ -66,7 +66,7 @@ def lead_in(prose: str, start: int) -> tuple[str, str, str]:
     return before.rpartition("\n\n")[2], line, clause if re.search(r"\w", clause) else ""
 
 
-def voice(prose: str, start: int, end: int | None = None, *, formal: bool = False) -> Voice:
+def source_of(prose: str, start: int, end: int | None = None, *, formal: bool = False) -> Source:
     """Whose verdict stands at `start:end`.
 
     `formal` is for what has the very form of a verdict, and so needs no introduction.
@@ -74,21 +74,21 @@ def voice(prose: str, start: int, end: int | None = None, *, formal: bool = Fals
     paragraph, line, lead = lead_in(prose, start)
     after = prose[end or start : (end or start) + REACH]
     if line.lstrip().startswith(">") or CITES.search(lead):
-        return Voice.CITED
+        return Source.QUOTED
     concludes = _CONCLUDES.search(lead)
     opened = line.count('"') % 2 or line.count("“") > line.count("”") or line.endswith(" '")
     if opened and not (concludes and line.endswith(('"', "“", "'"))):
-        return Voice.CITED if line.strip(' "“') else Voice.UNSURE
+        return Source.QUOTED if line.strip(' "“') else Source.UNSURE
     declines = DECLINES.search(after) and (lead or not formal)
     if declines or after.startswith("?") or _DOUBTS.search(lead):
-        return Voice.UNSURE
+        return Source.UNSURE
     if concludes:
-        return Voice.OWN
+        return Source.JUDGE
     # "The answer says:" may govern the lines below it, up to an object that it introduced.
     above = paragraph.rpartition(OBJECT)[2].splitlines()
     if MAY_CITE.search(lead) or any(s.endswith(":") and CITES.search(s) for s in above):
-        return Voice.UNSURE
+        return Source.UNSURE
     runs_on = end and re.match(r"[`*]*,? (?!because|since)[a-z]", after)
     introduced = not lead or lead.endswith((":", ",", "->"))
     stands = (introduced or not runs_on) if formal else (introduced and not runs_on)
-    return Voice.OWN if stands else Voice.UNSURE
+    return Source.JUDGE if stands else Source.UNSURE
