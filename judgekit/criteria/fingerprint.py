@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import re
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
@@ -15,18 +15,19 @@ import numpy as np
 import pandas as pd
 
 
-def fingerprint(value: Any) -> str:
+def fingerprint(value: Any, parts: Callable[[Any], list[Any]] | None = None) -> str:
     """Follows code, defaults, closures and the globals used; not file names or line numbers.
 
-    An installed library's functions and classes count by name alone.
+    An installed library's functions and classes count by name alone. `parts` gives what a value is
+    made of, in place of `parts_of`.
     """
     digest = hashlib.sha256()
-    for piece in _pieces(value, {}):
+    for piece in _pieces(value, {}, parts or parts_of):
         digest.update(piece.encode(errors="surrogatepass") + b"\0")
     return digest.hexdigest()[:12]
 
 
-def _pieces(value: Any, seen: dict[int, Any]) -> Iterator[str]:
+def _pieces(value: Any, seen: dict[int, Any], parts: Callable[[Any], list[Any]]) -> Iterator[str]:
     if isinstance(value, str | bytes | int | float | None):
         yield repr(value)
     elif not isinstance(value, tuple | frozenset) and id(value) in seen:
@@ -34,12 +35,12 @@ def _pieces(value: Any, seen: dict[int, Any]) -> Iterator[str]:
     else:
         seen[id(value)] = value  # held, so that a temporary's id is not reused
         yield f"{type(value).__name__}("
-        for part in _parts(value):
-            yield from _pieces(part, seen)
+        for part in parts(value):
+            yield from _pieces(part, seen, parts)
         yield ")"
 
 
-def _parts(value: Any) -> list[Any]:
+def parts_of(value: Any) -> list[Any]:
     match value:
         case list() | tuple():
             return list(value)
@@ -63,7 +64,7 @@ def _parts(value: Any) -> list[Any]:
             return [value.co_code, value.co_consts, value.co_names]
         case ModuleType():
             return [value.__name__]
-        case FunctionType() if _is_own(value.__globals__.get("__name__")):
+        case FunctionType() if is_own(value.__globals__.get("__name__")):
             scope = value.__globals__
             used = [scope[name] for name in _names(value.__code__) if name in scope]
             # A cell is empty until its variable is assigned.
@@ -72,12 +73,12 @@ def _parts(value: Any) -> list[Any]:
                 with suppress(ValueError):
                     held.append(cell.cell_contents)
             return [value.__code__, value.__defaults__, value.__kwdefaults__, held, used]
-        case type() if _is_own(value.__module__):
+        case type() if is_own(value.__module__):
             members = vars(value).items()
             return [value.__bases__, *(m for name, m in members if callable(m) or name[:2] != "__")]
         case _ if hasattr(value, "__wrapped__"):
             return [value.__wrapped__]
-        case _ if _is_own(type(value).__module__) and hasattr(value, "__dict__"):
+        case _ if is_own(type(value).__module__) and hasattr(value, "__dict__"):
             return [type(value), vars(value)]
     return [re.sub(r" at 0x\w+", "", repr(value))]
 
@@ -89,7 +90,7 @@ def _names(code: CodeType) -> Iterator[str]:
             yield from _names(constant)
 
 
-def _is_own(module: str | None) -> bool:
+def is_own(module: str | None) -> bool:
     if (module or "").partition(".")[0] in {*sys.stdlib_module_names, "judgekit"}:
         return False
     return "-packages" not in (getattr(sys.modules.get(module or ""), "__file__", None) or "")

@@ -42,6 +42,7 @@ class Prompt(NamedTuple):
     system: str  # the same for every row
     turns: tuple[str, ...]  # the row; for a chat, the user's and the judge's turns alternate
     schema: str = ""  # the reply's JSON schema
+    limit: int | None = None  # tokens for the reply, in place of the judge's; no part of the key
 
     @property
     def text(self) -> str:

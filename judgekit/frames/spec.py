@@ -53,12 +53,14 @@ class Spec:
     samples: int = 1
     cascade: bool = False
     shown: tuple[str, ...] = ()  # the `example_id` of each graded example in the prompt
-    options: str | None = None  # a hash of the model's options, such as its reasoning effort
+    options: str | None = None  # a hash of the model's options that can change a verdict
+    all_options: str | None = None  # with token limits and the like, as 0.1.0 wrote `options`
+    endpoint: str | None = None  # a hash of the server's address, or of an unnamed function
 
     @property
     def identity(self) -> tuple[Hashable, ...]:
         """Verdicts may be pooled or compared only where this is the same."""
-        return self.model, self.options, self.version, self.scale
+        return self.model, self.all_options or self.options, self.version, self.scale
 
     def columns(self) -> list[str]:
         """Every column that judging wrote, in order."""

@@ -1,18 +1,19 @@
-"""Anthropic's Messages API."""
+"""Anthropic's Messages API, with its batches."""
 
 from __future__ import annotations
 
 import json
-import re
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 from judgekit.criteria.question import Prompt
-from judgekit.judges.base import Reply
-from judgekit.judges.batch_apis import AnthropicBatches
+from judgekit.judges.base import BatchApi, Failure, Reply, Submitted
 from judgekit.judges.chat import ChatJudge, text_reply
-from judgekit.judges.hosted import MAX_TOKENS, HostedJudge, messages
+from judgekit.judges.hosted import MAX_TOKENS, HostedJudge, json_lines, messages
 from judgekit.judges.prices import Tokens
 
+_STATUS = {"invalid_request_error": 400, "request_too_large": 413}
 _STOPS = {
     "refusal": Reply("The judge refused.", "refused"),
     "max_tokens": Reply("The reply was cut off. Raise max_tokens in jk.Model(...).", "truncated"),
@@ -22,16 +23,11 @@ _STOPS = {
 
 
 class AnthropicJudge(ChatJudge, HostedJudge):
-    provider = "anthropic"
-    client_class = "AsyncAnthropic"
-    default_url = "https://api.anthropic.com"
     path = "/v1/messages"
-    batches = AnthropicBatches
-    own_models = re.compile("claude-")
-    rate_headers = (
-        "anthropic-ratelimit-{kind}-{what}",
-        ("requests", "input-tokens", "output-tokens"),
-    )
+
+    def __init__(self, *settings: Any) -> None:
+        super().__init__(*settings)
+        self.batch_api = AnthropicBatches(self)
 
     def request(self, prompt: Prompt) -> dict[str, Any]:
         shared = {"type": "text", "text": prompt.system, "cache_control": {"type": "ephemeral"}}
@@ -56,3 +52,45 @@ class AnthropicJudge(ChatJudge, HostedJudge):
         # Anthropic's count leaves the cached tokens out.
         total = int(usage["input_tokens"]) + read + written
         return Tokens(total, int(usage["output_tokens"]), read, written)
+
+
+@dataclass
+class AnthropicBatches(BatchApi):
+    judge: HostedJudge
+    max_requests = 100_000
+    path = "/v1/messages/batches"
+
+    def line(self, custom_id: str, prompt: Prompt) -> bytes:
+        return json.dumps({"custom_id": custom_id, "params": self.judge.body(prompt)}).encode()
+
+    async def create(self, lines: list[bytes], token: str) -> str:
+        content = b'{"requests":[%b]}' % b",".join(lines)
+        response = await self.judge.connection.request("post", self.path, content=content)
+        return response.json()["id"]
+
+    async def recent(self) -> list[Submitted]:
+        response = await self.judge.connection.request("get", self.path, {"limit": 100})
+        return [
+            Submitted(
+                batch["id"],
+                datetime.fromisoformat(batch["created_at"]).timestamp(),
+                sum(batch["request_counts"].values()),
+            )
+            for batch in response.json()["data"]
+        ]
+
+    async def results(self, batch: str) -> dict[str, Reply | Failure] | None:
+        request = self.judge.connection.request
+        if (await request("get", f"{self.path}/{batch}")).json()["processing_status"] != "ended":
+            return None
+        lines = json_lines((await request("get", f"{self.path}/{batch}/results")).content)
+        return {line["custom_id"]: self._read(line["result"]) for line in lines}
+
+    def _read(self, result: dict[str, Any]) -> Reply | Failure:
+        if result["type"] == "succeeded":
+            return self.judge.batch_reply(200, result.get("message"))
+        if result["type"] == "errored":
+            error = result.get("error") or {}
+            status = _STATUS.get(error.get("error", error).get("type"), 500)
+            return self.judge.batch_reply(status, error)
+        return Failure("error", f"Its batch ended before this request: {result['type']}.")

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
-from typing import TYPE_CHECKING, NamedTuple
+from enum import StrEnum
+from typing import NamedTuple
 
 from judgekit.criteria.question import Case, Prompt, Question, Verdict
 
-if TYPE_CHECKING:
-    from judgekit.judges.batch_apis import BatchApi
-
 MAX_IN_FLIGHT = 256  # for one judge, unless `concurrency` is lower
+LOW_HEADROOM = 0.05  # the share of a rate limit below which it counts as spent
 
 
 class Reply(NamedTuple):
@@ -22,23 +21,64 @@ class Reply(NamedTuple):
     cost: float | None = None  # USD; None if the price is unknown
     charge: float = 0  # what counts against `max_cost`, also where the price is unknown
     headroom: float = 1  # the share of the provider's rate limit that is left
+    output_tokens: int = 0  # with any thinking; 0 if unknown
 
 
 class Failure(Exception):
     """This row gets no verdict, and asking again would not help. It is not stored."""
+
+    charge: float = 0  # what the attempt counts against `max_cost`
 
     def __init__(self, status: str, cause: str) -> None:
         super().__init__(cause)
         self.status = status
 
 
+class Fault(StrEnum):
+    SERVER = "server"
+    THROTTLED = "throttled"  # a 429 or a 529
+    EXHAUSTED = "exhausted"  # a 429 whose headers show a spent rate limit
+    TIMEOUT = "timeout"
+    UNREACHABLE = "unreachable"
+
+
 class Transient(Exception):
     """The same call may work later. A fault that dooms every row is a `JudgeError`."""
 
-    def __init__(self, cause: str, *, kind: str = "server", wait: float | None = None) -> None:
+    charge: float = 0  # what the attempt counts against `max_cost`
+
+    def __init__(self, cause: str, *, kind: Fault = Fault.SERVER, wait: float | None = None):
         super().__init__(cause)
-        self.kind = kind  # "server", "throttled", "timeout" or "unreachable"
+        self.kind = kind
         self.wait = wait  # the seconds that the server asked for
+
+
+class Submitted(NamedTuple):
+    id: str
+    time: float
+    requests: int
+    token: str | None = None  # our own mark on it, where the provider keeps one
+
+
+class BatchApi(ABC):
+    max_requests: int
+    max_bytes = 190 * 10**6  # both providers take 200 MB or more
+
+    @abstractmethod
+    def line(self, custom_id: str, prompt: Prompt) -> bytes:
+        """One request, as JSON."""
+
+    @abstractmethod
+    async def create(self, lines: list[bytes], token: str) -> str:
+        """Submit a batch, in one attempt, and give its id."""
+
+    @abstractmethod
+    async def recent(self) -> list[Submitted]:
+        """The account's latest batches."""
+
+    @abstractmethod
+    async def results(self, batch: str) -> dict[str, Reply | Failure] | None:
+        """The result for each `custom_id`; None until the batch has ended."""
 
 
 class Judge(ABC):
@@ -46,7 +86,13 @@ class Judge(ABC):
 
     name: str  # as the spec shows it: "openai:gpt-6-luna"
     identity: str | None  # all but the prompt that can change a reply; None is never cached
-    options: str | None = None  # a hash of the user's options, for the spec
+    # For the spec: where the prompts go, a hash of the user's options that can change a verdict,
+    # and one of all that are sent.
+    endpoint: str | None = None
+    options: str | None = None
+    all_options: str | None = None
+    token_limit: int | None = None  # for a reply, unless its prompt has a `limit`
+    limit_given: bool = False  # whether the user set it
     width: int | None = None  # calls in flight; None adapts to the provider
     timeout: float = float("inf")
     batch_api: BatchApi | None = None
@@ -74,6 +120,10 @@ class Judge(ABC):
     def estimate(self, prompt: Prompt, verdicts: int) -> tuple[float | None, float]:
         """The likely `cost` and `charge` of a reply."""
         return 0.0, 0.0
+
+    def most(self, prompt: Prompt) -> float:
+        """The `charge` of a reply that runs to its token limit."""
+        return self.estimate(prompt, 1)[1]
 
     async def close(self) -> None:  # noqa: B027
         """Release what `prepare` took for this run."""

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping
 
 from judgekit.cells import valid_text
 from judgekit.errors import JudgeError
-from judgekit.judges.base import Failure, Transient
+from judgekit.judges.base import LOW_HEADROOM, Failure, Fault, Transient
 
 _KEY = re.compile(r"\bsk-[\w*-]{8,}|(?<=Bearer )[\w.*~+/=-]{8,}|(?<=://)[^\s/@:]*+:[^\s/@]++(?=@)")
 # A key that we were never given, as a user's own function echoes it in a URL or in headers.
@@ -35,6 +35,10 @@ _BAD_SETTING = re.compile(r"unsupported_parameter|unsupported_value|unknown_para
 _NO_SCHEMAS = re.compile(r"response_format|json_schema")
 # What an async client raises on our loop when its connections were opened on the user's.
 OTHER_LOOP = re.compile(r"(?:bound|attached) to a different (?:event )?loop|Event loop is closed")
+_RATE_HEADERS = [
+    *(f"x-ratelimit-{{}}-{kind}" for kind in ("requests", "tokens")),
+    *(f"anthropic-ratelimit-{kind}-{{}}" for kind in ("requests", "input-tokens", "output-tokens")),
+]
 _ADVICE = {
     401: "The key was refused. Check {key}.",
     402: "The account has no credit. Add some, then run this again to resume.",
@@ -74,7 +78,9 @@ def classify(status: int, headers: Mapping[str, str], body: str, cause: str, key
     if status == 400 and _BAD_SETTING.search(body):
         return JudgeError(f"{cause}\nChange that option in jk.Model(...); None leaves it out.")
     if (status in (408, 409, 429) or status >= 500) and headers.get("x-should-retry") != "false":
-        kind = "throttled" if status in (429, 529) else "server"
+        kind = Fault.THROTTLED if status in (429, 529) else Fault.SERVER
+        if status == 429 and headroom(headers) < LOW_HEADROOM:
+            kind = Fault.EXHAUSTED
         return Transient(cause, kind=kind, wait=retry_after(headers))
     return Failure("error", cause)
 
@@ -88,12 +94,12 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     return max(0.0, email.utils.mktime_tz(date) - time.time()) if date else None
 
 
-def headroom(headers: Mapping[str, str], template: str, kinds: Iterable[str]) -> float:
+def headroom(headers: Mapping[str, str]) -> float:
     """The smallest share left of any rate limit that the headers report."""
     least = 1.0
-    for kind in kinds:
-        if limit := _number(headers.get(template.format(kind=kind, what="limit"))):
-            left = _number(headers.get(template.format(kind=kind, what="remaining")))
+    for name in _RATE_HEADERS:
+        if limit := _number(headers.get(name.format("limit"))):
+            left = _number(headers.get(name.format("remaining")))
             least = least if left is None or left < 0 else min(least, left / limit)
     return least
 

@@ -7,6 +7,7 @@ import inspect
 import json
 from collections.abc import Callable
 from concurrent.futures import Executor, ThreadPoolExecutor
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from judgekit.criteria.question import Prompt
 from judgekit.judges.base import MAX_IN_FLIGHT, Failure, Reply
 from judgekit.judges.chat import ChatJudge, text_reply
 from judgekit.judges.faults import redact
+from judgekit.judges.function_id import function_id
 from judgekit.judges.prices import Prices, Tokens
 
 
@@ -31,6 +33,10 @@ class FunctionJudge(ChatJudge):
         self.name = name or f"function:{getattr(function, '__name__', type(function).__name__)}"
         self.identity = name and f"function {name}"
         self.prices = Prices(given=price)
+
+    @cached_property
+    def endpoint(self) -> str | None:  # type: ignore[override]
+        return None if self.identity else function_id(self.function)
 
     def prepare(self, progress: bool) -> None:
         self._threads = ThreadPoolExecutor(MAX_IN_FLIGHT, "judgekit")

@@ -14,17 +14,24 @@ from typing import Any
 
 from judgekit.judges.anthropic import AnthropicJudge
 from judgekit.judges.base import Judge
+from judgekit.judges.connection import Connection
 from judgekit.judges.decisions import DecisionsJudge
 from judgekit.judges.function import FunctionJudge
 from judgekit.judges.hosted import HostedJudge
 from judgekit.judges.openai import OpenAIJudge
+from judgekit.judges.providers import PROVIDERS
 
-HOSTED: dict[str, type[HostedJudge]] = {
-    "anthropic": AnthropicJudge,
-    "openai": OpenAIJudge,
+_JUDGES: dict[str, type[HostedJudge]] = {
+    "messages": AnthropicJudge,
+    "chat": OpenAIJudge,
     "decisions": DecisionsJudge,
 }
-_TRANSPORT = ("timeout", "extra_headers", "extra_query")  # options that do not change a verdict
+_TRANSPORT = ("timeout", "extra_headers", "extra_query")  # options that are not in a request's body
+# Fields that decide whether a verdict comes, how fast and at what price, but not what it is.
+_NEUTRAL = re.compile(
+    r"max_(completion_|output_)?tokens|service_tier|speed|inference_geo|store|user|metadata"
+    r"|safety_identifier|prompt_cache_\w+|cache_control"
+)
 _RESERVED = ("model", "messages", "system", "input", "questions", "stream", "n")
 # Other libraries' names for our settings. As options they would go into the request's body: a
 # key in plain sight, or the rows to the provider in place of the user's own server.
@@ -106,22 +113,19 @@ class Model:
         """A new judge, for one run."""
         if self.function:
             return FunctionJudge(self.function, self.name, self.price)
-        provider, _, source = self.name.partition(":")
-        if provider == "local":
+        prefix, _, source = self.name.partition(":")
+        if prefix == "local":
             from judgekit.judges.local import LocalJudge
 
             return LocalJudge(source)
-        judge = HOSTED[provider](
-            self.name,
-            base_url=self.base_url,
-            api_key=self._api_key,
-            client=self.client,
-            price=self.price,
-            options=self.options,
+        provider = PROVIDERS[prefix]
+        connection = Connection(
+            self.name, provider, self.base_url, self._api_key, self.client, self.options
         )
-        if telling := {k: v for k, v in self.options.items() if k not in _TRANSPORT}:
-            text = json.dumps(telling, sort_keys=True, default=str)
-            judge.options = hashlib.sha256(text.encode()).hexdigest()[:8]
+        sent = {name: value for name, value in self.options.items() if name not in _TRANSPORT}
+        fields = {**(sent.get("extra_body") or {}), **sent, "extra_body": None}
+        judge = _JUDGES[provider.api](connection, fields, self.price)
+        judge.options, judge.all_options = _hash(_without_neutral(sent)), _hash(sent)
         return judge
 
     def __repr__(self) -> str:
@@ -185,9 +189,23 @@ def as_judge(model: ModelLike) -> Judge:
     )
 
 
+def _without_neutral(options: dict[str, Any]) -> dict[str, Any]:
+    kept = {name: value for name, value in options.items() if not _NEUTRAL.fullmatch(name)}
+    extra = kept.pop("extra_body", None)
+    if extra and (extra := _without_neutral(extra)):
+        kept["extra_body"] = extra
+    return kept
+
+
+def _hash(options: dict[str, Any]) -> str | None:
+    text = json.dumps(options, sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:8] if options else None
+
+
 def _check_client(name: str, client: Any) -> None:
-    wanted = HOSTED[name.partition(":")[0]].provider
-    sdks = {kind.__module__.partition(".")[0] for kind in type(client).__mro__} & HOSTED.keys()
+    wanted = PROVIDERS[name.partition(":")[0]].sdk
+    modules = {kind.__module__.partition(".")[0] for kind in type(client).__mro__}
+    sdks = modules & {provider.sdk for provider in PROVIDERS.values()}
     if sdks and wanted not in sdks:
         raise ValueError(f"{name} needs a client of the {wanted} SDK, got {type(client).__name__}.")
 
@@ -210,10 +228,12 @@ def _check_options(options: dict[str, Any]) -> None:
 
 def _checked(name: str) -> str:
     provider, colon, model = (part.strip() for part in name.partition(":"))
-    known = [*HOSTED, "local"]
+    known = [*PROVIDERS, "local"]
     if provider.lower() in known and model:
         return f"{provider.lower()}:{model}"
-    guesses = [p for p, kind in HOSTED.items() if not colon and kind.own_models.match(provider)]
+    guesses = [
+        p for p, row in PROVIDERS.items() if not colon and re.match(row.own_models, provider)
+    ]
     guesses += difflib.get_close_matches(provider.lower(), known) if model else []
     hint = f' Did you mean "{guesses[0]}:{model or provider}"?' if guesses else ""
     shown = "a key" if name.strip().startswith("sk-") else repr(name)

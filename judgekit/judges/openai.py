@@ -1,16 +1,17 @@
-"""OpenAI's Chat Completions, and the servers that imitate it."""
+"""OpenAI's Chat Completions with its batches, and the servers that imitate it."""
 
 from __future__ import annotations
 
 import json
 import re
-from typing import Any, ClassVar
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from judgekit.criteria.question import Prompt
-from judgekit.judges.base import Failure, Reply
-from judgekit.judges.batch_apis import OpenAIBatches
+from judgekit.judges.base import BatchApi, Failure, Reply, Submitted
 from judgekit.judges.chat import ChatJudge, text_reply
-from judgekit.judges.hosted import MAX_TOKENS, HostedJudge, messages
+from judgekit.judges.hosted import LIMIT_FIELDS, MAX_TOKENS, HostedJudge, json_lines, messages
 from judgekit.judges.prices import Tokens
 
 _CACHEABLE = 4000  # characters: about the shortest prefix that OpenAI caches
@@ -18,18 +19,12 @@ _CACHEABLE = 4000  # characters: about the shortest prefix that OpenAI caches
 _PIECE = re.compile(r"\w+|[^\w\s]+")
 
 
-class OpenAIHosted(HostedJudge):
-    provider = "openai"
-    client_class = "AsyncOpenAI"
-    default_url = "https://api.openai.com/v1"
-    own_models = re.compile(r"(ft:)?(gpt-(?!oss)|chatgpt-|o\d)")
-    rate_headers = "x-ratelimit-{what}-{kind}", ("requests", "tokens")
-    request_options: ClassVar = {"security": {"bearer_auth": True}}  # never the admin key
-
-
-class OpenAIJudge(ChatJudge, OpenAIHosted):
+class OpenAIJudge(ChatJudge, HostedJudge):
     path = "/chat/completions"
-    batches = OpenAIBatches
+
+    def __init__(self, *settings: Any) -> None:
+        super().__init__(*settings)
+        self.batch_api = OpenAIBatches(self)
 
     def request(self, prompt: Prompt) -> dict[str, Any]:
         system: Any = prompt.system
@@ -42,7 +37,7 @@ class OpenAIJudge(ChatJudge, OpenAIHosted):
         }
         if self.native:
             body["store"] = False
-        if not self._options.keys() & {"max_tokens", "max_completion_tokens"}:
+        if not self.fields.keys() & LIMIT_FIELDS:
             # Some servers refuse a limit that leaves the prompt no room in a small context.
             body |= {"max_completion_tokens": MAX_TOKENS} if self.native else {"max_tokens": 2048}
         if prompt.schema:
@@ -59,8 +54,8 @@ class OpenAIJudge(ChatJudge, OpenAIHosted):
         choice = body["choices"][0]
         message, finish = choice["message"], choice.get("finish_reason")
         if message.get("refusal") or finish == "content_filter":
-            cause = self.redact(message.get("refusal") or "a content filter stopped the reply")
-            return Reply(f"The judge refused: {cause}", "refused")
+            cause = message.get("refusal") or "a content filter stopped the reply"
+            return Reply(f"The judge refused: {self.connection.redact(cause)}", "refused")
         if finish == "length":
             limit = "max_completion_tokens" if self.native else "max_tokens"
             return Reply(f"The reply was cut off. Raise {limit} in jk.Model(...).", "truncated")
@@ -85,3 +80,51 @@ class OpenAIJudge(ChatJudge, OpenAIHosted):
                 f"The server read only {tokens.input:,} tokens of a prompt of {len(text):,} "
                 "characters. Give it a larger context.",
             )
+
+
+@dataclass
+class OpenAIBatches(BatchApi):
+    judge: HostedJudge
+    max_requests = 50_000
+    endpoint = "/v1/chat/completions"
+
+    def line(self, custom_id: str, prompt: Prompt) -> bytes:
+        request = {"custom_id": custom_id, "method": "POST", "url": self.endpoint}
+        return json.dumps({**request, "body": self.judge.body(prompt)}).encode()
+
+    async def create(self, lines: list[bytes], token: str) -> str:
+        connection, file = self.judge.connection, ("judgekit.jsonl", b"\n".join(lines))
+        upload = partial(connection.client.files.create, file=file, purpose="batch")
+        body = {
+            "input_file_id": (await connection.call(upload)).id,
+            "endpoint": self.endpoint,
+            "completion_window": "24h",
+            "metadata": {"judgekit": token},
+        }
+        return (await connection.request("post", "/batches", body=body)).json()["id"]
+
+    async def recent(self) -> list[Submitted]:
+        response = await self.judge.connection.request("get", "/batches", {"limit": 100})
+        return [
+            Submitted(b["id"], b["created_at"], 0, (b.get("metadata") or {}).get("judgekit", ""))
+            for b in response.json()["data"]
+        ]
+
+    async def results(self, batch: str) -> dict[str, Reply | Failure] | None:
+        connection = self.judge.connection
+        state = (await connection.request("get", f"/batches/{batch}")).json()
+        if state["status"] == "failed":
+            cause = connection.redact((state.get("errors") or {}).get("data"))
+            raise Failure("error", f"Its batch failed: {cause}")
+        if state["status"] not in ("completed", "expired", "cancelled"):
+            return None
+        lines = []
+        for name in filter(None, (state.get("output_file_id"), state.get("error_file_id"))):
+            lines += json_lines((await connection.request("get", f"/files/{name}/content")).content)
+        return {line["custom_id"]: self._read(line) for line in lines}
+
+    def _read(self, line: dict[str, Any]) -> Reply | Failure:
+        if response := line.get("response"):
+            return self.judge.batch_reply(response["status_code"], response.get("body"))
+        cause = self.judge.connection.redact(line.get("error"))
+        return Failure("error", f"Its batch gave no reply: {cause}")

@@ -15,8 +15,7 @@ import filelock
 from judgekit.cache import Store, Stored, digest
 from judgekit.criteria.question import Prompt
 from judgekit.errors import JudgeError
-from judgekit.judges.base import Failure, Judge, Transient
-from judgekit.judges.batch_apis import BatchApi
+from judgekit.judges.base import BatchApi, Failure, Judge, Transient
 from judgekit.run.budget import RESUME
 from judgekit.run.sender import backoff
 
@@ -98,18 +97,18 @@ class Batches:
         try:
             results = await _retrying(partial(api.results, batch))
         except Failure as failure:
-            results, rest = iter(()), failure
+            results, rest = {}, failure
         except JudgeError as error:
             if time.time() - since < KEPT:
                 advice = "To give it up, call jk.cache.forget_batches()."
                 raise JudgeError(f"Cannot collect the batch {batch}. {error} {advice}") from None
-            results, rest = iter(()), Failure("error", "The provider no longer has its batch.")
+            results, rest = {}, Failure("error", "The provider no longer has its batch.")
         if results is None:
             return
         query = "SELECT key FROM batched WHERE batch = ?"
         keys = {key.hex(): key for (key,) in self.db.execute(query, (batch,))}
         replies = {}
-        for custom_id, result in results:
+        for custom_id, result in results.items():
             if (key := keys.pop(custom_id, None)) and isinstance(result, Failure):
                 self.failed[key] = result
             elif key and not isinstance(result, Failure):

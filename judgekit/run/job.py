@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import json
 import math
 import warnings
@@ -24,7 +23,7 @@ from judgekit.run.cases import Cases, check_frame, find_roles
 from judgekit.run.failure_counts import FailureCounts
 from judgekit.run.frame import replaced_columns, with_outcome
 from judgekit.run.loop import together
-from judgekit.run.panels import CascadePanel, Ensemble, Panel, as_panel, settings_of
+from judgekit.run.panels import CascadePanel, Ensemble, Panel, as_panel, judge_fields
 from judgekit.run.progress import dollars
 from judgekit.run.session import Forecast, Session
 from judgekit.run.settings import Settings, check_count
@@ -179,7 +178,6 @@ def build_job(
             del roles[role]  # a text is not its own reference unless the user says so
 
     panel = as_panel(model, samples) if asked else None
-    own = settings_of(panel) if panel else []
     pairwise = "a" in judged
     parts = [Part(c.name, c.scale.spec, c.weight, c.threshold) for c in rubric.criteria]
     names = [part.name for part in parts]
@@ -204,7 +202,7 @@ def build_job(
             for e in c.examples
         ),
         cascade=isinstance(panel, CascadePanel),
-        options=hashlib.sha256(repr(own).encode()).hexdigest()[:8] if own else None,
+        **(judge_fields(panel) if panel else {}),
     )
     replaced_columns(df, spec)
     cases = Cases.read(df, roles).failed(failures or {})

@@ -6,8 +6,7 @@ import asyncio
 import math
 from collections import deque
 
-from judgekit.judges.base import MAX_IN_FLIGHT, Judge
-from judgekit.judges.hosted import LOW_HEADROOM
+from judgekit.judges.base import LOW_HEADROOM, MAX_IN_FLIGHT, Judge
 
 START = 4  # until the first answer, so that a wrong key costs a handful of calls
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -145,12 +147,26 @@ def as_panel(model: ModelLike, samples: int) -> Panel:
     return Ensemble(members) if len(members) > 1 else members[0]
 
 
-def settings_of(panel: Panel) -> list[object]:
-    """What sets a panel apart from another of the same name; empty if nothing does."""
+def judge_fields(panel: Panel) -> dict[str, Any]:
+    """The fields of a spec that set a panel apart from another of the same name."""
+
+    def hashed(found: list[object]) -> str | None:
+        return hashlib.sha256(repr(found).encode()).hexdigest()[:8] if found else None
+
+    options, all_options = (hashed(_settings(panel, name)) for name in ("options", "all_options"))
+    endpoints: list[object] = [judge.endpoint for judge in panel.judges if judge.endpoint]
+    return {
+        "options": options,
+        "all_options": None if all_options == options else all_options,
+        "endpoint": hashed(endpoints),
+    }
+
+
+def _settings(panel: Panel, name: str) -> list[object]:
     if isinstance(panel, Single):
-        return [panel.judge.options] if panel.judge.options else []
+        return [own] if (own := getattr(panel.judge, name)) else []
     inner = panel.members if isinstance(panel, Ensemble) else panel.stages
-    found = [(i, own) for i, member in enumerate(inner) if (own := settings_of(member))]
+    found = [(i, own) for i, member in enumerate(inner) if (own := _settings(member, name))]
     rules = (
         [panel.rules.min_confidence, panel.rules.recheck_below]
         if isinstance(panel, CascadePanel)

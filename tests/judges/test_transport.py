@@ -82,3 +82,13 @@ def test_an_async_client_from_another_loop_stops_the_run_with_the_fix(server):
     with pytest.raises(jk.JudgeError, match="sync client, or a new one") as raised:
         rows(3).judge.score(ASK, model=jk.Model(GPT, client=client))
     assert len(raised.value.partial) == 3
+
+
+def test_openais_admin_key_is_never_sent(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_ADMIN_KEY", "sk-admin-private")
+    rows(1).judge.score(ASK, model=GPT)
+    assert server.requests[0].headers["authorization"] == f"Bearer {server.key}"
+    keyless = importlib.import_module("openai").OpenAI(api_key="")
+    with pytest.raises((TypeError, jk.JudgeError)):
+        rows(2).judge.score(ASK, model=jk.Model(GPT, client=keyless))
+    assert "private" not in str([request.headers for request in server.requests])

@@ -1,7 +1,9 @@
 import pytest
 
 import judgekit as jk
-from judgekit.judges.batch_apis import AnthropicBatches, BatchApi, OpenAIBatches
+from judgekit.judges.anthropic import AnthropicBatches
+from judgekit.judges.base import BatchApi
+from judgekit.judges.openai import OpenAIBatches
 from tests.support.judges import ASK, CLAUDE, GPT, by_number, number, rows, scores
 from tests.support.server import Reply
 
