@@ -12,8 +12,8 @@ from scipy import special, stats
 
 import judgekit as jk
 from benchmarks.coverage import Case, coverage, false_alarm, holds
-from judgekit.analysis.guarantee import loosest_cut
-from judgekit.analysis.reading.arguments import NotEnoughData
+from judgekit.workflows.guarantee import loosest_cut
+from judgekit.arguments import NotEnoughData
 from judgekit.stats.intervals import difference_interval, fit_mean, mean_interval
 from judgekit.stats.logistic import bradley_terry, length_controlled_rate
 

@@ -6,7 +6,7 @@ python -m benchmarks.novelty
 import numpy as np
 
 import judgekit as jk
-from judgekit.analysis.novelty import unlike
+from judgekit.workflows.novelty import unlike
 
 if __name__ == "__main__":
     known = jk.datasets.load("support_answers")

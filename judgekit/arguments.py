@@ -1,11 +1,25 @@
-"""What public functions check of their arguments."""
+"""What public functions check of their arguments, and of how many rows those leave them."""
 
 from __future__ import annotations
 
 import difflib
 from collections.abc import Hashable
+from numbers import Real
+from typing import Any
 
+import numpy as np
 import pandas as pd
+
+
+class NotEnoughData(ValueError):
+    """Too few usable rows. In a slice, this is NA with its reason and not an error."""
+
+
+def check_frame(df: object) -> None:
+    if not isinstance(df, pd.DataFrame):
+        raise TypeError(f"Expected a pandas DataFrame, got {type(df).__name__}.")
+    if df.columns.nlevels > 1:
+        raise ValueError("The frame's columns have several levels. Flatten them first.")
 
 
 def get_column(df: pd.DataFrame, name: Hashable, *, advice: str = "") -> pd.Series:
@@ -22,3 +36,23 @@ def get_column(df: pd.DataFrame, name: Hashable, *, advice: str = "") -> pd.Seri
     if isinstance(values, pd.DataFrame):
         raise ValueError(f"{values.shape[1]} columns are named {name!r}. Rename or drop the rest.")
     return values
+
+
+def names(columns: Any) -> list[Any]:
+    """None, one column's name, or several, as a list."""
+    several = isinstance(columns, list | tuple | pd.Index | np.ndarray)
+    return list(columns) if several else [] if columns is None else [columns]
+
+
+def require(used: np.ndarray, what: str, least: int = 1) -> None:
+    """Stop unless enough rows have `what`."""
+    if (count := int(used.sum())) < least:
+        raise NotEnoughData(f"{count:,} of {len(used):,} rows have {what}; this needs {least}.")
+
+
+def require_shares(**given: Any) -> None:
+    for name, share in given.items():
+        if not (isinstance(share, Real) and 0 <= float(share) <= 1):
+            scored = name in ("min_score", "at_least", "threshold")
+            hint = ' On "1-5", a score of 4 is 0.75.' if scored else ""
+            raise ValueError(f"`{name}` is a number from 0 to 1, got {share!r}.{hint}")

@@ -1,4 +1,4 @@
-"""Scales, and the reading of one value on a scale as a person or a model would write it."""
+"""What a value means: reading and printing it, its nearest level, and the consensus of votes."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ _WINNER = re.compile(
 )
 _TIES = frozenset(["tie", "tied", "draw", "equal", "same"])
 MAX_LEVELS = 101  # a wider range is continuous
+MAX_MARKS = 11  # on a finer scale, nobody is expected to hit the very level
 
 
 def fold(text: str) -> str:
@@ -98,9 +99,99 @@ class Scale:
     def __str__(self) -> str:
         return self.spec if isinstance(self.spec, str) else ", ".join(self.categories)
 
+    @property
+    def description(self) -> str:
+        return "pass or fail" if self.binary else str(self)
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
+
+    @property
+    def graded(self) -> bool:
+        """Whether values are more and less, and not just pass and fail."""
+        return not (self.categories or self.binary)
+
+    @property
+    def fine(self) -> bool:
+        return self.graded and not 0 < len(self.levels) <= MAX_MARKS
+
+    @property
+    def step(self) -> float:
+        """From one of `marks` to the next."""
+        return self.span / 4 if self.fine else 1
+
+    @property
+    def marks(self) -> np.ndarray:
+        """The sides of a confusion matrix: the levels, or five values of a fine scale."""
+        return np.linspace(self.low, self.high, 5 if self.fine else len(self.levels))
+
     def normalise(self, value: Any) -> Any:
-        """A value, or an array of them, on 0-1."""
-        return (value - self.low) / (self.high - self.low)
+        """A value, or an array of them, on 0-1. For a pair, these are `b`'s points."""
+        return (value - self.low) / self.span
+
+    def nearest(self, values: np.ndarray) -> np.ndarray:
+        """The position of the nearest of `marks`. Halfway goes up."""
+        return np.floor((values - self.low) / self.step + 0.5)
+
+    def agrees(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        """Where two values are on one level; on a fine scale, within a step."""
+        if self.fine:
+            return np.abs(one - other).round(9) <= round(self.step, 9)
+        return self.nearest(one) == self.nearest(other)
+
+    def text(self, value: float) -> str:
+        """A value as people say it."""
+        if self.categories:
+            return self.categories[int(value)]
+        if self.binary and value in (0, 1):
+            return "pass" if value else "fail"
+        return f"{round(value, 2):.12g}"
+
+    def consensus(self, votes: np.ndarray) -> np.ndarray:
+        """Each row's mean, or its commonest category, from a column per voter. NaN is no vote.
+
+        A side of a pair needs more than half of the votes, or it is a tie. Other categories have
+        no consensus where they split evenly.
+
+        >>> PAIR.consensus(np.array([[0, 0, 2, 1], [0, 0, 0, 2]])).tolist()
+        [1.0, 0.0]
+        """
+        count = (~np.isnan(votes)).sum(axis=1)
+        if votes.shape[1] == 1:
+            return votes[:, 0]
+        if not self.categories:
+            return (np.nansum(votes, axis=1) / np.where(count, count, np.nan)).round(12)
+        backers = _backers(votes)
+        most = backers.max(axis=1)
+        winner = votes[np.arange(len(votes)), backers.argmax(axis=1)]
+        if self == PAIR:
+            return np.where((2 * most <= count) & (count > 0), WINNERS.index("tie"), winner)
+        return np.where((backers == most[:, None]).sum(axis=1) > most, np.nan, winner)
+
+    def sides(self, votes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rows that have a vote, their consensus, and their share in it.
+
+        A row whose votes split evenly, on pass or fail or on categories, stands once for each
+        side, with an equal share.
+
+        >>> [part.tolist() for part in BINARY.sides(np.array([[1, 1], [1, 0]]))]
+        [[0, 1, 1], [1.0, 0.0, 1.0], [1.0, 0.5, 0.5]]
+        """
+        agreed = self.consensus(votes)
+        if self.binary:
+            even = agreed == 0.5
+            values = np.column_stack([np.where(even, 0, agreed), np.where(even, 1, np.nan)])
+        elif self.categories and self != PAIR:
+            ordered = np.sort(votes, axis=1)
+            backers = _backers(ordered)
+            first = np.diff(ordered, axis=1, prepend=-1) != 0
+            values = np.where(first & (backers == backers.max(axis=1)[:, None]), ordered, np.nan)
+        else:
+            values = agreed[:, None]
+        taken = ~np.isnan(values)
+        rows = np.nonzero(taken)[0]
+        return rows, values[taken], 1 / taken.sum(axis=1)[rows]
 
     def read(self, value: Any, *, between: bool = False) -> float | None:
         """The number that `value` means on this scale, or None. A category gives its position.
@@ -147,6 +238,11 @@ class Scale:
         return float(names.index(text)) if text in names else None
 
 
+def _backers(votes: np.ndarray) -> np.ndarray:
+    """For each vote, how many in its row are the same."""
+    return np.column_stack([(votes == own[:, None]).sum(axis=1) for own in votes.T])
+
+
 BINARY = Scale(0, 1)
 UNIT = Scale(0, 1, continuous=True)
-PAIR = Scale(0, 2, categories=WINNERS)  # half of a verdict's position is its points for `b`
+PAIR = Scale(0, 2, categories=WINNERS)

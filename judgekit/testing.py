@@ -13,17 +13,16 @@ import numpy as np
 import pandas as pd
 
 from judgekit.analysis.agreement import GRADES, Agreement, agreement
-from judgekit.analysis.reading.arguments import NotEnoughData, default_judge, names, require_shares
-from judgekit.analysis.reading.groups import read_items
-from judgekit.analysis.reading.judges import refuse_other_judges
-from judgekit.analysis.reading.ratings import read
-from judgekit.analysis.reading.scale import ScaleLike, find_scale
-from judgekit.analysis.reading.systems import require_ordered
-from judgekit.analysis.reading.texts import read_texts
-from judgekit.arguments import get_column
+from judgekit.arguments import NotEnoughData, default_judge, get_column, names, require_shares
 from judgekit.cells import cell_text, valid_text
 from judgekit.criteria.rubric import DEFAULT_THRESHOLD, reaches
+from judgekit.frames.groups import read_items
+from judgekit.frames.pooling import refuse_other_judges
+from judgekit.frames.ratings import read
+from judgekit.frames.scales import ScaleLike, find_scale
 from judgekit.frames.spec import locate
+from judgekit.frames.systems import require_ordered
+from judgekit.frames.texts import read_texts
 from judgekit.scale import UNIT
 from judgekit.stats.intervals import LEVEL
 from judgekit.stats.scores import Scores, difference

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from typing import Literal
 
@@ -11,15 +12,16 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from judgekit.analysis.reading.arguments import NotEnoughData, default_judge, names
-from judgekit.analysis.reading.ratings import read
-from judgekit.analysis.reading.scale import ScaleLike, shared_scale
-from judgekit.analysis.reading.texts import without_examples
-from judgekit.analysis.results.result import Result, measures
-from judgekit.analysis.results.slices import by_slices
+from judgekit.analysis.result import Result, measures
+from judgekit.analysis.slices import analyse
+from judgekit.arguments import NotEnoughData
+from judgekit.frames.layout import Layout
+from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.scales import ScaleLike
 from judgekit.stats.bootstrap import Design
 from judgekit.stats.intervals import Interval
-from judgekit.stats.matching import Grid, rate
+from judgekit.stats.matching import rate
+from judgekit.stats.variance import clustered
 from judgekit.wording import span
 
 MIN_PEOPLE = 3
@@ -45,11 +47,12 @@ class AltTest(Result):
 def alt_test(
     df: pd.DataFrame,
     judge: str | None = None,
-    humans: str | Sequence[str] = "human",
+    humans: str | Sequence[str] | None = None,
     *,
     epsilon: float = 0.1,
     scoring: Literal["accuracy", "rmse"] | None = None,
     scale: ScaleLike | None = None,
+    threshold: float | None = None,
     by: Hashable | Sequence[Hashable] | None = None,
     cluster: Hashable | None = None,
     weights: Hashable | None = None,
@@ -69,86 +72,82 @@ def alt_test(
         raters, and 0.1, the strictest, against a crowd.
     scoring
         By default "rmse" on an ordered scale, else "accuracy".
-    scale, by, cluster, weights
+    scale, threshold, by, cluster, weights
         As in `agreement`.
     """
-    column = default_judge(df, judge)
     if not (isinstance(epsilon, Real) and 0 <= epsilon < 1):
         raise ValueError(f"`epsilon` is a share of rows, such as 0.1 or 0.2; got {epsilon!r}.")
     if scoring not in (None, "accuracy", "rmse"):
         raise ValueError(f'`scoring` is "accuracy" or "rmse", got {scoring!r}.')
-    common = shared_scale(df, [column, *names(humans)], scale)
+    function = partial(_alt_test, epsilon=epsilon, scoring=scoring)
+    people, reader = Layout(df).humans(judge, humans), Reader(scale, threshold, cluster, weights)
+    return analyse(function, df, judge, people, reader, by, headline="advantage")
 
-    def analyse(rows: pd.DataFrame, level: float) -> AltTest:
-        data = read(rows, column, humans, scale=common, cluster=cluster, weights=weights)
-        data = without_examples(rows, column, data)
-        grid, design = Grid(data.scale), data.design(level)
-        method = scoring or ("rmse" if grid.ordered else "accuracy")
-        if method == "rmse" and data.scale.categories:
-            raise ValueError('Categories have no distances. Use scoring="accuracy".')
-        labels = np.array(list(data.raters.values())).reshape(len(data.raters), len(rows))
-        given = ~np.isnan(labels)
-        given &= data.rated & ~np.isnan(data.judge) & (given.sum(axis=0) > 1)
-        counts = dict(zip(data.raters, given.sum(axis=1).tolist(), strict=True))
-        tested = [name for name, count in counts.items() if count >= MIN_ROWS]
-        if len(tested) < MIN_PEOPLE:
-            raise NotEnoughData(
-                f"The test needs {MIN_PEOPLE} people, each with {MIN_ROWS} rows that have a "
-                f"verdict and a second person's label. Such rows: {counts}."
-            )
 
-        said = data.judge
-        if method == "accuracy":
-            said, labels = grid.nearest(said), grid.nearest(labels)
-        advantages, p_values = {}, []
-        credit, stake = np.zeros((2, len(rows)))
-        for i, name in enumerate(data.raters):
-            if name in tested:
-                own = given[i]
-                others = np.delete(labels[:, own], i, axis=0)
-                lead = _loss(labels[i, own], others, method) - _loss(said[own], others, method)
-                advantages[name] = rate(lead >= 0, design[own])
-                p_values.append(_p_below(-np.sign(lead), epsilon, design[own]))
-                share = design[own].scaled(len(lead)) / len(lead)
-                credit[own] += share * (lead >= 0)
-                stake[own] += share
-
-        adjusted = stats.false_discovery_control(p_values, method="by")
-        people = measures(advantages, "person").assign(
-            rows=[counts[name] for name in tested], p=adjusted, replaceable=adjusted <= 1 - level
-        )
-        used, won = stake > 0, int(people.replaceable.sum())
-        # Weighted so, the mean over rows is the mean over people, and each row counts once.
-        advantage = rate(credit[used] / stake[used], Design(stake, data.clusters, level)[used])
-        verdict = "passes" if 2 * won >= len(tested) else "does not pass"
-        skipped = ", ".join(str(name) for name in counts if name not in tested)
-        winning = Interval(won / len(tested), reason="a count of tests has no interval")
-        return AltTest(
-            sentence=f"The judge {verdict} at ε = {epsilon:g}: it can stand in for {won} of "
-            f"{len(tested)} people, and does at least as well as one on {span(advantage, '.0%')} "
-            "of rows.",
-            title=f"The judge can stand in for {won} of {len(tested)} at ε = {epsilon:g}",
-            axis={
-                "xlabel": "Rows where the judge does at least as well (blue: can stand in)",
-                "limits": (0, 1),
-                "percent": True,
-            },
-            table=measures({"winning_rate": winning, "advantage": advantage}),
-            verdict=verdict,
-            notes=(
-                f"Scored by {method} against the other people.",
-                *([f"Skipped, with under {MIN_ROWS} shared rows: {skipped}."] if skipped else []),
-                *data.notes,
-            ),
-            judge=column,
-            human=humans,
-            frame=rows,
-            used=used,
-            epsilon=epsilon,
-            people=people,
+def _alt_test(data: Ratings, level: float, epsilon: float, scoring: str | None) -> AltTest:
+    design, size = data.design(level), len(data.frame)
+    method = scoring or ("rmse" if data.scale.graded else "accuracy")
+    if method == "rmse" and data.scale.categories:
+        raise ValueError('Categories have no distances. Use scoring="accuracy".')
+    labels = np.array(list(data.raters.values())).reshape(len(data.raters), size)
+    given = ~np.isnan(labels)
+    given &= data.both & (given.sum(axis=0) > 1)
+    counts = dict(zip(data.raters, given.sum(axis=1).tolist(), strict=True))
+    tested = [name for name, count in counts.items() if count >= MIN_ROWS]
+    if len(tested) < MIN_PEOPLE:
+        raise NotEnoughData(
+            f"The test needs {MIN_PEOPLE} people, each with {MIN_ROWS} rows that have a "
+            f"verdict and a second person's label. Such rows: {counts}."
+            + "".join(f" {note}" for note in data.left_out)
         )
 
-    return by_slices(df, by, analyse, "advantage")
+    said = data.judge
+    if method == "accuracy":
+        said, labels = data.scale.nearest(said), data.scale.nearest(labels)
+    advantages, p_values = {}, []
+    credit, stake = np.zeros((2, size))
+    for i, name in enumerate(data.raters):
+        if name in tested:
+            own = given[i]
+            others = np.delete(labels[:, own], i, axis=0)
+            lead = _loss(labels[i, own], others, method) - _loss(said[own], others, method)
+            advantages[name] = rate(lead >= 0, design[own])
+            p_values.append(_p_below(-np.sign(lead), epsilon, design[own]))
+            share = design[own].scaled(len(lead)) / len(lead)
+            credit[own] += share * (lead >= 0)
+            stake[own] += share
+
+    adjusted = stats.false_discovery_control(p_values, method="by")
+    people = measures(advantages, "person").assign(
+        rows=[counts[name] for name in tested], p=adjusted, replaceable=adjusted <= 1 - level
+    )
+    used, won = stake > 0, int(people.replaceable.sum())
+    # Weighted so, the mean over rows is the mean over people, and each row counts once.
+    advantage = rate(credit[used] / stake[used], Design(stake, data.clusters, level)[used])
+    verdict = "passes" if 2 * won >= len(tested) else "does not pass"
+    skipped = ", ".join(str(name) for name in counts if name not in tested)
+    winning = Interval(won / len(tested), reason="a count of tests has no interval")
+    return AltTest.of(
+        data,
+        sentence=f"The judge {verdict} at ε = {epsilon:g}: it can stand in for {won} of "
+        f"{len(tested)} people, and does at least as well as one on {span(advantage, '.0%')} "
+        "of rows.",
+        title=f"The judge can stand in for {won} of {len(tested)} at ε = {epsilon:g}",
+        axis={
+            "xlabel": "Rows where the judge does at least as well (blue: can stand in)",
+            "limits": (0, 1),
+            "percent": True,
+        },
+        table=measures({"winning_rate": winning, "advantage": advantage}),
+        verdict=verdict,
+        notes=(
+            f"Scored by {method} against the other people.",
+            *([f"Skipped, with under {MIN_ROWS} shared rows: {skipped}."] if skipped else []),
+        ),
+        used=used,
+        epsilon=epsilon,
+        people=people,
+    )
 
 
 def _loss(values: np.ndarray, others: np.ndarray, method: str) -> np.ndarray:
@@ -165,5 +164,7 @@ def _p_below(values: np.ndarray, mark: float, design: Design) -> float:
     mean = weights @ values / n
     if not np.ptp(values):
         return float(mean >= mark)
-    error, freedom = design.standard_error(weights * (values - mean) / n)
-    return float(special.stdtr(freedom, (mean - mark) / error)) if error > 0 else 1.0
+    variance, count = clustered(weights * (values - mean) / n, design.clusters)
+    if count < 2 or not variance:
+        return 1.0
+    return float(special.stdtr(count - 1, (mean - mark) / np.sqrt(variance)))

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading.arguments import NotEnoughData, default_judge, names
-from judgekit.analysis.reading.groups import name_key
-from judgekit.analysis.reading.scale import ScaleLike, shared_scale
-from judgekit.analysis.reading.systems import Entry, read_long, read_systems, read_wide, system_gap
-from judgekit.analysis.results.result import Result, measures
-from judgekit.analysis.results.slices import by_slices
-from judgekit.analysis.results.verdicts import decide, to_settle
+from judgekit.analysis.result import Result, decide, measures, to_settle
+from judgekit.analysis.slices import by_slices
+from judgekit.arguments import NotEnoughData, names
+from judgekit.frames.groups import name_key, read_groups
+from judgekit.frames.layout import Layout
+from judgekit.frames.ratings import Reader
+from judgekit.frames.scales import ScaleLike
+from judgekit.frames.systems import MAX_SYSTEMS, Entry, read_long, read_wide, system_gap
 from judgekit.wording import plural, span
 
 
@@ -42,6 +43,7 @@ def compare(
     system: Hashable | None = None,
     item: Any = None,
     scale: ScaleLike | None = None,
+    threshold: float | None = None,
     by: Any = None,
     cluster: Hashable | None = None,
     weights: Hashable | None = None,
@@ -65,8 +67,8 @@ def compare(
     judge, system, item
         For a long frame: the columns of scores, of systems' names, and of what pairs their rows.
         Repeats of an item are averaged. With no `item`, rows are taken as independent.
-    scale
-        The whole scale, such as "1-5"; by default the spec's, else the range seen.
+    scale, threshold
+        As in `estimate`. With no recorded scale, it is the range seen.
     by, cluster, weights
         Columns: slices to report apart; rows that are related; one over each row's chance of
         being drawn.
@@ -80,30 +82,29 @@ def compare(
                 'Each side needs its own labels: human=("human_v1", "human_v2"). For people\'s '
                 "preferences between the two, use `win_rate`."
             )
-        columns = [baseline, challenger]
+        layout, columns = Layout(df), [baseline, challenger]
     else:
-        columns = [judge := default_judge(df, judge)]
-        df = _rows_of(df, system, baseline, challenger)
-    scale = shared_scale(df, [*columns, *humans], scale)
-    options = {"scale": scale, "cluster": cluster, "weights": weights}
+        layout = Layout(_rows_of(df, system, baseline, challenger))
+        columns = [layout.verdicts(judge).column]
+    reader = Reader(scale, threshold, cluster, weights).settled(layout, columns, humans)
 
-    def analyse(rows: pd.DataFrame, level: float) -> Comparison:
+    def analyse(rows: Layout, level: float) -> Comparison:
         if system is None:
-            entries, notes = read_wide(rows, columns, humans, **options)
+            entries, notes = read_wide(rows, columns, humans, reader)
         else:
-            found, notes = read_long(rows, columns[0], human, system, item, **options)
+            found, notes = read_long(reader.read(rows, columns[0], human), system, item)
             keyed = {name_key(name): entry for name, entry in found.items()}
             if len(keyed) < 2:
                 raise NotEnoughData(f"Only one of {baseline!r} and {challenger!r} has rows.")
             entries = {name: keyed[name_key(name)] for name in (baseline, challenger)}
-        return _comparison(rows, entries, level, notes, judge or challenger, human)
+        return _comparison(rows.df, entries, level, notes, columns[-1], human)
 
-    return by_slices(df, by, analyse)
+    return by_slices(layout, by, analyse)
 
 
 def _rows_of(df: pd.DataFrame, system: Hashable, *wanted: Any) -> pd.DataFrame:
     """The rows of two systems. Others may have been judged in other ways."""
-    (codes,), found = read_systems(df, [system])
+    (codes,), found = read_groups(df, [system], MAX_SYSTEMS)
     keys, chosen = list(map(name_key, found)), set(map(name_key, wanted))
     for name in wanted:
         if name_key(name) not in keys:

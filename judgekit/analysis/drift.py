@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading.arguments import NotEnoughData, default_judge, names, require
-from judgekit.analysis.reading.judges import describe_judge, pass_mark, read_judges
-from judgekit.analysis.reading.periods import read_periods
-from judgekit.analysis.reading.ratings import Ratings, read
-from judgekit.analysis.reading.repeats import read_replies, repeated, with_copies
-from judgekit.analysis.reading.scale import ScaleLike, shared_scale
-from judgekit.analysis.reading.systems import require_ordered
-from judgekit.analysis.results.result import Result, measures
-from judgekit.analysis.results.slices import by_slices
-from judgekit.frames.spec import Judged, Spec, locate
+from judgekit.analysis.result import Result, measures
+from judgekit.analysis.slices import analyse
+from judgekit.arguments import NotEnoughData, require
+from judgekit.frames.periods import read_periods
+from judgekit.frames.pooling import describe_judge, read_judges
+from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.repeats import read_replies, repeated, with_copies
+from judgekit.frames.scales import ScaleLike
+from judgekit.frames.systems import require_ordered
 from judgekit.scale import PAIR
+from judgekit.stats.drift_tests import judge_minus_people, moves
 from judgekit.stats.intervals import Interval, difference_interval
 from judgekit.stats.scores import Scores
-from judgekit.stats.shifts import judge_minus_people, moves
 from judgekit.wording import plural
 
 if TYPE_CHECKING:
@@ -74,6 +74,7 @@ def drift(
     over: Hashable,
     human: Any = None,
     scale: ScaleLike | None = None,
+    threshold: float | None = None,
     by: Any = None,
     cluster: Hashable | None = None,
     weights: Hashable | None = None,
@@ -96,38 +97,28 @@ def drift(
     human
         People's labels: on a sample of each period, or on fixed rows that are judged again in
         each period with cache="refresh".
-    scale
-        The whole scale, such as "1-5"; by default the spec's, else the range seen.
+    scale, threshold
+        As in `estimate`. With no recorded scale, it is the range seen.
     by, cluster, weights
         Columns: slices to report apart; rows that are related; one over each row's chance of
         being drawn.
     """
-    column = default_judge(df, judge)
-    scale = shared_scale(df, [column, *names(human)], scale)
-
-    def analyse(rows: pd.DataFrame, level: float) -> Drift:
-        ratings = read(
-            rows, column, human, scale=scale, cluster=cluster, weights=weights, mixed=True
-        )
-        if ratings.scale != PAIR:
-            require_ordered(ratings.scale, column)
-        return _drift(rows, locate(rows, column), human, over, ratings, level)
-
-    return by_slices(df, by, analyse, "Drift")
+    reader = Reader(scale, threshold, cluster, weights, mixed=True)
+    return analyse(partial(_drift, over=over), df, judge, human, reader, by, headline="Drift")
 
 
-def _drift(
-    df: pd.DataFrame, judged: Judged, human: Any, over: Hashable, ratings: Ratings, level: float
-) -> Drift:
-    period, periods, notes = read_periods(df, over)
-    labels = bool(names(human))
-    scores = with_copies(df, judged.column, ratings).scores(labels=labels)
+def _drift(ratings: Ratings, level: float, over: Hashable) -> Drift:
+    if ratings.scale != PAIR:
+        require_ordered(ratings.scale, ratings.verdicts.column)
+    period, periods, notes = read_periods(ratings.frame, over)
+    labels = bool(ratings.humans)
+    scores = with_copies(ratings).scores()
     dated = scores.judged & (period >= 0)
     if labels:
         require(dated & scores.labelled, "a period, a verdict and a label")
     if len(np.unique(period[dated])) < 2:
         raise NotEnoughData(f"Drift needs verdicts in at least two periods of {over!r}.")
-    replies = read_replies(df, judged.column, dated)
+    replies = read_replies(ratings.verdicts, dated)
     cached = repeated(replies, period)
     # Texts that recur belong to every period's mean, but a period of nothing else shows nothing.
     used = dated & np.isin(period, period[dated & ~cached])
@@ -138,14 +129,14 @@ def _drift(
             'Judge fixed rows with cache="refresh".'
         )
 
-    specs, spec_of = read_judges(df, judged)
+    ways, way_of = _ways(ratings)
     rows = [np.flatnonzero(used & (period == i)) for i in range(len(periods))]
-    judges = [sorted(set(np.unique(spec_of[own])) - {-1}) for own in rows]
+    judges = [sorted(set(np.unique(way_of[own])) - {-1}) for own in rows]
     first = next((i for i, own in enumerate(rows) if len(own) and len(judges[i]) < 2), 0)
     changed = np.array([len({*own, *judges[first]}) > 1 for own in judges])
     for i in np.flatnonzero(changed):
         if i == 0 or judges[i] != judges[i - 1]:
-            found = " ".join(_describe(judged, specs[k]) for k in judges[i])
+            found = " ".join(ways[k] for k in judges[i])
             notes.append(f"Changed in {periods[i]}, and not tested: {found}")
 
     parts = [scores[own] for own in rows]
@@ -178,8 +169,9 @@ def _drift(
         sentence = f"{title}: {cause}."
     percent = scores.scale.binary or ratings.scale == PAIR
     what = "Win rate of b" if ratings.scale == PAIR else "Pass rate" if percent else "Mean score"
-    who = _describe(judged, specs[judges[first][0]] if judges[first] else None)
-    return Drift(
+    who = ways[judges[first][0]] if judges[first] else describe_judge(None)
+    return Drift.of(
+        replace(ratings, notes=(who, *ratings.notes[1:])),
         sentence=sentence,
         title=title,
         table=tables["judge"].assign(finding=findings),
@@ -187,11 +179,8 @@ def _drift(
         gaps=tables.get("gap"),
         over=over,
         verdict=verdict,
-        notes=(who, *(n for n in ratings.notes if n != describe_judge(ratings.spec)), *notes),
+        notes=notes,
         axis={"xlabel": what, "limits": scores.ends, "percent": percent},
-        judge=judged.column,
-        human=human,
-        frame=df,
         used=used,
     )
 
@@ -219,9 +208,18 @@ def _all_cached(rows: np.ndarray, scores: Scores, cached: np.ndarray) -> bool:
     return len(labelled) > 0 and bool(cached[labelled].all())
 
 
-def _describe(judged: Judged, spec: Spec | None) -> str:
-    mark = pass_mark(judged, spec) if spec else None
-    return describe_judge(spec) + ("" if mark is None else f" Threshold {mark:g}.")
+def _ways(ratings: Ratings) -> tuple[list[str], np.ndarray]:
+    """Each way of judging, in words, and each row's position among them; -1 if unknown."""
+    specs, judge_of = read_judges(ratings.verdicts)
+    marks = np.nan_to_num(ratings.marks, nan=-1)
+    known = (judge_of >= 0) & ratings.judged
+    way_of = np.full(len(known), -1)
+    way_of[known], ways = pd.MultiIndex.from_arrays([judge_of[known], marks[known]]).factorize()
+    words = [
+        describe_judge(specs[judge]) + (f" Threshold {mark:g}." if mark >= 0 else "")
+        for judge, mark in ways
+    ]
+    return words, way_of
 
 
 def _figure(scores: Scores, series: str, level: float) -> Interval:

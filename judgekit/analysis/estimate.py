@@ -6,20 +6,20 @@ import bisect
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading.arguments import default_judge, names, require
-from judgekit.analysis.reading.ratings import Ratings, read
-from judgekit.analysis.reading.representative import require_random
-from judgekit.analysis.reading.scale import ScaleLike, shared_scale, with_usual_ends
-from judgekit.analysis.results.result import Result, measures
-from judgekit.analysis.results.slices import by_slices
-from judgekit.frames.spec import locate
-from judgekit.scale import PAIR, Scale
+from judgekit.analysis.result import Result, measures
+from judgekit.analysis.slices import analyse
+from judgekit.arguments import NotEnoughData, require
+from judgekit.frames.passing import cut
+from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.representative import require_random
+from judgekit.frames.scales import Ends, ScaleLike
+from judgekit.scale import BINARY
 from judgekit.stats.intervals import Interval, MeanFit
 from judgekit.stats.scores import Scores
 from judgekit.wording import plural, span
@@ -61,7 +61,7 @@ class Estimate(Result):
             )
 
         if (best := reach(self.n)) > half_width:
-            raise ValueError(
+            raise NotEnoughData(
                 f"More rows are needed: labelling all {self.n:,} would give ±{best:.3g}. "
                 f"±{half_width:g} takes about {math.ceil(self.n * (best / half_width) ** 2):,}."
             )
@@ -79,6 +79,7 @@ def estimate(
     at_least: float | None = None,
     *,
     scale: ScaleLike | None = None,
+    threshold: float | None = None,
     by: Any = None,
     cluster: Hashable | None = None,
     weights: Hashable | None = None,
@@ -96,7 +97,7 @@ def estimate(
     Parameters
     ----------
     judge
-        The column of verdicts; by default "score".
+        The column of verdicts; by default "score", "winner" or the only one.
     human
         The column of labels, blank where there is none, or a list of raters' columns. Without
         it there is only `judge_only`, the judge's own opinion.
@@ -104,42 +105,34 @@ def estimate(
         Estimate the share of rows that reach this score, on the column's own scale.
     scale
         The whole scale, such as "1-5", for a column that judgekit did not make.
+    threshold
+        The pass mark on 0-1, in place of the recorded one. The figure is then a pass rate.
     by, cluster, weights
         Columns: slices to report apart; rows that are related, such as turns of one chat; one
         over each row's chance of being drawn, or with `human`, of being labelled. Weights that
         judgekit recorded are used unasked.
     """
-    judge = default_judge(df, judge)
-    # A pass rate does not depend on the ends of the scale.
-    guess = at_least is not None and scale is None and not locate(df, judge).specs
-    scale = shared_scale(df, [judge, *names(human)], scale, guess=guess)
-    if guess and scale and not any(locate(df, name).specs for name in names(human)):
-        scale = with_usual_ends(scale)  # the mark may be a score that no row got
-
-    def analyse(rows: pd.DataFrame, level: float) -> Estimate:
-        ratings = read(rows, judge, human, scale=scale, cluster=cluster, weights=weights)
-        return _estimate(rows, judge, human, ratings, at_least, level)
-
-    return by_slices(df, by, analyse)
+    if at_least is not None and threshold is not None:
+        raise ValueError("`at_least` and `threshold` both set the mark. Pass one.")
+    # A share of rows at a score does not depend on the ends of the scale.
+    ends: Ends = "required" if at_least is None else "usual"
+    reader = Reader(scale, threshold, cluster, weights, ends)
+    return analyse(partial(_estimate, at_least=at_least), df, judge, human, reader, by)
 
 
-def _estimate(
-    df: pd.DataFrame,
-    judge: str,
-    human: Any,
-    ratings: Ratings,
-    at_least: float | None,
-    level: float,
-) -> Estimate:
-    corrected = bool(names(human))
-    scores = ratings.scores(labels=corrected)
-    require(scores.judged, "a verdict")
-    notes = [*ratings.notes, *(require_random(df, judge, ratings) if corrected else ())]
-    what, targets = _targets(scores, ratings.scale, at_least)
-    n, n_labels = int(scores.judged.sum()), int(scores.labelled.sum())
+def _estimate(data: Ratings, level: float, at_least: float | None) -> Estimate:
+    corrected = bool(data.humans)
+    require(data.judged, "a verdict")
+    notes = require_random(data) if corrected else []
+    what, targets = _targets(data, at_least)
+    n, n_labels = int(data.judged.sum()), int(data.both.sum())
+    # A probability or a graded score tells more of a row than its pass does.
+    finer = corrected and data.is_cut and at_least is None
+    guide = {"judge": data.scales.judge.normalise(data.raw)} if finer else {}
+    fitted = {name: replace(target, **guide) for name, target in targets.items()}
 
     figures: dict[str, Interval] = {}
-    leading = {name: target.mean()(level) for name, target in targets.items()}
+    leading = {name: scores.mean()(level) for name, scores in fitted.items()}
     for name, target in targets.items():
         end = f": {name}" if name else ""
         if corrected:
@@ -163,50 +156,47 @@ def _estimate(
         title = f"The judge puts {what} at {leading[top].estimate:{form}}, uncalibrated"
         sentence = f"The judge puts {what} at {span(leading[top], form)}. "
         sentence += "That is its own opinion, uncalibrated: pass human= to correct it."
-    if scores.failed.any():
-        least, most = (target.failing_at(end).mean()(level).estimate for end in target.ends)
-        failed = plural(int(scores.failed.sum()), "failed row")
+    if target.failed.any():
+        least, most = (fitted[top].failing_at(end).mean()(level).estimate for end in target.ends)
+        failed = plural(int(target.failed.sum()), "failed row")
         notes.append(f"With the {failed} at either extreme: {least:{form}} to {most:{form}}.")
 
     unknown = MeanFit(0.5, 0.5, spread=0.25, residual=0.25, n=n, population=n)
-    return Estimate(
+    return Estimate.of(
+        data,
         sentence=sentence,
         title=title,
         table=measures(figures),
         verdict="corrected" if corrected else "uncalibrated",
-        notes=tuple(notes),
+        notes=notes,
         n_labels=n_labels,
-        fits=tuple(target.fit() for target in targets.values()) if corrected else (unknown,),
+        fits=tuple(scores.fit() for scores in fitted.values()) if corrected else (unknown,),
         level=level,
         axis={
-            "xlabel": "Share of rows" if percent else f"Mean {judge}",
+            "xlabel": "Share of rows" if percent else f"Mean {data.verdicts.column}",
             "limits": target.ends,
             "percent": percent,
         },
         beside=tuple(name for name in figures if corrected and not name.startswith("corrected")),
-        judge=judge,
-        human=human,
-        frame=df,
-        used=scores.judged,
+        used=data.judged,
     )
 
 
-def _targets(scores: Scores, scale: Scale, at_least: Any) -> tuple[str, dict[str, Scores]]:
+def _targets(data: Ratings, at_least: Any) -> tuple[str, dict[str, Scores]]:
     """What is estimated, in words, and its scores: one set, or one for each category."""
+    scale = data.scales.judge
     if scale.categories:
         if at_least is not None:
             raise ValueError(f"`at_least` needs ordered scores, but these are {scale}.")
-        unit = 0.5 if scale == PAIR else 1
-        return "the largest share, {!r},", {
-            name: scores.where(np.float64(position * unit).__eq__)
-            for position, name in enumerate(scale.categories)
-        }
+        shares = {name: data.scores(category=i) for i, name in enumerate(scale.categories)}
+        return "the largest share, {!r},", shares
+    scores = data.scores()
     if at_least is None:
-        return "the pass rate" if scale.binary else "the mean", {"": scores}
-    mark = scale.read(at_least, between=True)
-    if mark is None:
+        return "the pass rate" if data.scale.binary else "the mean", {"": scores}
+    if (mark := scale.read(at_least, between=True)) is None:
         raise ValueError(f"`at_least` is a score on the scale {scale}; got {at_least!r}.")
-    passed = scores.where(lambda values: values.round(9) >= round(mark, 9))
+    human = scores.human if scores.human is None or data.scale.binary else cut(scores.human, mark)
+    passed = replace(scores, scale=BINARY, judge=cut(data.raw, mark), human=human)
     return f"the share of rows at {mark:g} or more", {"": passed}
 
 

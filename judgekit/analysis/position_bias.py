@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from judgekit.analysis.reading.arguments import require
-from judgekit.analysis.reading.ratings import read
-from judgekit.analysis.reading.values import read_values
-from judgekit.analysis.results.result import Result, measures
-from judgekit.analysis.results.slices import by_slices
-from judgekit.frames.spec import Judged, locate
+from judgekit.analysis.result import Result, measures
+from judgekit.analysis.slices import analyse
+from judgekit.arguments import require
+from judgekit.frames.layout import Layout, column_name
+from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.values import read_values
 from judgekit.scale import PAIR, WINNERS
 from judgekit.stats.bootstrap import Design
 from judgekit.stats.intervals import Interval
@@ -47,7 +47,7 @@ class PositionBias(Result):
 
 def position_bias(
     df: pd.DataFrame,
-    judge: str = "winner",
+    judge: str | None = None,
     *,
     by: Hashable | Sequence[Hashable] | None = None,
     cluster: Hashable | None = None,
@@ -67,65 +67,67 @@ def position_bias(
 
     `by`, `cluster` and `weights` are as in `agreement`.
     """
-    known = judge in df.columns
-    judged = locate(df, judge) if known else Judged(judge, judge, present=frozenset(df.columns))
-    forward, swapped = judged.companion("ab"), judged.companion("ba")
+    layout = Layout(df)
+    column = layout.default("pairwise") if judge is None else judge
+    verdicts = layout.verdicts(column) if column in df.columns else layout.foreign(column)
+    forward, swapped = verdicts.companion("ab"), verdicts.companion("ba")
     if forward is None or swapped is None:
+        orders = " and ".join(repr(column_name(verdicts.stem, order)) for order in ("ab", "ba"))
         raise ValueError(
-            f"Position bias needs a verdict in each order, in the columns '{judged.stem}_ab' and "
-            f"'{judged.stem}_ba'. `pairwise` writes them, and `with_pairs` makes them from a log."
+            f"Position bias needs a verdict in each order, in the columns {orders}. "
+            "`pairwise` writes them, and `with_pairs` makes them from a log."
         )
 
-    def analyse(rows: pd.DataFrame, level: float) -> PositionBias:
-        data = read(rows, forward, scale=PAIR, cluster=cluster, weights=weights)
-        every_ba = read_values(rows, swapped, PAIR)
-        used = ~np.isnan(data.judge + every_ba)
-        require(used, "a verdict in both orders")
-        ab, ba = data.judge[used], every_ba[used]
-        design = data.design(level)[used]
-        units = np.arange(len(ab)) if design.clusters is None else design.clusters
+    def function(data: Ratings, level: float) -> PositionBias:
+        every_ba = read_values(data.verdicts.layout.verdicts(swapped).cells, PAIR)
+        return replace(_position_bias(data, every_ba, level), judge=column)
 
-        decisive = np.flatnonzero(np.append(ab, ba) != 1)
-        first = rate(
-            np.append(ab == 0, ba == 2)[decisive],
-            Design(design.weights, units, level)[decisive % len(ab)],
-        )
-        first = first if len(decisive) else Interval.na("every verdict is a tie")
-        consistency = rate(ab == ba, design)
+    reader = Reader(PAIR, None, cluster, weights)
+    return analyse(function, df, forward, None, reader, by, headline="first_rate")
 
-        leans = np.bincount(units, (ba - ab) * design.scaled(len(ab))).round(9)
-        ahead, behind = int((leans > 0).sum()), int((leans < 0).sum())
-        p = min(2 * special.bdtr(min(ahead, behind), ahead + behind, 0.5), 1)
-        side = "first" if ahead > behind else "second"
-        # Many slight leans one way can be outweighed by a few strong ones the other.
-        shown = p <= 1 - level and (first.estimate > 0.5) == (ahead > behind)
-        finding = (
-            f"The judge favours the text shown {side}"
-            if shown
-            else "No position is clearly favoured"
-        )
-        share = f"{span(first, '.0%')} of decisive verdicts go to the first"
-        unit = "row" if design.clusters is None else "cluster"
-        counts = np.bincount((ab * 3 + ba).astype(int), minlength=9).reshape(3, 3)
-        return PositionBias(
-            sentence=f"{finding}: {share if len(decisive) else first.reason}. "
-            f"Both orders agree on {span(consistency, '.0%')} of rows.",
-            title=f"{finding}: {first.reason or 'the first wins ' + span(first, '.0%')}",
-            axis={"xlabel": "Decisive verdicts for the text shown first", "percent": True},
-            table=measures({"consistency": consistency, "first_rate": first}),
-            verdict=f"favours {side}" if shown else "cannot tell",
-            notes=(
-                f"{plural(ahead, unit)} leaned to the first and {behind:,} to the second"
-                + (f" (sign test, p = {p:.2g})." if ahead + behind else "."),
-                *data.notes,
-            ),
-            judge=judge,
-            frame=rows,
-            used=used,
-            p_value=float(p) if ahead + behind else np.nan,
-            orders=pd.DataFrame(counts, pd.Index(WINNERS, name="ab"), pd.Index(WINNERS, name="ba")),
-            ab=data.judge,
-            ba=every_ba,
-        )
 
-    return by_slices(df, by, analyse, "first_rate")
+def _position_bias(data: Ratings, every_ba: np.ndarray, level: float) -> PositionBias:
+    used = ~np.isnan(data.judge + every_ba)
+    require(used, "a verdict in both orders")
+    ab, ba = data.judge[used], every_ba[used]
+    design = data.design(level)[used]
+    units = np.arange(len(ab)) if design.clusters is None else design.clusters
+
+    decisive = np.flatnonzero(np.append(ab, ba) != 1)
+    first = rate(
+        np.append(ab == 0, ba == 2)[decisive],
+        Design(design.weights, units, level)[decisive % len(ab)],
+    )
+    first = first if len(decisive) else Interval.na("every verdict is a tie")
+    consistency = rate(ab == ba, design)
+
+    leans = np.bincount(units, (ba - ab) * design.scaled(len(ab))).round(9)
+    ahead, behind = int((leans > 0).sum()), int((leans < 0).sum())
+    p = min(2 * special.bdtr(min(ahead, behind), ahead + behind, 0.5), 1)
+    side = "first" if ahead > behind else "second"
+    # Many slight leans one way can be outweighed by a few strong ones the other.
+    shown = p <= 1 - level and (first.estimate > 0.5) == (ahead > behind)
+    finding = (
+        f"The judge favours the text shown {side}" if shown else "No position is clearly favoured"
+    )
+    share = f"{span(first, '.0%')} of decisive verdicts go to the first"
+    unit = "row" if design.clusters is None else "cluster"
+    counts = np.bincount((ab * 3 + ba).astype(int), minlength=9).reshape(3, 3)
+    return PositionBias.of(
+        data,
+        sentence=f"{finding}: {share if len(decisive) else first.reason}. "
+        f"Both orders agree on {span(consistency, '.0%')} of rows.",
+        title=f"{finding}: {first.reason or 'the first wins ' + span(first, '.0%')}",
+        axis={"xlabel": "Decisive verdicts for the text shown first", "percent": True},
+        table=measures({"consistency": consistency, "first_rate": first}),
+        verdict=f"favours {side}" if shown else "cannot tell",
+        notes=(
+            f"{plural(ahead, unit)} leaned to the first and {behind:,} to the second"
+            + (f" (sign test, p = {p:.2g})." if ahead + behind else "."),
+        ),
+        used=used,
+        p_value=float(p) if ahead + behind else np.nan,
+        orders=pd.DataFrame(counts, pd.Index(WINNERS, name="ab"), pd.Index(WINNERS, name="ba")),
+        ab=data.judge,
+        ba=every_ba,
+    )

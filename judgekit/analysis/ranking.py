@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading.arguments import NotEnoughData, names
-from judgekit.analysis.reading.duels import Duels
-from judgekit.analysis.reading.scale import ScaleLike, shared_scale
-from judgekit.analysis.reading.systems import Entry, read_long, read_wide, system_gap
-from judgekit.analysis.results.result import Result, measures
-from judgekit.analysis.results.slices import by_slices
+from judgekit.analysis.result import Result, measures
+from judgekit.analysis.slices import by_slices
+from judgekit.arguments import NotEnoughData, names
+from judgekit.frames.duels import Duels
+from judgekit.frames.layout import Layout
+from judgekit.frames.ratings import Reader
+from judgekit.frames.scales import ScaleLike
+from judgekit.frames.systems import Entry, read_long, read_wide, system_gap
+from judgekit.scale import PAIR
 from judgekit.stats.holm import holm_levels
 from judgekit.stats.intervals import Figure, Interval
 from judgekit.stats.scores import difference
@@ -52,6 +55,7 @@ class _Field:
     failed: int
     notes: list[str]
     axis: dict[str, Any]
+    unit: str  # words around a figure
 
 
 def ranking(
@@ -61,6 +65,7 @@ def ranking(
     system: Any = None,
     item: Any = None,
     scale: ScaleLike | None = None,
+    threshold: float | None = None,
     by: Any = None,
     cluster: Hashable | None = None,
     weights: Hashable | None = None,
@@ -84,35 +89,34 @@ def ranking(
     item
         The column that says which prompt a row answers. Scores are then paired, on the items
         that every system has; duels on one item count as related.
-    scale
-        The whole scale, such as "1-5"; by default the spec's, else the range seen.
+    scale, threshold
+        As in `estimate`. With no recorded scale, it is the range seen.
     by, cluster, weights
         Columns: slices to report apart; rows that are related; one over each row's chance of
         being drawn.
     """
     sides = names(system)
-    columns = names(judge) or ["winner" if len(sides) == 2 else "score"]
+    layout, duels = Layout(df), len(sides) == 2
+    columns = names(judge) or [layout.verdicts(None, "pairwise" if duels else "score").column]
     if (len(columns) > 1) == bool(sides) or len(sides) > 2 or (item is not None and not sides):
         raise ValueError(
             'Say what to rank: ranking("score", system="model", item="id") for a long frame, '
             'ranking(["score_x", "score_y"]) for a wide one, or '
             'ranking("winner", system=("model_a", "model_b")) for duels.'
         )
-    if len(sides) < 2:
-        scale = shared_scale(df, columns, scale)
-    options = {"scale": scale, "cluster": cluster, "weights": weights}
+    reader = Reader(PAIR if duels else scale, threshold, cluster, weights).settled(layout, columns)
 
-    def analyse(rows: pd.DataFrame, level: float) -> Ranking:
-        if len(sides) == 2:
-            field = _of_duels(Duels.read(rows, columns[0], sides, item, cluster, weights), level)
+    def analyse(rows: Layout, level: float) -> Ranking:
+        if duels:
+            field = _of_duels(Duels.read(reader.read(rows, columns[0]), sides, item), level)
         elif sides:
-            found = read_long(rows, columns[0], None, sides[0], item, **options)
+            found = read_long(reader.read(rows, columns[0]), sides[0], item)
             field = _of_scores(*found, len(rows), level)
         else:
-            field = _of_scores(*read_wide(rows, columns, [], **options), len(rows), level)
-        return _ranking(rows, field, level, columns[0])
+            field = _of_scores(*read_wide(rows, columns, [], reader), len(rows), level)
+        return _ranking(rows.df, field, level, columns[0])
 
-    return by_slices(df, by, analyse, "Ranking")
+    return by_slices(layout, by, analyse, "Ranking")
 
 
 def _of_scores(found: dict[Hashable, Entry], notes: list[str], size: int, level: float) -> _Field:
@@ -154,6 +158,7 @@ def _of_scores(found: dict[Hashable, Entry], notes: list[str], size: int, level:
             "limits": scores[0].ends,
             "percent": percent,
         },
+        unit="a pass rate of {}" if percent else "a mean score of {}",
     )
 
 
@@ -174,6 +179,7 @@ def _of_duels(duels: Duels, level: float) -> _Field:
         failed=int(duels.scores.failed.sum()),
         notes=duels.notes,
         axis={"xlabel": "Bradley–Terry strength (log-odds; 0 is the average)"},
+        unit="a strength of {}, in log-odds above the average system",
     )
 
 
@@ -203,7 +209,9 @@ def _ranking(df: pd.DataFrame, field: _Field, level: float, judge: Any) -> Ranki
     if not leads:
         title = f"No clear leader: {contenders} of {count} systems could be first"
         title = title if contenders > 1 else f"{leader} is ahead, but may not stay so"
-    top = span(field.figures[first], ".1%" if field.axis.get("percent") else ".2f")
+    top = field.unit.format(
+        span(field.figures[first], ".1%" if field.axis.get("percent") else ".2f")
+    )
 
     table = measures({field.names[i]: field.figures[i] for i in order}, "system")
     ranks = pd.DataFrame({"best": best[order], "worst": worst[order]}, index=table.index)

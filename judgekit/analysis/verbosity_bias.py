@@ -4,21 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading.arguments import default_judge, names, require
-from judgekit.analysis.reading.ratings import Ratings, read
-from judgekit.analysis.reading.scale import ScaleLike, shared_scale
-from judgekit.analysis.reading.texts import read_lengths
-from judgekit.analysis.results.result import Result, measures
-from judgekit.analysis.results.slices import by_slices
-from judgekit.scale import PAIR
+from judgekit.analysis.result import Result, measures
+from judgekit.analysis.slices import analyse
+from judgekit.arguments import names, require
+from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.scales import ScaleLike
+from judgekit.frames.texts import read_lengths
+from judgekit.scale import PAIR, Scale
 from judgekit.stats.bootstrap import Design, Measure, bootstrap
 from judgekit.stats.intervals import Interval, mean_interval
-from judgekit.stats.matching import Grid, fisher, gap, rate, shift
+from judgekit.stats.matching import fisher, gap, rate, shift, support
 from judgekit.stats.tables import Table, quantile_bins
 from judgekit.wording import span
 
@@ -77,6 +78,7 @@ def verbosity_bias(
     text: str | Sequence[str] | None = None,
     *,
     scale: ScaleLike | None = None,
+    threshold: float | None = None,
     by: Hashable | Sequence[Hashable] | None = None,
     cluster: Hashable | None = None,
     weights: Hashable | None = None,
@@ -96,58 +98,58 @@ def verbosity_bias(
     text
         The column that was judged, or a's and b's; by default those in the judge's spec. Length
         is in characters, unless the column holds numbers, such as counts of tokens.
-    scale, by, cluster, weights
+    scale, threshold, by, cluster, weights
         As in `agreement`.
     """
-    column, labelled = default_judge(df, judge), bool(names(human))
-    common = shared_scale(df, [column, *names(human)], scale)
+    reader = Reader(scale, threshold, cluster, weights)
+    function = partial(_verbosity_bias, text=text)
+    headline = "difference" if names(human) else "judge"
+    return analyse(function, df, judge, human, reader, by, headline=headline)
 
-    def analyse(rows: pd.DataFrame, level: float) -> VerbosityBias:
-        data = read(rows, column, human, scale=common, cluster=cluster, weights=weights)
-        pair = data.scale == PAIR
-        if data.scale.categories and not pair:
-            raise ValueError(f"Column {column!r} holds categories, which cannot rise with length.")
-        length = read_lengths(rows, column, text, pair=pair)
-        used = (data.both if labelled else ~np.isnan(data.judge)) & np.isfinite(length)
-        used &= (length != 0) | (not pair)
-        needs = "a verdict, a label" if labelled else "a verdict"
-        require(used, f"{needs} and {'two texts of different lengths' if pair else 'a text'}")
-        sides = {"judge": data.judge[used]} | ({"human": data.human[used]} if labelled else {})
-        design = data.design(level)[used]
-        if pair:
-            figures = _longer_wins(sides, length[used], design)
-        else:
-            figures = _correlations(sides, length[used], Grid(data.scale), design)
 
-        form = ".0%" if pair else ".2f"
-        found = "the longer answer wins" if pair else "the correlation with length is"
-        found += f" {span(figures['judge'], form)}"
-        if labelled:
-            side = figures["difference"].side(0)
-            verdict = ("cannot tell", "more than people", "less than people")[side]
-            title = f"The judge follows length {verdict} do"
-            title = title if side else "Cannot tell if the judge follows length more than people do"
-            found += f" for the judge and {span(figures['human'], form)} for people"
-        else:
-            verdict, side = "cannot tell", figures["judge"].side(0.5 if pair else 0)
-            title = f"{'Longer' if side > 0 else 'Shorter'} answers do better, perhaps on merit"
-            title = title if side else "Verdicts do not clearly follow length"
-        return VerbosityBias(
-            sentence=f"{title}: {figures['judge'].reason or found}.",
-            title=title,
-            axis={"percent": pair},
-            table=measures(figures),
-            verdict=verdict,
-            notes=("This is an association. `probe` tests for bias, by padding.", *data.notes),
-            judge=column,
-            human=human,
-            frame=rows,
-            used=used,
-            ratings=data,
-            length=length,
+def _verbosity_bias(data: Ratings, level: float, text: Any) -> VerbosityBias:
+    labelled = bool(data.humans)
+    pair = data.scale == PAIR
+    if data.scale.categories and not pair:
+        raise ValueError(
+            f"Column {data.verdicts.column!r} holds categories, which cannot rise with length."
         )
+    length = read_lengths(data.verdicts, text, pair=pair)
+    used = (data.both if labelled else data.judged) & np.isfinite(length)
+    used &= (length != 0) | (not pair)
+    needs = "a verdict, a label" if labelled else "a verdict"
+    require(used, f"{needs} and {'two texts of different lengths' if pair else 'a text'}")
+    sides = {"judge": data.judge[used]} | ({"human": data.human[used]} if labelled else {})
+    design = data.design(level)[used]
+    if pair:
+        figures = _longer_wins(sides, length[used], design)
+    else:
+        figures = _correlations(sides, length[used], data.scale, design)
 
-    return by_slices(df, by, analyse, "difference" if labelled else "judge")
+    form = ".0%" if pair else ".2f"
+    found = "the longer answer wins" if pair else "the correlation with length is"
+    found += f" {span(figures['judge'], form)}"
+    if labelled:
+        side = figures["difference"].side(0)
+        verdict = ("cannot tell", "more than people", "less than people")[side]
+        title = f"The judge follows length {verdict} do"
+        title = title if side else "Cannot tell if the judge follows length more than people do"
+        found += f" for the judge and {span(figures['human'], form)} for people"
+    else:
+        verdict, side = "cannot tell", figures["judge"].side(0.5 if pair else 0)
+        title = f"{'Longer' if side > 0 else 'Shorter'} answers do better, perhaps on merit"
+        title = title if side else "Verdicts do not clearly follow length"
+    return VerbosityBias.of(
+        data,
+        sentence=f"{title}: {figures['judge'].reason or found}.",
+        title=title,
+        axis={"percent": pair},
+        table=measures(figures),
+        verdict=verdict,
+        notes=("This is an association. `probe` tests for bias, by padding.",),
+        used=used,
+        length=length,
+    )
 
 
 def _longer_wins(
@@ -161,7 +163,7 @@ def _longer_wins(
 
 
 def _correlations(
-    sides: dict[str, np.ndarray], length: np.ndarray, grid: Grid, design: Design
+    sides: dict[str, np.ndarray], length: np.ndarray, scale: Scale, design: Design
 ) -> dict[str, Interval]:
     def build(cells: np.ndarray, observed: np.ndarray) -> dict[str, Measure]:
         found: dict[str, Measure] = {
@@ -171,7 +173,7 @@ def _correlations(
             found["difference"] = gap(found["judge"], found["human"])
         return found
 
-    supports = [*[grid.support] * len(sides), np.quantile(length, np.linspace(0, 1, 16))]
+    supports = [*[support(scale)] * len(sides), np.quantile(length, np.linspace(0, 1, 16))]
     constant = "the scores are constant" if np.ptp(length) else "every text has the same length"
     figures = bootstrap([*sides.values(), length], supports, build, design, constant)
     for name in sides:

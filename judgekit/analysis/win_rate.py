@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading.arguments import names, require
-from judgekit.analysis.reading.ratings import read
-from judgekit.analysis.reading.representative import require_random
-from judgekit.analysis.reading.texts import read_lengths
-from judgekit.analysis.results.result import Result, measures
-from judgekit.analysis.results.slices import by_slices
-from judgekit.analysis.results.verdicts import decide, to_settle
-from judgekit.frames.spec import Judged, locate
-from judgekit.scale import PAIR
+from judgekit.analysis.result import Result, decide, measures, to_settle
+from judgekit.analysis.slices import analyse
+from judgekit.arguments import names, require
+from judgekit.frames.layout import Layout, Verdicts
+from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.representative import require_random
+from judgekit.frames.texts import read_lengths
+from judgekit.frames.values import read_values
+from judgekit.scale import PAIR, WINNERS
 from judgekit.stats.intervals import Interval
 from judgekit.stats.logistic import length_controlled_rate
 from judgekit.stats.scores import Scores
@@ -34,11 +34,12 @@ class WinRate(Result):
     wins: int
     ties: int
     losses: int
+    flips: int  # the ties in which the two orders disagreed
 
 
 def win_rate(
     df: pd.DataFrame,
-    judge: str = "winner",
+    judge: str | None = None,
     human: Any = None,
     length_controlled: bool = False,
     *,
@@ -58,7 +59,7 @@ def win_rate(
     Parameters
     ----------
     judge
-        The column of "a", "b" and "tie".
+        The column of "a", "b" and "tie"; by default "winner", or the only one of pairs.
     human
         People's verdicts on a random sample of the rows. They correct the rate, as in `estimate`.
     length_controlled
@@ -70,80 +71,103 @@ def win_rate(
         Columns: slices to report apart; rows that are related, such as repeats of one prompt;
         one over each row's chance of being drawn.
     """
-    corrected = bool(names(human))
-    if corrected and length_controlled:
+    if names(human) and length_controlled:
         raise ValueError(
             "Pass human= or length_controlled=True, not both: people's labels already correct "
             "whatever the judge makes of length."
         )
-    declared = locate(df, judge).scale
-    if declared is not None and declared != PAIR.spec:
-        raise ValueError(f"Column {judge!r} holds scores, not verdicts on pairs. Use `compare`.")
-
-    def analyse(rows: pd.DataFrame, level: float) -> WinRate:
-        ratings = read(rows, judge, human, scale=PAIR, cluster=cluster, weights=weights)
-        a, b = _sides(locate(rows, judge))
-        scores = ratings.scores(labels=corrected)
-        require(scores.judged, "a verdict")
-        notes = [*ratings.notes, *(require_random(rows, judge, ratings) if corrected else ())]
-        extra = read_lengths(rows, judge, text, pair=True) if length_controlled else None
-        if extra is not None and (blank := int(np.isnan(extra[scores.judged]).sum())):
-            raise ValueError(f"A text is NA in {plural(blank, 'judged row')}. Drop or fill them.")
-
-        def rate(scores: Scores) -> Interval:
-            if extra is None:
-                return scores.mean()(level)
-            kept, length = scores[scores.judged], np.nan_to_num(extra[scores.judged])
-            return length_controlled_rate(kept.judge, length, kept.weights, kept.clusters, level)
-
-        figures = {"win_rate": rate(scores)}
-        n, n_labels = int(scores.judged.sum()), int(scores.labelled.sum())
-        if corrected:
-            figures["judge_only"] = scores.judge_only().mean()(level)
-            figures["human_only"] = scores.human_only().mean()(level)
-            notes.insert(0, f"Corrected with {plural(n_labels, 'label')}.")
-        elif length_controlled:
-            figures["raw"] = scores.mean()(level)
-        figure, failed = figures["win_rate"], int(scores.failed.sum())
-        verdict, doubt = decide(
-            figure, 0.5, failed, lambda side: rate(scores.failing_at(float(side < 0)))
+    verdicts = Layout(df).verdicts(judge, "pairwise")
+    if any(scale != PAIR for scale in verdicts.scales):
+        raise ValueError(
+            f"Column {verdicts.column!r} holds scores, not verdicts on pairs. Use `compare`."
         )
 
-        title = f"{b} is {verdict} than {a}"
-        if verdict == "cannot tell":
-            title = f"Cannot tell whether {b} is better than {a}"
-            size = (n_labels, "label") if corrected else (n, "row")
-            doubt = doubt or (to_settle(figure, 0.5, *size) if figure.defined else "")
-        whose = "at equal length, " if length_controlled else ""
-        whose += "people would give it" if corrected else "the judge gives it"
-        found = f"{whose} a win rate of {span(figure, '.1%')}"
-        losses, ties, wins = (int((scores.judge == points).sum()) for points in (0, 0.5, 1))
-        return WinRate(
-            sentence=f"{title}: {found if figure.defined else figure.reason}. {doubt}".strip(),
-            title=title,
-            table=measures(figures),
-            verdict=verdict,
-            notes=(f"By the judge, b won {wins:,}, tied {ties:,} and lost {losses:,}.", *notes),
-            wins=wins,
-            ties=ties,
-            losses=losses,
-            axis={"xlabel": f"Win rate of {b}; a tie is half", "limits": (0, 1), "percent": True},
-            beside=tuple(figures)[1:],
-            judge=judge,
-            human=human,
-            frame=rows,
-            used=scores.judged,
+    def function(data: Ratings, level: float) -> WinRate:
+        extra = read_lengths(data.verdicts, text, pair=True) if length_controlled else None
+        return _win_rate(data, level, extra)
+
+    return analyse(function, df, verdicts.column, human, Reader(PAIR, None, cluster, weights), by)
+
+
+def _win_rate(data: Ratings, level: float, extra_length: np.ndarray | None) -> WinRate:
+    (a, b), scores, corrected = _sides(data.verdicts), data.scores(), bool(data.humans)
+    require(data.judged, "a verdict")
+    notes = require_random(data) if corrected else []
+    if extra_length is not None and (blank := int(np.isnan(extra_length[data.judged]).sum())):
+        raise ValueError(f"A text is NA in {plural(blank, 'judged row')}. Drop or fill them.")
+
+    def rate(scores: Scores) -> Interval:
+        if extra_length is None:
+            return scores.mean()(level)
+        kept, length = scores[scores.judged], np.nan_to_num(extra_length[scores.judged])
+        return length_controlled_rate(kept.judge, length, kept.weights, kept.clusters, level)
+
+    figures = {"win_rate": rate(scores)}
+    n, n_labels = int(data.judged.sum()), int(data.both.sum())
+    if corrected:
+        figures["judge_only"] = scores.judge_only().mean()(level)
+        figures["human_only"] = scores.human_only().mean()(level)
+        notes.insert(0, f"Corrected with {plural(n_labels, 'label')}.")
+    elif extra_length is not None:
+        figures["raw"] = scores.mean()(level)
+    figure, failed = figures["win_rate"], int(scores.failed.sum())
+    verdict, doubt = decide(figure, 0.5, failed, lambda side: rate(scores.failing_at(side < 0)))
+    losses, ties, wins = (int((scores.judge == points).sum()) for points in (0, 0.5, 1))
+    flips = _flips(data)
+
+    title = f"{b} is {verdict} than {a}"
+    if verdict == "cannot tell":
+        title = f"Cannot tell whether {b} is better than {a}"
+        size = (n_labels, "label") if corrected else (n, "row")
+        doubt = doubt or (to_settle(figure, 0.5, *size) if figure.defined else "")
+    whose = "" if extra_length is None else "at equal length, "
+    whose += "people would give it" if corrected else "the judge gives it"
+    found = f"{whose} a win rate of {span(figure, '.1%')}"
+    sentence = f"{title}: {found if figure.defined else figure.reason}. {doubt}"
+    if 2 * flips > n:
+        flipped = f"The judge's verdict flipped with the order on {flips:,} of {plural(n, 'row')}"
+        advice = doubt if corrected else "See `position_bias`, and try another judge."
+        sentence = (
+            f"{flipped}. Those count as ties, but are no evidence that the two are equal. "
+            f"{title}: {found if figure.defined else figure.reason}. {advice}"
         )
+        title = flipped if verdict == "cannot tell" else title
+    tally = f"By the judge, b won {wins:,}, tied {ties:,} and lost {losses:,}."
+    if flips:
+        tally += f" Order flips make up {flips:,} of the ties."
+    return WinRate.of(
+        data,
+        sentence=sentence.strip(),
+        title=title,
+        table=measures(figures),
+        verdict=verdict,
+        notes=(tally, *notes),
+        wins=wins,
+        ties=ties,
+        losses=losses,
+        flips=flips,
+        axis={"xlabel": f"Win rate of {b}; a tie is half", "limits": (0, 1), "percent": True},
+        beside=tuple(figures)[1:],
+        used=data.judged,
+    )
 
-    return by_slices(df, by, analyse)
+
+def _flips(data: Ratings) -> int:
+    """How many ties are no verdict of the judge's, but a disagreement between its two orders."""
+    ab, ba = (data.verdicts.derived(order) for order in ("ab", "ba"))
+    if ab is None or ba is None:
+        return 0
+    apart = np.abs(read_values(ab.cells, PAIR) - read_values(ba.cells, PAIR)) > 0
+    return int((apart & (data.judge == WINNERS.index("tie"))).sum())
 
 
-def _sides(judged: Judged) -> tuple[str, str]:
+def _sides(verdicts: Verdicts) -> tuple[str, str]:
     """What to call a and b. A concat may hold runs on different columns."""
-    a, b = ({spec.roles.get(side, side) for spec in judged.specs} or {side} for side in "ab")
+    a, b = ({str(s.roles.get(side, side)) for s in verdicts.specs} or {side} for side in "ab")
     if swapped := (a & b if len(a | b) > 1 else set()):
         raise ValueError(
-            f"Column {judged.column!r} has {min(swapped)!r} as a in some rows and as b in others, "
-            f"so wins would cancel out. Separate the runs with by={judged.companion('spec')!r}."
+            f"Column {verdicts.column!r} has {min(swapped)!r} as a in some rows and as b in "
+            "others, so wins would cancel out. "
+            f"Separate the runs with by={verdicts.companion('spec')!r}."
         )
     return " or ".join(sorted(a)), " or ".join(sorted(b))

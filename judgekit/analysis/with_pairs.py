@@ -8,10 +8,11 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading.groups import name_key
-from judgekit.analysis.reading.values import distinct
 from judgekit.arguments import get_column
 from judgekit.cells import cell_text
+from judgekit.frames.groups import name_key
+from judgekit.frames.layout import Layout, column_name
+from judgekit.frames.values import as_column, distinct
 from judgekit.scale import PAIR, WINNERS
 from judgekit.wording import quote
 
@@ -59,20 +60,18 @@ def with_pairs(
     if swapped_names == "position":
         swapped = 2 - swapped
     failed = np.isnan(forward + swapped)
+    winner = np.where(failed, np.nan, PAIR.consensus(np.column_stack([forward, swapped])))
     new = {
-        name: _named(np.where(failed, np.nan, np.where(forward == swapped, forward, 1))),
-        f"{name}_ab": _named(forward),
-        f"{name}_ba": _named(swapped),
-        f"{name}_consistent": pd.arrays.BooleanArray(forward == swapped, failed),
-        f"{name}_support_b": pd.array((forward + swapped) / 4, "Float64"),
-        f"{name}_status": pd.array(["ok", "missing"], "string").take(failed.astype(int)),
+        "": as_column(winner, WINNERS),
+        "ab": as_column(forward, WINNERS),
+        "ba": as_column(swapped, WINNERS),
+        "consistent": pd.arrays.BooleanArray(forward == swapped, failed),
+        "support_b": as_column((forward + swapped) / 4),
+        "status": as_column(failed, ["ok", "missing"]),
     }
-    if taken := [column for column in [*new, f"{name}_spec"] if column in df.columns]:
-        raise ValueError(f"The frame already has {quote(taken)}. Pass another `name=`.")
-    result = df.copy()
-    for column, cells in new.items():
-        result[column] = cells
-    return result
+    layout, advice = Layout(df), "Pass another `name=`."
+    layout.check_free([column_name(name, "spec")], advice)
+    return layout.write({column_name(name, what): cells for what, cells in new.items()}, advice)
 
 
 def _key(value: Any) -> str:
@@ -89,8 +88,3 @@ def _verdicts(df: pd.DataFrame, name: Hashable, meanings: dict[str, float]) -> n
             'with None for a failure: values={1: "a", 2: "b", 0: "tie", "garbage": None}.'
         )
     return np.array([*positions, np.nan], float)[codes]
-
-
-def _named(positions: np.ndarray) -> Any:
-    codes = np.nan_to_num(positions, nan=-1).astype(int)
-    return pd.array(WINNERS, "string").take(codes, allow_fill=True)

@@ -44,13 +44,6 @@ class Design:
         """How many unweighted rows the `n` are worth (Kish)."""
         return n / float(np.mean(self.scaled(n) ** 2))
 
-    def standard_error(self, pulls: np.ndarray) -> tuple[float, int]:
-        """That of a sum of each row's centred `pulls`, with its degrees of freedom."""
-        if self.clusters is not None:
-            pulls = np.bincount(pd.factorize(self.clusters)[0], pulls)
-        count = len(pulls)
-        return math.sqrt(pulls @ pulls * count / (count - 1)) if count > 1 else math.nan, count - 1
-
 
 def bootstrap(
     columns: Sequence[np.ndarray],
@@ -94,9 +87,12 @@ def bootstrap(
         # As below, pseudo-rows stretch the interval towards what the sample may have missed.
         padded = observed.copy()
         padded[seen:] = 2 * np.mean(weights**2) / (len(observed) - seen)
-        pull = evaluate(iter([padded[:, None]]))[:, 0] - estimates
-        reach = -special.stdtrit(groups - 1, tail) * np.hypot(errors, pull)
-        ends = estimates[:, None] + np.array([pull.clip(max=0) - reach, pull.clip(min=0) + reach]).T
+        stretch = evaluate(iter([padded[:, None]]))[:, 0] - estimates
+        reach = -special.stdtrit(groups - 1, tail) * np.hypot(errors, stretch)
+        ends = (
+            estimates[:, None]
+            + np.array([stretch.clip(max=0) - reach, stretch.clip(min=0) + reach]).T
+        )
     else:
         if design.weights is None and design.clusters is None:
             tables = _draw(observed[:seen], rng)

@@ -14,6 +14,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from judgekit.stats.variance import clustered, count_clusters
+
 LEVEL = 0.95
 NO_ROWS = "there are no rows to use"
 ONE_CLUSTER = "an interval needs at least two clusters"
@@ -165,15 +167,16 @@ def fit_mean(
 
     count = None
     if clusters is not None:
-        groups = np.asarray(clusters)
-        count = int(np.count_nonzero(np.bincount(groups[labelled])))
+        count = count_clusters(np.asarray(clusters)[labelled])
         # A cluster moves the estimate through its labels and through its verdicts at once.
-        pull = np.zeros(len(human)) if judge is None else slope * every * (judge - judged)
-        pull /= population
-        pull[labelled] += errors[:n] / math.sqrt(n * (n + 2))
-        clustered = _cluster_squares(pull, groups, count) + mass[n:] @ errors[n:] ** 2 / n / (n + 2)
+        influence = np.zeros(len(human)) if judge is None else slope * every * (judge - judged)
+        influence /= population
+        influence[labelled] += errors[:n] / math.sqrt(n * (n + 2))
+        variance = clustered(influence, clusters, count)[0] + mass[n:] @ errors[n:] ** 2 / n / (
+            n + 2
+        )
         independent = spread / population + (1 / n - 1 / population) * residual
-        effect = max(1.0, float(clustered / independent))
+        effect = max(1.0, float(variance / independent))
         spread, residual = spread * effect, residual * effect
     return MeanFit(min(max(estimate, 0), 1), centre, spread, residual, n, population, count)
 
@@ -210,11 +213,10 @@ def fit_difference(
     errors = w * (d - centre)
     squares, count = errors @ errors, n
     if clusters is not None:
-        groups = np.asarray(clusters)
-        count = int(np.count_nonzero(np.bincount(groups)))
+        by_cluster, count = clustered(errors, clusters)
         if count == 1:
             return StudentFit(estimate, reason=ONE_CLUSTER)
-        squares = max(squares, _cluster_squares(errors, groups, count))
+        squares = max(squares, by_cluster)
     squares += 2 * heavy**2 * (extreme**2 + centre**2)
     return StudentFit(estimate, math.sqrt(squares / (n + 2) / n), count - 1)
 
@@ -234,8 +236,3 @@ def _unit(values: ArrayLike, ends: tuple[float, float]) -> np.ndarray:
 def _scaled(weights: ArrayLike | None, n: int) -> np.ndarray:
     w = np.ones(n) if weights is None else np.asarray(weights, float)
     return w / w.mean()
-
-
-def _cluster_squares(errors: np.ndarray, groups: np.ndarray, count: int) -> float:
-    sums = np.bincount(groups, errors)
-    return float(sums @ sums) * count / max(count - 1, 1)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse, special
 
 from judgekit.stats.intervals import LEVEL, ONE_CLUSTER, Figure, Interval, StudentFit
+from judgekit.stats.variance import clustered, count_clusters
 
 MIN_SHARE_EACH_WAY = 0.1
 MIN_ROWS_EACH_WAY = 20
@@ -40,7 +41,7 @@ def length_controlled_rate(
     lost, won = extra_length[points < 1], extra_length[points > 0]
     if lost.max() <= won.min() or won.max() <= lost.min():
         return Interval.na("length alone decides every verdict, so merit cannot be told from it")
-    count = n if clusters is None else np.count_nonzero(np.bincount(clusters))
+    count = n if clusters is None else count_clusters(clusters)
     if count == 1:
         return Interval.na(ONE_CLUSTER)
 
@@ -54,13 +55,11 @@ def length_controlled_rate(
         coefficients += step
         if np.abs(step).max() < 1e-9:
             break
-    pull = (inverse[0] @ x) * w * (points - fitted)
-    if clusters is None:
-        reach = special.ndtri((1 + level) / 2) * np.sqrt(pull @ pull)
+    variance, _ = clustered((inverse[0] @ x) * w * (points - fitted), clusters)
+    if clusters is None:  # the plain sandwich, with a normal interval
+        reach = special.ndtri((1 + level) / 2) * math.sqrt(variance * (n - 1) / n)
     else:
-        pull = np.bincount(clusters, pull)
-        error = np.sqrt(pull @ pull * count / (count - 1))
-        reach = special.stdtrit(count - 1, (1 + level) / 2) * error
+        reach = special.stdtrit(count - 1, (1 + level) / 2) * math.sqrt(variance)
     rate, low, high = special.expit(coefficients[0] + reach * np.array([0, -1, 1])).tolist()
     return Interval(rate, low, high)
 
@@ -102,11 +101,9 @@ def bradley_terry(
     if clusters is None and weights is None:
         return strengths, inverse[None]
 
-    groups = np.arange(len(a)) if clusters is None else clusters
-    count = np.count_nonzero(np.bincount(groups))
-    errors = w * (points - chance[b, a])
-    pull = sparse.csr_array((np.r_[errors, -errors], (np.r_[groups, groups], np.r_[b, a])))
-    meat = (pull.T @ pull).toarray() * count / max(count - 1, 1)
+    rows, errors = np.arange(len(a)), w * (points - chance[b, a])
+    influence = sparse.csr_array((np.r_[errors, -errors], (np.r_[rows, rows], np.r_[b, a])))
+    meat, _ = clustered(influence, clusters)
     return strengths, np.stack([inverse, inverse @ meat @ inverse])
 
 

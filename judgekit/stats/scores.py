@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,13 +45,9 @@ class Scores:
         return self.scale.low, self.scale.high
 
     @property
-    def span(self) -> float:
-        return self.scale.high - self.scale.low
-
-    @property
     def step(self) -> float:
         """The least difference between two verdicts that matters."""
-        return self.span / 4 if self.scale.continuous else 1
+        return self.scale.span / 4 if self.scale.continuous else 1
 
     def __getitem__(self, rows: np.ndarray) -> Scores:
         arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
@@ -66,15 +61,6 @@ class Scores:
         assert self.human is not None and self.label_weights is not None
         labels = np.where(self.judged, self.human, np.nan)
         return replace(self.judge_only(), judge=labels, weights=self.label_weights)
-
-    def where(self, test: Callable[[np.ndarray], np.ndarray]) -> Scores:
-        """1 where a value meets `test` and 0 where it does not."""
-
-        def met(values: np.ndarray) -> np.ndarray:
-            return np.where(np.isnan(values), np.nan, test(values))
-
-        human = None if self.human is None else met(self.human)
-        return replace(self, scale=Scale(0, 1), judge=met(self.judge), human=human)
 
     def failing_at(self, value: float) -> Scores:
         """These scores, had every failed row got `value` from the judge and from people."""
@@ -151,7 +137,7 @@ def difference(baseline: Scores, challenger: Scores, *, paired: bool) -> Figure:
                 (baseline.weights + challenger.weights)[both],
                 None if baseline.clusters is None else baseline.clusters[both],
             )
-            return lambda level: fit.interval(level).within(baseline.span)
+            return lambda level: fit.interval(level).within(baseline.scale.span)
         if baseline.pinned is not None:
             both = (baseline.judged | baseline.failed) & (challenger.judged | challenger.failed)
         baseline, challenger = baseline[both], challenger[both]
@@ -178,7 +164,7 @@ def _gaps(baseline: Scores, challenger: Scores) -> Scores:
         baseline,
         failed=baseline.failed | challenger.failed,
         pinned=None if old is None or new is None else new - old,
-        scale=Scale(-baseline.span, baseline.span),
+        scale=Scale(-baseline.scale.span, baseline.scale.span),
         judge=challenger.judge - baseline.judge,
         human=challenger.human - baseline.human,
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading.labels import rater_columns
+from judgekit.frames.labels import rater_columns
 from judgekit.labels import file
 from judgekit.scale import fold
 from judgekit.stats.matching import Grid

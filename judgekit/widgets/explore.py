@@ -11,10 +11,10 @@ import pandas as pd
 
 from judgekit.analysis.agreement import Agreement
 from judgekit.analysis.position_bias import PositionBias
-from judgekit.analysis.reading.arguments import names
-from judgekit.analysis.reading.ratings import read
-from judgekit.analysis.results.result import Result
-from judgekit.analysis.results.slices import Sliced
+from judgekit.arguments import names
+from judgekit.frames.ratings import read
+from judgekit.analysis.result import Result
+from judgekit.analysis.slices import Sliced
 from judgekit.analysis.verbosity_bias import VerbosityBias
 from judgekit.frames.spec import locate
 from judgekit.scale import Scale

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading.values import distinct
+from judgekit.frames.values import distinct
 from judgekit.cells import cell_text
 from judgekit.widgets.render import excerpt
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading.arguments import names
-from judgekit.analysis.reading.scale import ScaleLike
+from judgekit.arguments import names
+from judgekit.frames.scales import ScaleLike
 from judgekit.arguments import get_column
 from judgekit.cells import plain
 from judgekit.frames.spec import locate

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading.arguments import NotEnoughData
-from judgekit.analysis.reading.ratings import consensus
-from judgekit.analysis.reading.scale import ScaleLike, find_scale
-from judgekit.analysis.reading.values import distinct, read_values
+from judgekit.arguments import NotEnoughData
+from judgekit.frames.ratings import consensus
+from judgekit.frames.scales import ScaleLike, find_scale
+from judgekit.frames.values import distinct, read_values
 from judgekit.arguments import get_column
 from judgekit.cells import plain
 from judgekit.criteria.rubric import DEFAULT_THRESHOLD, reaches

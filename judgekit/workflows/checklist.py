@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from judgekit.analysis.agreement import agreement
-from judgekit.analysis.guarantee import overruled
+from judgekit.workflows.guarantee import overruled
 from judgekit.analysis.position_bias import position_bias
-from judgekit.analysis.reading.judges import describe_judge, read_judges
-from judgekit.analysis.reading.ratings import Ratings
-from judgekit.analysis.reading.values import distinct, read_confidence, read_values
+from judgekit.frames.pooling import describe_judge, read_judges
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.values import distinct, read_confidence, read_values
 from judgekit.analysis.verbosity_bias import verbosity_bias
 from judgekit.arguments import get_column
 from judgekit.criteria.check import Check

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading.arguments import NotEnoughData, require
-from judgekit.analysis.reading.groups import read_clusters
-from judgekit.analysis.reading.ratings import read, read_weights
-from judgekit.analysis.results.result import Result, measures
+from judgekit.arguments import NotEnoughData, require
+from judgekit.frames.groups import read_clusters
+from judgekit.frames.ratings import read, read_weights
+from judgekit.analysis.result import Result, measures
 from judgekit.cells import cell_text, transcript
 from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Criteria, as_rubric

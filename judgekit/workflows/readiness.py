@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading.arguments import default_judge, names
-from judgekit.analysis.reading.ratings import read
-from judgekit.analysis.reading.scale import ScaleLike, shared_scale
-from judgekit.analysis.results.result import Result
+from judgekit.arguments import default_judge, names
+from judgekit.frames.ratings import read
+from judgekit.frames.scales import ScaleLike, shared_scale
+from judgekit.analysis.result import Result
 from judgekit.criteria.rubric import Criteria, as_rubric
 from judgekit.workflows.checklist import ITEMS, MET, NOT_CHECKED, NOT_MET, Evidence
 

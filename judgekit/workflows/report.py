@@ -16,11 +16,11 @@ import judgekit
 from judgekit.analysis.agreement import Agreement, agreement
 from judgekit.analysis.estimate import estimate
 from judgekit.analysis.position_bias import position_bias
-from judgekit.analysis.reading.arguments import names
-from judgekit.analysis.reading.judges import one_spec
-from judgekit.analysis.reading.scale import ScaleLike
-from judgekit.analysis.reading.values import distinct
-from judgekit.analysis.results.result import Result
+from judgekit.arguments import names
+from judgekit.frames.pooling import one_spec
+from judgekit.frames.scales import ScaleLike
+from judgekit.frames.values import distinct
+from judgekit.analysis.result import Result
 from judgekit.analysis.verbosity_bias import verbosity_bias
 from judgekit.analysis.win_rate import win_rate
 from judgekit.arguments import get_column

@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.guarantee import guaranteed
-from judgekit.analysis.reading.arguments import default_judge, names, require_shares
-from judgekit.analysis.reading.ratings import Ratings, read
-from judgekit.analysis.reading.scale import ScaleLike
-from judgekit.analysis.reading.values import map_distinct, read_confidence, read_values
+from judgekit.workflows.guarantee import guaranteed
+from judgekit.arguments import default_judge, names, require_shares
+from judgekit.frames.ratings import Ratings, read
+from judgekit.frames.scales import ScaleLike
+from judgekit.frames.values import map_distinct, read_confidence, read_values
 from judgekit.arguments import get_column
 from judgekit.cells import valid_text
 from judgekit.criteria.rubric import reaches
@@ -107,7 +107,7 @@ def triage(
     settle(np.isnan(ratings.judge), "escalate", _failures(df, judged))
     settle(_rule(df, escalate), "escalate", "rule")
     if novel is not False:
-        from judgekit.analysis.novelty import unlike
+        from judgekit.workflows.novelty import unlike
 
         known = ~np.isnan(ratings.human) if novel is True else novel
         settle(unlike(df, known, ratings.spec), "escalate", "novel")

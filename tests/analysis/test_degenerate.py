@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import judgekit as jk
-from judgekit.analysis.reading.arguments import NotEnoughData
+from judgekit.arguments import NotEnoughData
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from judgekit.arguments import get_column
-from judgekit.frames.spec import Part, Spec, locate
+from judgekit.frames.spec import Part, Spec
 
 PARTS = (Part("tone", "binary"), Part("topic_x", ("a", "b")))
 SPEC = Spec(kind="score", name="score", model="m", version="v1", scale="1-5", parts=PARTS)

@@ -8,7 +8,7 @@ from pytest import approx
 from scipy import stats
 
 import judgekit as jk
-from judgekit.analysis.reading.arguments import NotEnoughData
+from judgekit.arguments import NotEnoughData
 
 MODELS = ["anthropic:claude-haiku-5-5", "openai:gpt-6-luna"]
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import judgekit as jk
-from judgekit.analysis.guarantee import loosest_cut
+from judgekit.workflows.guarantee import loosest_cut
 from tests.support.people import Rater, number_in
 from tests.support.scored_frames import duels, judged
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading.groups import name_key, read_groups
-from judgekit.analysis.reading.values import distinct
 from judgekit.arguments import get_column
+from judgekit.frames.groups import name_key, read_groups
+from judgekit.frames.values import distinct
 from judgekit.scale import Scale
 
 MAX_PERIODS = 400
@@ -32,12 +32,7 @@ def read_periods(df: pd.DataFrame, over: Hashable) -> Periods:
     column = get_column(df, over)
     if (moments := _moments(column)) is not None:
         return _of_moments(moments)
-    if (count := len(distinct(column)[1])) > MAX_PERIODS:
-        raise ValueError(
-            f"Column {over!r} has {count:,} values, and the limit is {MAX_PERIODS} periods. "
-            "Convert it with pd.to_datetime, or group it with pd.qcut."
-        )
-    (codes,), names = read_groups(df, [over])
+    (codes,), names = read_groups(df, [over], most=MAX_PERIODS)
     keys = _sort_keys(column, names)
     if keys is None:
         note = "Periods stand in the order of their first rows; an ordered Categorical sets it."

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading.arguments import names
-from judgekit.analysis.reading.values import distinct
-from judgekit.arguments import get_column
-from judgekit.cells import cell_text, valid_text
+from judgekit.arguments import get_column, names
+from judgekit.cells import cell_text
+from judgekit.frames.values import distinct
 from judgekit.scale import fold
 from judgekit.wording import plural
 
@@ -24,7 +23,9 @@ def name_key(value: Any) -> str:
     return fold(cell_text(value) or "")
 
 
-def read_groups(df: pd.DataFrame, columns: Iterable[Hashable]) -> tuple[list[np.ndarray], list]:
+def read_groups(
+    df: pd.DataFrame, columns: Iterable[Hashable], most: int
+) -> tuple[list[np.ndarray], list]:
     """Each column as positions in one list of names, in order of appearance; -1 for a blank."""
     positions: dict[str, int] = {"": -1}
     found: list[Any] = []
@@ -38,6 +39,11 @@ def read_groups(df: pd.DataFrame, columns: Iterable[Hashable]) -> tuple[list[np.
                 plain = isinstance(value, Hashable) and not isinstance(value, str)
                 value = value.item() if isinstance(value, np.generic) else value
                 found.append(value if plain else (cell_text(value) or "").strip())
+            if len(found) > most:
+                raise ValueError(
+                    f"Column {column!r} has {len(values):,} values, and the limit is {most}. "
+                    "Group them first, for example with pd.qcut or pd.to_datetime."
+                )
         codes.append(np.array([*own, -1])[code])
     return codes, found
 
@@ -62,8 +68,8 @@ def read_clusters(df: pd.DataFrame, name: Hashable | None) -> np.ndarray | None:
     """A number for each row's cluster. A row with no value is a cluster of its own."""
     if name is None:
         return None
-    codes, values = distinct(get_column(df, name))
-    return np.where(codes < 0, len(values) + np.cumsum(codes < 0) - 1, codes)
+    codes = read_items(df, [name])
+    return np.where(codes < 0, codes.max(initial=-1) + np.cumsum(codes < 0), codes)
 
 
 def cluster_notes(clusters: np.ndarray) -> list[str]:
@@ -76,19 +82,13 @@ def read_slices(df: pd.DataFrame, by: list[Hashable]) -> Iterator[tuple[Hashable
     """Each slice's name and positions, in order. Rows with no value make a slice too."""
     codes, labels = [], []
     for name in by:
-        column = get_column(df, name)
-        code, values = distinct(column)
-        if len(values) > MAX_SLICES:
-            raise ValueError(
-                f"`by` has {len(values):,} values in column {name!r}, and the limit is "
-                f"{MAX_SLICES}. Group them first, for example with pd.qcut."
-            )
+        (code,), values = read_groups(df, [name], most=MAX_SLICES)
         try:
-            order = pd.Series(values, dtype=column.dtype).argsort().to_numpy()
+            order = pd.Series(values, dtype=_order_of(get_column(df, name))).argsort().to_numpy()
         except TypeError:
             order = np.arange(len(values))
         codes.append(np.append(np.argsort(order), len(values))[code])
-        labels.append([*(_label(values[i]) for i in order), "(missing)"])
+        labels.append([*(values[i] for i in order), "(missing)"])
     groups = pd.Series(np.arange(len(df))).groupby(codes).indices
     if len(groups) > MAX_SLICES:
         raise ValueError(f"`by` makes {len(groups):,} slices, and the limit is {MAX_SLICES}.")
@@ -97,6 +97,10 @@ def read_slices(df: pd.DataFrame, by: list[Hashable]) -> Iterator[tuple[Hashable
         yield (name if len(by) > 1 else name[0]), positions
 
 
-def _label(value: Any) -> Hashable:
-    plain = isinstance(value, Hashable) and not isinstance(value, str)
-    return value if plain else valid_text(str(value))
+def _order_of(column: pd.Series) -> Any:
+    """The dtype that sorts a column's names: its own if it is an ordered Categorical."""
+    ordered = isinstance(column.dtype, pd.CategoricalDtype)
+    if not ordered:
+        return object
+    names = read_groups(pd.DataFrame({"name": column.dtype.categories}), ["name"])[1]
+    return pd.CategoricalDtype(names)

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import base64
+import math
 import textwrap
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.results.display import CSS, MAX_SHOWN, escape, formatted, table_html
 from judgekit.cells import valid_text
+from judgekit.display.html import MAX_SHOWN, formatted, render
+from judgekit.frames.ratings import Ratings
 from judgekit.stats.intervals import Interval
 from judgekit.wording import measure_name, plural
 
@@ -20,6 +22,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 FIGURES = ["estimate", "low", "high"]
+# To be found 80% of the time, a gap must be (1.96 + 0.84) / 1.96 half-widths wide.
+_POWER = 1.43
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -29,6 +33,7 @@ class Result:
     question: ClassVar[str] = ""
     reference: ClassVar[float | None] = None  # the value that means "no effect", for plots
     decides: ClassVar[bool] = True  # whether `verdict` is a finding, and not the kind of figure
+    prose: ClassVar[bool] = False  # whether the table holds sentences
 
     sentence: str
     title: str  # of the plot
@@ -41,10 +46,14 @@ class Result:
     used: np.ndarray  # for each of its rows, whether it counted
     axis: dict[str, Any] = field(default_factory=dict)  # the plot's `xlabel`, `limits`, `percent`
     beside: tuple[Hashable, ...] = ()  # figures that are plotted in grey, for comparison only
+    ratings: Ratings | None = None  # as they were read, if the result is of one judge's column
 
-    def __post_init__(self) -> None:
-        # Sorting the caller's frame in place must not change which rows `used` points to.
-        object.__setattr__(self, "frame", self.frame.copy(deep=False))
+    @classmethod
+    def of(cls, data: Ratings, *, notes: Sequence[str] = (), **fields: Any) -> Self:
+        """A result on these ratings, with their frame, their columns and their notes."""
+        human = data.humans[0] if len(data.humans) == 1 else list(data.humans) or None
+        shared = {"judge": data.verdicts.column, "human": human, "frame": data.frame}
+        return cls(ratings=data, notes=(*notes, *data.notes), **shared, **fields)
 
     @property
     def n(self) -> int:
@@ -93,40 +102,38 @@ class Result:
         """A self-contained fragment of HTML, which loads nothing."""
         from judgekit.display.plots import style
 
-        verdict = f"<b class='jk-verdict'>{escape(self.verdict)}</b>" if self.verdict else ""
-        image = ""
-        if plot:
-            png, width = style.render(self.plot)
-            source = "data:image/png;base64," + base64.b64encode(png).decode()
-            image = f"<img alt='Plot of the finding' width='{width}' src='{source}'>"
-        details = "".join(
-            f"<details><summary>{escape(caption)}</summary>{table_html(table)}</details>"
-            for caption, table in self.details().items()
+        png, width = style.render(self.plot) if plot else (b"", 0)
+        html = render(
+            "result.html",
+            question=self.question,
+            verdict=self.verdict,
+            sentence=self.sentence,
+            prose=self.prose,
+            tables=self._summaries(),
+            details=self.details(),
+            image=base64.b64encode(png).decode(),
+            width=width,
+            notes=self._footnotes(),
         )
-        notes = "".join(f"<li>{escape(note)}</li>" for note in self._footnotes())
-        return (
-            f"<div class='jk-result tex2jax_ignore mathjax_ignore'><style>{CSS}</style>"
-            f"<div class='jk-question'>{escape(self.question)}{verdict}</div>"
-            f"<p class='jk-sentence'>{escape(self.sentence)}</p>"
-            f"<div class='jk-body'><div>{table_html(self._summary())}{details}</div>{image}</div>"
-            f"<ul>{notes}</ul></div>"
-        )
+        return str(html)
 
     def _repr_html_(self) -> str:
         return self.to_html()
 
     def __repr__(self) -> str:
-        table = formatted(self._summary()).to_string(max_rows=MAX_SHOWN, index_names=False)
-        notes = [textwrap.fill(note, 100) for note in self._footnotes()]
-        return valid_text("\n".join([textwrap.fill(self.sentence, 100), "", table, "", *notes]))
+        shown = map(formatted, self._summaries())
+        tables = [table.to_string(max_rows=MAX_SHOWN, index_names=False) for table in shown]
+        notes = "\n".join(textwrap.fill(note, 100) for note in self._footnotes())
+        return valid_text("\n\n".join([textwrap.fill(self.sentence, 100), *tables, notes]))
 
     def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
         """The rows of the plot, and whether each is grey."""
         rows = self.table.rename(index=measure_name)
         return rows, [name in self.beside for name in self.table.index]
 
-    def _summary(self) -> pd.DataFrame:
-        return self.table
+    def _summaries(self) -> list[pd.DataFrame]:
+        """The tables that are not folded away."""
+        return [self.table]
 
     def _footnotes(self) -> list[str]:
         return [f"{plural(self.n, 'row')} used, {self.n_missing:,} left out.", *self.notes]
@@ -145,3 +152,30 @@ def measures(figures: Mapping[Any, Any], name: str = "measure") -> pd.DataFrame:
     index = pd.Index(list(figures), name=name, dtype=object, tupleize_cols=False)
     table = pd.DataFrame(rows, index=index, columns=[*FIGURES, "reason"])
     return table.astype(dict.fromkeys(FIGURES, float))
+
+
+def decide(
+    figure: Interval, even: float, failed: int, stressed: Callable[[int], Interval]
+) -> tuple[Literal["better", "worse", "cannot tell"], str]:
+    """The verdict against the mark `even`, and a sentence if failed rows overturned it.
+
+    Failures are not random: long or odd answers fail more. `stressed(side)` is the figure with
+    every failed row at the extreme that speaks against that side.
+    """
+    side = figure.side(even)
+    if side and failed and stressed(side).side(even) != side:
+        return "cannot tell", f"The {plural(failed, 'failed row')} could overturn it: judge again."
+    return ("cannot tell", "better", "worse")[side], ""
+
+
+def to_settle(figure: Interval, even: float, n: int, unit: str) -> str:
+    """How much more data would turn "cannot tell" into an answer."""
+    gap = abs(figure.estimate - even)
+    factor = (_POWER * figure.half_width / gap) ** 2 if gap > 1e-9 else math.inf
+    if factor > 100:
+        return f"About {_rough(4 * n)} {unit}s would halve that range."
+    return f"If the gap is real, about {_rough(max(factor, 1.5) * n)} {unit}s would show it."
+
+
+def _rough(count: float) -> str:
+    return f"{float(f'{count:.2g}'):,.0f}"

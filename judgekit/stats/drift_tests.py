@@ -12,6 +12,7 @@ from scipy import special, stats
 from judgekit.scale import Scale
 from judgekit.stats.holm import holm
 from judgekit.stats.scores import Scores
+from judgekit.stats.variance import clustered
 
 
 def moves(
@@ -49,7 +50,7 @@ def judge_minus_people(scores: Scores) -> Scores:
     """The gap on each labelled row, as if it were the only verdict."""
     people = scores.human_only()
     gap = (scores.judge - people.judge).round(9)
-    return replace(people, judge=gap, scale=Scale(-scores.span, scores.span))
+    return replace(people, judge=gap, scale=Scale(-scores.scale.span, scores.scale.span))
 
 
 def _p_of_shift(first: Scores, later: Scores) -> float:
@@ -90,14 +91,12 @@ def _shift_for_like_labels(first: Scores, later: Scores) -> float:
     x = np.stack([period, np.concatenate([own.judge for own in people]), np.ones(len(w))])
     if np.linalg.matrix_rank(x) < 3:  # no label is alike, so the plain gap is all there is
         return 0
-    influence = np.linalg.solve((x * w) @ x.T, x * w)
-    coefficients = influence @ said
-    pull = influence[0] * (said - coefficients @ x)
-    if first.clusters is not None:
-        groups = np.concatenate([np.asarray(side.clusters) for side in sides])
-        pull = np.bincount(np.unique(groups, return_inverse=True)[1], pull)
-    freedom = max(len(pull) - 3, 1)
-    error = max(math.sqrt(pull @ pull * len(pull) / freedom), 1e-9)
+    projection = np.linalg.solve((x * w) @ x.T, x * w)
+    coefficients = projection @ said
+    groups = None if first.clusters is None else np.r_[sides[0].clusters, sides[1].clusters]
+    variance, count = clustered(projection[0] * (said - coefficients @ x), groups)
+    freedom = max(count - 3, 1)  # three coefficients were fitted, and not one mean
+    error = max(math.sqrt(variance * max(count - 1, 1) / freedom), 1e-9)
     return float(2 * special.stdtr(freedom, -abs(coefficients[0]) / error))
 
 
@@ -105,9 +104,7 @@ def _summary(scores: Scores) -> tuple[float, float, int]:
     """The mean, its variance, and how many independent rows or clusters gave them."""
     share = scores.weights / scores.weights.sum()
     mean = float(share @ scores.judge)
-    pull = share * (scores.judge - mean)
-    count, squares = len(pull), float(pull @ pull)
-    if scores.clusters is not None:
-        pull = np.bincount(np.unique(scores.clusters, return_inverse=True)[1], pull)
-        count, squares = len(pull), max(squares, float(pull @ pull))
-    return mean, squares * count / max(count - 1, 1), count
+    influence = share * (scores.judge - mean)
+    variance, count = clustered(influence, scores.clusters)
+    # Clusters never make the mean surer than independent rows would.
+    return mean, max(variance, clustered(influence, count=count)[0]), count

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from judgekit.analysis.reading.ratings import Ratings
-from judgekit.analysis.reading.representative import require_random
-from judgekit.analysis.reading.texts import without_examples
-from judgekit.analysis.reading.values import distinct
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.representative import require_random
+from judgekit.frames.texts import without_examples
+from judgekit.frames.values import distinct
 from judgekit.arguments import get_column
 from judgekit.criteria.rubric import reaches
 from judgekit.frames.spec import locate

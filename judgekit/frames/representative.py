@@ -5,38 +5,35 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
-from judgekit.analysis.reading.arguments import NotEnoughData, require
-from judgekit.analysis.reading.ratings import Ratings
-from judgekit.analysis.reading.values import distinct
-from judgekit.arguments import get_column
-from judgekit.frames.spec import locate
+from judgekit.arguments import NotEnoughData, get_column
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.spec import DRAWN
+from judgekit.frames.values import distinct
 from judgekit.wording import plural
 
 SUSPECT = 0.001
 _DRAW = "Label a random sample of the whole frame: df.judge.label(path, n=100)."
 
 
-def require_random(df: pd.DataFrame, judge: str, ratings: Ratings) -> list[str]:
+def require_random(ratings: Ratings) -> list[str]:
     """Refuse labels that cannot stand for all rows. Gives a note on what had to be assumed."""
-    require(ratings.both, "both a verdict and a label")
-    if ratings.sampling is not None:
-        if not (ratings.sampling[ratings.both] == "random").any():
+    ratings.require_both()
+    if ratings.labels and (sampling := ratings.labels.sampling) is not None:
+        if not np.isin(sampling[ratings.both], DRAWN).any():
             raise NotEnoughData(
                 "Every label was picked by hand or made in sight of the verdict, so none speaks "
                 f"for the other rows. {_DRAW}"
             )
-        if outside := int(np.isin(ratings.sampling, ["outside", ""]).sum()):
+        if outside := int(np.isin(sampling, ["outside", ""]).sum()):
             raise NotEnoughData(
-                f"{outside:,} of {plural(len(df), 'row')} had no chance of being labelled: the "
-                f"labels were drawn from other rows. Keep only the rows drawn from. Or: {_DRAW}"
+                f"{outside:,} of {plural(len(sampling), 'row')} had no chance of being labelled: "
+                f"the labels were drawn from other rows. Keep only the rows drawn from. Or: {_DRAW}"
             )
         return []
-    judged = ~np.isnan(ratings.judge)
-    if ratings.labelled[judged].all():
+    if ratings.rated[ratings.judged].all():
         return []
-    for name, values in _signals(df, judge, ratings):
+    for name, values in _signals(ratings):
         if _chance(values, ratings) < SUSPECT:
             raise NotEnoughData(
                 f"The labels are not a random sample: {name!r} differs between labelled and "
@@ -46,11 +43,11 @@ def require_random(df: pd.DataFrame, judge: str, ratings: Ratings) -> list[str]:
     return ["How the labels were drawn is not recorded; random sampling is assumed."]
 
 
-def _signals(df: pd.DataFrame, judge: str, ratings: Ratings) -> Iterator[tuple[str, np.ndarray]]:
+def _signals(ratings: Ratings) -> Iterator[tuple[str, np.ndarray]]:
     """What people choose rows by: the verdict, and whether triage sent the row to them."""
-    yield judge, ratings.judge
-    if action := locate(df, judge).companion("action"):
-        yield action, distinct(get_column(df, action))[0]
+    yield ratings.verdicts.column, ratings.raw
+    if action := ratings.verdicts.triage("action"):
+        yield action, distinct(get_column(ratings.frame, action))[0]
 
 
 def _chance(values: np.ndarray, ratings: Ratings) -> float:
@@ -61,8 +58,8 @@ def _chance(values: np.ndarray, ratings: Ratings) -> float:
     """
     from scipy import stats
 
-    judged = ~np.isnan(ratings.judge)
-    values, labelled = values[judged], ratings.labelled[judged]
+    judged = ratings.judged
+    values, labelled = values[judged], ratings.rated[judged]
     levels = np.unique(values)
     cuts = levels[:-1] if len(levels) <= 5 else np.unique(np.quantile(values, [0.2, 0.4, 0.6, 0.8]))
     if not len(cuts):

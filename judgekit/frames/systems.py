@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from judgekit.analysis.reading.arguments import names
-from judgekit.analysis.reading.groups import read_groups, read_items
-from judgekit.analysis.reading.judges import refuse_other_judges
-from judgekit.analysis.reading.ratings import Ratings, read
-from judgekit.analysis.reading.representative import require_random
-from judgekit.analysis.reading.values import distinct
-from judgekit.arguments import get_column
+from judgekit.arguments import names
+from judgekit.frames.groups import read_groups, read_items
+from judgekit.frames.layout import Layout
+from judgekit.frames.pooling import require_one_mark, require_same_judge
+from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.representative import require_random
 from judgekit.scale import PAIR, Scale
 from judgekit.stats.intervals import Figure
 from judgekit.stats.scores import Scores, difference
@@ -57,26 +56,28 @@ def system_gap(baseline: Entry, challenger: Entry, against: int = 0) -> Figure:
 
 
 def read_wide(
-    df: pd.DataFrame, columns: Sequence[Any], humans: Sequence[Any], **options: Any
+    layout: Layout, columns: Sequence[Any], humans: Sequence[Any], reader: Reader
 ) -> tuple[dict[Hashable, Entry], list[str]]:
-    """A column for each system, and notes on the reading. `options` are those of `read`."""
+    """A column for each system, and notes on the reading."""
     if len(set(columns)) < len(columns):
         raise ValueError(f"A column is named twice among {list(columns)}.")
-    refuse_other_judges({f"column {name!r}": (df, name) for name in columns})
-    entries, notes, rows = {}, [], np.arange(len(df))
-    for name, human in zip(columns, humans or [None] * len(columns), strict=True):
-        scores, own = _scores(df, name, human, read(df, name, human, **options))
-        entries[name] = Entry(scores, rows, rows, len(df))
+    require_same_judge({f"column {name!r}": layout.verdicts(name) for name in columns})
+    read = [reader.read(layout, *both) for both in zip_longest(columns, humans)]
+    require_one_mark(data.marks for data in read)
+    entries, notes, rows = {}, [], np.arange(len(layout))
+    for name, data in zip(columns, read, strict=True):
+        scores, own = _scores(data)
+        entries[name] = Entry(scores, rows, rows, len(layout))
         notes += own
     return entries, list(dict.fromkeys(notes))
 
 
 def read_long(
-    df: pd.DataFrame, judge: str, human: Any, system: Hashable, item: Any, **options: Any
+    data: Ratings, system: Hashable, item: Any
 ) -> tuple[dict[Hashable, Entry], list[str]]:
     """A row for each system and item. Repeats of an item are averaged."""
-    scores, notes = _scores(df, judge, human, read(df, judge, human, **options))
-    (codes,), systems = read_systems(df, [system])
+    df, (scores, notes) = data.frame, _scores(data)
+    (codes,), systems = read_groups(df, [system], MAX_SYSTEMS)
     items = read_items(df, item) if names(item) else None
     count = 0 if items is None else int(items.max(initial=-1)) + 1
     entries = {}
@@ -88,20 +89,12 @@ def read_long(
     return entries, notes
 
 
-def read_systems(df: pd.DataFrame, columns: Sequence[Hashable]) -> tuple[list[np.ndarray], list]:
-    for name in columns:
-        if (count := len(distinct(get_column(df, name))[1])) > MAX_SYSTEMS:
-            raise ValueError(f"Column {name!r} has {count:,} systems; the limit is {MAX_SYSTEMS}.")
-    return read_groups(df, columns)
-
-
 def require_ordered(scale: Scale, judge: Any) -> None:
     if scale.categories:
         advice = "`win_rate`, or `ranking` with system=(a, b)" if scale == PAIR else "`estimate`"
         raise ValueError(f"Column {judge!r} holds {scale}, not scores. Use {advice}.")
 
 
-def _scores(df: pd.DataFrame, judge: str, human: Any, ratings: Ratings) -> tuple[Scores, list[str]]:
-    require_ordered(ratings.scale, judge)
-    assumed = require_random(df, judge, ratings) if names(human) else []
-    return ratings.scores(labels=bool(names(human))), [*ratings.notes, *assumed]
+def _scores(data: Ratings) -> tuple[Scores, list[str]]:
+    require_ordered(data.scale, data.verdicts.column)
+    return data.scores(), [*data.notes, *(require_random(data) if data.humans else [])]

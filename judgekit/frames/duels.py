@@ -8,15 +8,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.sparse import csgraph
 
-from judgekit.analysis.reading.arguments import NotEnoughData, require
-from judgekit.analysis.reading.groups import FEW_CLUSTERS, cluster_notes, read_items
-from judgekit.analysis.reading.ratings import read
-from judgekit.analysis.reading.systems import read_systems
-from judgekit.analysis.reading.texts import read_role
-from judgekit.scale import PAIR
+from judgekit.arguments import NotEnoughData, require
+from judgekit.frames.groups import FEW_CLUSTERS, cluster_notes, read_groups, read_items
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.systems import MAX_SYSTEMS
 from judgekit.stats.logistic import Strengths, bradley_terry
 from judgekit.stats.scores import Scores
 from judgekit.wording import plural
@@ -34,26 +31,17 @@ class Duels:
     notes: list[str]
 
     @classmethod
-    def read(
-        cls,
-        df: pd.DataFrame,
-        judge: str,
-        sides: Sequence[Hashable],
-        item: Any,
-        cluster: Hashable | None,
-        weights: Hashable | None,
-    ) -> Duels:
-        ratings = read(df, judge, scale=PAIR, cluster=cluster, weights=weights)
-        scores, notes = ratings.scores(), list(ratings.notes)
-        (a, b), names = read_systems(df, sides)
+    def read(cls, data: Ratings, sides: Sequence[Hashable], item: Any) -> Duels:
+        df, scores, notes = data.frame, data.scores(), list(data.notes)
+        (a, b), names = read_groups(df, sides, MAX_SYSTEMS)
         used = scores.judged & (a >= 0) & (b >= 0) & (a != b)
         require(used, "a verdict on two different systems")
 
-        prompts = read_role(df, judge, "input")
+        prompts = data.verdicts.texts.get("input") if data.verdicts.specs else None
         items = read_items(df, item) if item is not None else None
         if items is None and prompts is not None:
             items = read_items(prompts.to_frame("input"), "input")
-        if cluster is None and items is not None:
+        if data.clusters is None and items is not None:
             items = np.where(items < 0, len(df) + np.arange(len(df)), items)
             count = len(np.unique(items[used]))
             if count < used.sum() and (item is not None or count >= FEW_CLUSTERS):

@@ -1,72 +1,132 @@
-"""The scale that several columns share: recorded, stated, or shown by their values."""
+"""The scale of verdicts and labels: recorded, stated, or shown by their values."""
 
 from __future__ import annotations
 
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading.arguments import NotEnoughData
-from judgekit.analysis.reading.labels import label_record
-from judgekit.analysis.reading.values import (
-    describe_scale,
-    distinct,
-    is_blank,
-    is_numeric,
-    verdict_cells,
-)
+from judgekit.arguments import NotEnoughData, get_column
 from judgekit.cells import valid_text
-from judgekit.frames.spec import locate
+from judgekit.frames.layout import Labels, Verdicts
+from judgekit.frames.spec import DRAWN
+from judgekit.frames.values import distinct, is_blank, is_numeric
 from judgekit.scale import BINARY, MAX_LEVELS, NUMBER, PAIR, Scale, fold
 from judgekit.wording import quote
 
 ScaleLike = Scale | str | Sequence[str] | Sequence[float]
+# The ends of a range that is neither recorded nor stated: those "seen", those of the "usual" rating
+# scale around them, or "required" of the caller, since they may not have been seen.
+Ends = Literal["seen", "usual", "required"]
 MAX_CATEGORIES = 50  # inferred ones; more are free text, not verdicts
+READ_AS_NA = re.compile(  # by `read_csv` and `read_excel`
+    r"|#N/A|#N/A N/A|#NA|-?1\.#IND|-?1\.#QNAN|-?NaN|-?nan|<NA>|N/A|n/a|NA|NULL|null|None"
+)
 _USUAL_TOPS = (1, 5, 10, 100)
 _NUMBER = re.compile(rf"({NUMBER})(?:\s*(?:/|out of|of)\s*({NUMBER}))?")
 
 
-def find_scale(
-    df: pd.DataFrame, columns: Sequence[Any], scale: ScaleLike | None = None, *, guess: bool = True
-) -> Scale:
-    """The scale of `columns`: their spec's, else `scale`, else what their values show.
+class Scales(NamedTuple):
+    """They are one scale, unless a graded judge meets labels of pass or fail."""
 
-    Without `guess`, a range of numbers is never inferred, since its ends may not have been seen.
+    judge: Scale
+    labels: Scale
+
+
+def find_scales(
+    judges: Sequence[Verdicts],
+    humans: Sequence[Labels],
+    scale: ScaleLike | None = None,
+    ends: Ends = "seen",
+    *,
+    cut: bool = False,
+) -> Scales:
+    """The columns' scales: their spec's, else `scale`, else what their values show.
+
+    `cut` says that the caller gave a threshold, and so expects pass or fail.
     """
-    declared = _declared(df, columns)
+    people = [each.layout.verdicts(each.column) for each in humans]
+    checked = {each.column for each in humans if each.companion("sampling")}
+    of_a_cut: Ends = "usual" if ends == "seen" else ends  # a cut is a share of the whole scale
+    if humans and all(_pass_or_fail(each, judges, scale, cut) for each in humans):
+        own = _shared(judges, scale, of_a_cut, checked)
+        if own.graded:
+            return Scales(own, BINARY)
+    shared = _shared([*judges, *people], scale, of_a_cut if cut else ends, checked)
+    return Scales(shared, shared)
+
+
+def _shared(
+    columns: Sequence[Verdicts], scale: ScaleLike | None, ends: Ends, checked: set[Any]
+) -> Scale:
+    declared = {own: f"column {each.column!r}" for each in columns for own in each.scales}
     if scale is not None:
         declared.setdefault(Scale.parse(scale), "`scale=`")
     if len({(s.low, s.high, s.categories) for s in declared}) > 1:
-        found = "; ".join(f"{source} has {describe_scale(s)}" for s, source in declared.items())
+        found = "; ".join(f"{source} has {s.description}" for s, source in declared.items())
         raise ValueError(f"The scales differ: {found}. Compare columns that share a scale.")
     if scale is not None:
         return Scale.parse(scale)
+    cells = {each.column: each.cells for each in columns}
     if not declared:
-        return _infer(df, columns, guess)
+        seen = _infer(cells, guess=ends != "required")
+        return _with_usual_ends(seen) if ends == "usual" else seen
     known = next(iter(declared))
-    for name in columns:
+    for each in columns:
         # `with_labels` knows its labels' scale and has checked it, unless it is pass or fail.
-        checked = label_record(df, name, "sampling") and known.low > 0
-        if not (known.categories or checked or locate(df, name).specs):
-            _refuse_narrower(df, name, columns, known)
+        if not (known.categories or each.specs or (each.column in checked and known.low > 0)):
+            _refuse_narrower(each.column, cells, known)
     return known
 
 
-def shared_scale(
-    df: pd.DataFrame, columns: Sequence[Any], scale: ScaleLike | None = None, *, guess: bool = True
-) -> Scale | None:
-    """`find_scale` for all slices at once; None if the specs give each slice its own."""
-    several = scale is None and any(len(_declared(df, [name])) > 1 for name in columns)
-    return None if several else find_scale(df, columns, scale, guess=guess)
+def _pass_or_fail(
+    labels: Labels, judges: Sequence[Verdicts], scale: ScaleLike | None, cut: bool
+) -> bool:
+    """Whether people gave passes and fails. As 0 and 1, those could be a longer scale's foot."""
+    df, raters = labels.layout.df, labels.raters(judges[0].spec).values()
+    seen = [_Seen(get_column(df, name)) for name in [*raters, labels.column]]
+    if any(each.kind == "binary" for each in seen):
+        return True
+    numbers = np.concatenate([each.numbers for each in seen[:-1] or seen])
+    if not len(numbers) or not np.isin(numbers, (0, 1)).all() or seen[-1].top > 1:
+        return False
+    if labels.criteria and not labels.parts:  # the share of a rubric's criteria that were met
+        return False
+    known = [*judges[0].scales, *([Scale.parse(scale)] if scale is not None else [])]
+    if cut or (known and known[0].high == 1):
+        return True
+    if known and known[0].low > 0:
+        return bool((numbers == 0).any())
+    beside = _Seen(judges[0].cells[df[labels.column].notna().to_numpy()]).numbers
+    return bool((numbers == 0).any() and 3 * np.sum(beside > 1) >= len(beside) > 0)
 
 
-def with_usual_ends(scale: Scale) -> Scale:
+def refuse_lost_categories(
+    verdicts: Verdicts, labels: Labels | None, scales: Scales, rated: np.ndarray
+) -> None:
+    """`read_csv` takes the category "None" for a blank, though the frame says there is a value."""
+    if not (names := list(filter(READ_AS_NA.fullmatch, scales.judge.categories))):
+        return
+    blank = (verdicts.statuses == "ok") & verdicts.cells.isna().to_numpy()
+    # A member of an ensemble may fail in a row that is ok.
+    intact = verdicts.is_member and verdicts.cells.isin(names).any()
+    lost = {verdicts.column: blank.any() and not intact}
+    if labels and labels.sampling is not None and not labels.parts:
+        lost[labels.column] = (np.isin(labels.sampling, DRAWN) & ~rated).any()
+    if columns := [column for column, found in lost.items() if found]:
+        raise ValueError(
+            f"Column {columns[0]!r} is blank in rows that had a value: pandas reads the category "
+            f"{quote(names)} as a blank. Read the file with keep_default_na=False, or use Parquet."
+        )
+
+
+def _with_usual_ends(scale: Scale) -> Scale:
     """A range that was only seen, as the rating scale it is likely part of: 2-4 gives 1-5."""
     if scale.categories or scale.high <= 1:
         return scale
@@ -74,21 +134,11 @@ def with_usual_ends(scale: Scale) -> Scale:
     return replace(scale, low=min(scale.low, 1), high=top)
 
 
-def _declared(df: pd.DataFrame, columns: Sequence[Any]) -> dict[Scale, str]:
-    found = {}
-    for name in columns:
-        judged = locate(df, name)
-        for spec in judged.specs:
-            own = replace(judged, specs=(spec,)).scale
-            found[Scale.parse(own or spec.scale)] = f"column {name!r}"
-    return found
-
-
-def _infer(df: pd.DataFrame, columns: Sequence[Any], guess: bool) -> Scale:
-    seen = {name: _Seen(verdict_cells(df, name)) for name in columns}
+def _infer(cells: Mapping[Any, pd.Series], guess: bool) -> Scale:
+    seen = {name: _Seen(column) for name, column in cells.items()}
     seen = {name: column for name, column in seen.items() if column.kind}
     if not seen:
-        raise NotEnoughData(f"There are no values in {quote(columns)}.")
+        raise NotEnoughData(f"There are no values in {quote(cells)}.")
     kinds = {column.kind for column in seen.values()}
     words = {name: column.words for name, column in seen.items()}
     usual = PAIR if "pair" in kinds else BINARY if "binary" in kinds else None
@@ -110,7 +160,7 @@ def _infer(df: pd.DataFrame, columns: Sequence[Any], guess: bool) -> Scale:
         )
     scale = Scale(min(low, high - 1), high, continuous=high - low >= MAX_LEVELS)
     for name in numbers:
-        _refuse_narrower(df, name, list(numbers), scale)
+        _refuse_narrower(name, {other: cells[other] for other in numbers}, scale)
     _refuse_strays(numbers, scale)
     return scale
 
@@ -171,17 +221,17 @@ def _categories(words: dict[Any, list[str]]) -> Scale:
     return Scale(0, len(spelling) - 1, categories=tuple(spelling[k] for k in sorted(spelling)))
 
 
-def _refuse_narrower(df: pd.DataFrame, name: Any, columns: Sequence[Any], scale: Scale) -> None:
+def _refuse_narrower(name: Any, cells: Mapping[Any, pd.Series], scale: Scale) -> None:
     """Ratings from 1 to 5 fit inside 1-10, so only their range gives the mistake away."""
-    own = _Seen(verdict_cells(df, name))
+    own = _Seen(cells[name])
     if own.kind != "number":
         return
     top = next((top for top in _USUAL_TOPS if max(own.top, own.numbers.max()) <= top), math.inf)
     if scale.high <= top:
         return
-    rated = df[name].notna().to_numpy()
-    for other in columns:
-        beside = _Seen(verdict_cells(df, other)[rated]).numbers
+    rated = cells[name].notna().to_numpy()
+    for other, column in cells.items():
+        beside = _Seen(column[rated]).numbers
         if (above := np.sum(beside > top)) < max(0.1 * len(beside), 3):
             continue
         # Among poor answers a few may be rated higher. Then a stretched column would overshoot.

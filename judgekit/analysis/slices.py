@@ -1,7 +1,8 @@
-"""`by=`: one analysis for each slice of a frame, in one table."""
+"""The driver that all analyses share: it reads the columns, whole or for each slice of `by=`."""
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,9 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.reading.arguments import NotEnoughData, names
-from judgekit.analysis.reading.groups import read_slices
-from judgekit.analysis.results.result import Result, measures
+from judgekit.analysis.result import Result, measures
+from judgekit.arguments import NotEnoughData, names
+from judgekit.errors import JudgeWarning
+from judgekit.frames.groups import name_key, read_slices
+from judgekit.frames.layout import Kind, Layout
+from judgekit.frames.ratings import Ratings, Reader
 from judgekit.stats.intervals import LEVEL
 from judgekit.wording import measure_name, plural
 
@@ -28,14 +32,27 @@ class Sliced(Result):
     headline: Hashable  # the measure that is plotted
 
     def __getitem__(self, name: Hashable) -> Result:
-        return self.slices[name]
+        key = list(map(name_key, names(name)))
+        alike = (own for own in self.slices if list(map(name_key, names(own))) == key)
+        return self.slices[next(alike, name)]
+
+    def labels_needed(self, half_width: float) -> dict[Hashable, Any]:
+        """For each slice of an `estimate`, its labels in all; NA where its rows are too few."""
+        found: dict[Hashable, Any] = {}
+        for name, result in self.slices.items():
+            try:
+                found[name] = result.labels_needed(half_width)  # type: ignore[attr-defined]
+            except NotEnoughData as error:
+                found[name] = pd.NA
+                warnings.warn(f"{name}: {error}", JudgeWarning, stacklevel=2)
+        return found
 
     @property
     def verdicts(self) -> dict[Hashable, str | None]:
         return {name: result.verdict for name, result in self.slices.items()}
 
     def details(self) -> dict[str, pd.DataFrame]:
-        return {"Every measure": self.table} if len(self._summary()) < len(self.table) else {}
+        return {"Every measure": self.table} if len(self._summaries()[0]) < len(self.table) else {}
 
     def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
         rows = self._leading()
@@ -46,31 +63,50 @@ class Sliced(Result):
         rows = self.table[[_measure(key) == self.headline for key in self.table.index]]
         return rows if len(rows) else self.table
 
-    def _summary(self) -> pd.DataFrame:
-        return self.table if len(self.table) <= MAX_ROWS else self._leading()
+    def _summaries(self) -> list[pd.DataFrame]:
+        return [self.table if len(self.table) <= MAX_ROWS else self._leading()]
+
+
+def analyse(
+    function: Callable[[Ratings, float], Result],
+    df: pd.DataFrame,
+    judge: Any,
+    human: Any,
+    reader: Reader,
+    by: Any,
+    *,
+    headline: Hashable | None = None,
+    kind: Kind | None = None,
+) -> Any:
+    """`function` of one judge's ratings and a confidence level, whole or by slice."""
+    layout = Layout(df)
+    column = layout.verdicts(judge, kind).column
+    read = reader.settled(layout, [column], human).read
+    return by_slices(layout, by, lambda rows, at: function(read(rows, column, human), at), headline)
 
 
 def by_slices(
-    df: pd.DataFrame,
+    layout: Layout,
     by: Any,
-    analyse: Callable[[pd.DataFrame, float], Result],
+    function: Callable[[Layout, float], Result],
     headline: Hashable | None = None,
 ) -> Any:
-    """`analyse(rows, level)` on the whole frame, or on each slice if there is a `by`.
+    """`function(rows, level)` on the whole frame, or on each slice if there is a `by`.
 
     With k slices the level is 1 - 0.05/k, so all intervals and verdicts hold together
     (Bonferroni). The plot shows `headline`, by default the first measure; one that is
     no measure only names the analysis, and every row is plotted.
     """
     if by is None:
-        return analyse(df, LEVEL)
+        return function(layout, LEVEL)
+    df = layout.df
     groups = dict(read_slices(df, names(by)))
     level = 1 - (1 - LEVEL) / max(len(groups), 1)
     slices, short = {}, {}
     used = np.zeros(len(df), bool)
     for name, positions in groups.items():
         try:
-            slices[name] = analyse(df.iloc[positions], level)
+            slices[name] = function(Layout(df.iloc[positions]), level)
             used[positions] = slices[name].used
         except NotEnoughData as error:
             short[name] = str(error)

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.results.result import measures
-from judgekit.stats.bootstrap import Design, bootstrap
+from judgekit.analysis.result import measures
+from judgekit.stats.bootstrap import Design
 from judgekit.stats.intervals import Interval
-from judgekit.stats.matching import rate
-from judgekit.stats.tables import Table, quantile_bins
+from judgekit.stats.matching import auroc, rate
+from judgekit.stats.tables import quantile_bins
 from judgekit.wording import span
 
 BINS = 5
@@ -30,25 +30,18 @@ class Confidence:
     def informative(self) -> bool:
         return self.auroc.side(0.5) > 0
 
-    @property
-    def finding(self) -> str:
-        claim = "predicts" if self.informative else "is not shown to predict"
-        return f"Confidence {claim} being right"
-
     def __str__(self) -> str:
-        return f"{self.finding}: {self.auroc.reason or 'AUROC ' + span(self.auroc)}."
+        if reason := self.auroc.reason:
+            return f"{reason.capitalize()}, so its confidence could not be tested."
+        claim = "predicts" if self.informative else "is not shown to predict"
+        return f"Confidence {claim} being right: AUROC {span(self.auroc)}."
 
 
 def assess(confidence: np.ndarray, right: np.ndarray, design: Design) -> Confidence:
-    auroc = Interval.na("the confidence is constant")
+    found = Interval.na("the judge gave the same confidence on every row")
     if np.ptp(confidence):
-        auroc = bootstrap(
-            [confidence, right.astype(float)],
-            [np.quantile(confidence, np.linspace(0, 1, 16)), np.arange(2)],
-            lambda cells, observed: {"auroc": Table(cells[0], cells[1], observed).auroc},
-            design,
-            "the judge was always right" if right.all() else "the judge was never right",
-        )["auroc"]
+        undefined = "the judge was always right" if right.all() else "the judge was never right"
+        found = auroc(confidence, right, design, undefined)
 
     weights = design.scaled(len(right))
     members = quantile_bins(confidence, min(max(len(right) // ROWS_PER_BIN, 2), BINS))
@@ -58,4 +51,4 @@ def assess(confidence: np.ndarray, right: np.ndarray, design: Design) -> Confide
         rows=[rows.sum() for rows in members],
     )
     bins.index = pd.Index(ranges, name="confidence")
-    return Confidence(auroc, rate((confidence - right) ** 2, design), bins)
+    return Confidence(found, rate((confidence - right) ** 2, design), bins)

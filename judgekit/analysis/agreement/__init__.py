@@ -1,0 +1,77 @@
+"""Does the judge agree with people?"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+
+import pandas as pd
+
+from judgekit.analysis.agreement.judges import best_judge
+from judgekit.analysis.agreement.one_judge import Agreement, Bars, one_judge, read_bars
+from judgekit.analysis.result import Result
+from judgekit.analysis.slices import by_slices
+from judgekit.arguments import names
+from judgekit.frames.layout import Layout
+from judgekit.frames.ratings import Reader
+from judgekit.frames.scales import ScaleLike
+
+
+def agreement(
+    df: pd.DataFrame,
+    judge: str | Sequence[str] | None = None,
+    human: str | Sequence[str] | None = None,
+    *,
+    scale: ScaleLike | None = None,
+    threshold: float | None = None,
+    bars: Bars | None = None,
+    by: Hashable | Sequence[Hashable] | None = None,
+    cluster: Hashable | None = None,
+    weights: Hashable | None = None,
+) -> Agreement:
+    """Does the judge agree with people?
+
+    >>> df = pd.DataFrame({"score": [1, 2, 3, 4, 5] * 20, "human": [1, 2, 4, 4, 5] * 20})
+    >>> agreement(df).verdict
+    'good'
+
+    The verdict is "good", "acceptable", "poor" or "cannot tell", and comes from the intervals:
+    the weakest grade of Spearman, quadratic kappa and `within_1` on an ordered scale, and
+    kappa's otherwise.
+
+    Parameters
+    ----------
+    judge
+        The column of verdicts; by default "score", "winner" or the only one. Several columns are
+        compared in one table, with their paired differences.
+    human
+        The column of labels, or one for each person; by default "human", or for a criterion its
+        own. With several people, `.raters` has each one, and `.ceiling` says how well they agree
+        with each other.
+    scale
+        "1-5", "binary", a list of categories... By default the judge's own, else the range seen.
+    threshold
+        The pass mark on 0-1, in place of the recorded one. It makes both sides pass or fail.
+    bars
+        Other marks for good and acceptable, such as `{"kappa": (0.8, 0.6)}`.
+    by
+        Columns whose values slice the frame. The intervals then hold for all slices together.
+    cluster
+        A column whose equal values mark related rows, such as turns of one chat.
+    weights
+        A column with one over each row's chance of being labelled; by default, what
+        `with_labels` or `sample` recorded.
+    """
+    layout, marks = Layout(df), read_bars(bars or {})
+    judges = [layout.verdicts().column] if judge is None else names(judge)
+    if not judges or len(set(judges)) < len(judges) or (human is not None and not names(human)):
+        raise ValueError("Name at least one column for `judge` and for `human`, each only once.")
+    humans = layout.humans(judges[0], human)
+    reader = Reader(scale, threshold, cluster, weights).settled(layout, judges, humans)
+    guessed = scale is None and not any(layout.verdicts(name).specs for name in judges)
+
+    def analyse(rows: Layout, level: float) -> Result:
+        read = {name: reader.read(rows, name, humans) for name in judges}
+        results = {name: one_judge(data, level, marks, guessed) for name, data in read.items()}
+        return results[judges[0]] if len(judges) == 1 else best_judge(results, level)
+
+    return by_slices(layout, by, analyse)

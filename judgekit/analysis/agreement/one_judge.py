@@ -1,0 +1,250 @@
+"""How far one judge agrees with people."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+import pandas as pd
+
+from judgekit.analysis.agreement.confidence import Confidence, assess
+from judgekit.analysis.agreement.raters import ceiling, each_rater
+from judgekit.analysis.result import Result, measures
+from judgekit.arguments import names
+from judgekit.frames.ratings import Ratings, Sides
+from judgekit.scale import UNIT, Scale
+from judgekit.stats.intervals import Interval
+from judgekit.stats.matching import auroc, lead, match
+from judgekit.wording import plural, span
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# What an interval's lower end must reach to be good, and to be acceptable.
+BARS = {
+    "spearman": (0.75, 0.60),
+    "pearson": (0.70, 0.70),
+    "kappa": (0.70, 0.50),
+    "kappa_quadratic": (0.70, 0.50),
+    "within_1": (0.85, 0.75),
+}
+GRADES = ("poor", "cannot tell", "acceptable", "good")  # weakest first
+Bars = Mapping[str, float | tuple[float, float]]
+Kind = Literal["confusion", "scatter", "distribution", "reliability", "measures"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Agreement(Result):
+    """How far one judge agrees with people."""
+
+    question = "Does the judge agree with people?"
+
+    confusion: pd.DataFrame  # counts of rows: people's levels down, the judge's across
+    raters: pd.DataFrame | None  # with several people, the judge against each
+    ceiling: pd.DataFrame | None  # and how well they agree with each other
+    confidence: Confidence | None  # if the judge gave one
+    weakest: str  # the measure on which the verdict rests
+    ratings: Ratings
+
+    def _summaries(self) -> list[pd.DataFrame]:
+        return [self.table] if self.raters is None else [self.table, self.raters]
+
+    def details(self) -> dict[str, pd.DataFrame]:
+        measure = lead(self.ratings.scale)
+        tables = {
+            f"Ceiling: {measure} against the other people, and their alpha": self.ceiling,
+            "Agreement by confidence": self.confidence and self.confidence.bins,
+        }
+        return {caption: table for caption, table in tables.items() if table is not None}
+
+    def plot(self, ax: Axes | None = None, *, kind: Kind | None = None) -> Axes:
+        """Draw the "confusion" matrix, a "scatter" of people against the judge, each one's
+        "distribution", the "reliability" of the judge's confidence, or the "measures".
+        """
+        from judgekit.display.plots import agreement as plots
+
+        scale, table = self.ratings.scale, self.table
+        kind = kind or ("scatter" if scale.fine else "confusion")
+        sides = f"Judge ({self.judge})", f"People ({', '.join(map(str, names(self.human)))})"
+        title = self.title
+        if kind == "confusion":
+            return plots.confusion(self.confusion, title, *sides, ax=ax)
+        if kind == "measures":
+            return super().plot(ax)
+        if kind == "distribution":
+            title = _lean(table).rstrip(".") or "How often the judge and people choose each answer"
+            return plots.distributions(self.confusion, title, ax=ax)
+        if kind == "scatter" and not scale.categories:
+            points = self.ratings.judge[self.used], self.ratings.human[self.used]
+            return plots.scatter(*points, scale.marks, title, *sides, ax=ax)
+        if kind == "reliability" and self.confidence:
+            return plots.reliability(self.confidence.bins, str(self.confidence).rstrip("."), ax=ax)
+        lacks = {
+            "scatter": 'Categories have no order to plot along. Use kind="confusion".',
+            "reliability": f"There is no confidence from 0 to 1 beside column {self.judge!r}.",
+        }
+        kinds = '"confusion", "scatter", "distribution", "reliability" or "measures"'
+        raise ValueError(lacks.get(kind, f"`kind` is {kinds}, got {kind!r}."))
+
+
+def one_judge(
+    data: Ratings, level: float, bars: dict[str, tuple[float, float]], guessed: bool
+) -> Agreement:
+    """`guessed` says that the scale was neither recorded nor stated."""
+    data.require_both()
+    scale, sides, notes = data.scale, data.sides(data.both, level), _row_notes(data)
+    said = data.judge[sides.rows]
+    figures = match(said, sides.human, scale, sides.design)
+    if data.is_cut:
+        passes = scale.nearest(sides.human)
+        figures["auroc"] = auroc(
+            data.raw[sides.rows], passes, sides.design, "people gave one level"
+        )
+
+    deciding = ["spearman", "kappa_quadratic", "within_1"] if scale.graded else ["kappa"]
+    graded = [name for name in figures if name in bars and not (scale.graded and name == "kappa")]
+    grades = {name: _grade(figures[name], *bars[name]) for name in graded}
+    deciding = [name for name in deciding if name in grades]
+    weakest = min(deciding, key=lambda name: GRADES.index(grades[name]))
+    if confidence := _confidence(data, sides, notes):
+        figures |= {"confidence_auroc": confidence.auroc, "confidence_brier": confidence.brier}
+    table = measures(figures)
+    table.insert(3, "grade", [grades.get(name) for name in figures])
+    people = ceiling(data, level)
+
+    headline = _headline(grades[weakest], people, bars[lead(scale)][1])
+    shown = dict.fromkeys([lead(scale), weakest, "within_1" if scale.fine else "exact"])
+    sentences = [
+        f"{headline}: {', '.join(_named(name, table) for name in shown)}.",
+        _lean(table),
+        _cut_sentence(data, figures),
+        _ceiling_sentence(people, scale),
+        str(confidence or ""),
+    ]
+    if guessed and data.scales.judge.graded:
+        notes.append(f"The scale is taken to be {data.scales.judge}; pass `scale=` if it is wider.")
+    needs = [f"{name} at {bars[name][0]:g} and {bars[name][1]:g}" for name in deciding]
+    notes.append(f'"Good" and "acceptable" need the lower end of {"; ".join(needs)} or more.')
+    return Agreement.of(
+        data,
+        sentence=" ".join(filter(None, sentences)),
+        title=f"{headline}: {_named(weakest, table)}",
+        table=table,
+        verdict=grades[weakest],
+        notes=notes,
+        used=data.both,
+        confusion=_confusion(scale, said, sides),
+        raters=each_rater(data, level),
+        ceiling=people,
+        confidence=confidence,
+        weakest=weakest,
+    )
+
+
+def _row_notes(data: Ratings) -> list[str]:
+    unlabelled = data.judged & np.isnan(data.human) & ~data.rated
+    lacking = {"with no verdict": ~data.judged, "with no label": unlabelled}
+    left = [f"{rows.sum():,} {why}" for why, rows in lacking.items() if rows.any()]
+    notes = [f"Left out: {', '.join(left)}."] if left else []
+    sides = data.sides(data.both)
+    if split := len(np.unique(sides.rows[sides.share < 1])):
+        notes.append(f"People split evenly on {plural(split, 'row')}; each side has an equal part.")
+    return notes
+
+
+def _confusion(scale: Scale, said: np.ndarray, sides: Sides) -> pd.DataFrame:
+    size = len(scale.marks)
+    cells = (scale.nearest(sides.human) * size + scale.nearest(said)).astype(int)
+    counts = np.bincount(cells, sides.share if (sides.share < 1).any() else None, size**2)
+    numbers = scale.marks.round(6).tolist() if scale.fine else list(scale.levels)
+    levels = numbers if scale.graded else list(map(scale.text, scale.marks))
+    return pd.DataFrame(
+        counts.reshape(size, size), pd.Index(levels, name="human"), pd.Index(levels, name="judge")
+    )
+
+
+def _confidence(data: Ratings, sides: Sides, notes: list[str]) -> Confidence | None:
+    try:
+        stated = data.confidence()[sides.rows]
+    except ValueError:
+        name = data.verdicts.companion("confidence")
+        notes.append(f"Column {name!r} is not from 0 to 1, so confidence was not checked.")
+        return None
+    rows = ~np.isnan(stated)
+    right = data.scale.agrees(data.judge[sides.rows], sides.human)
+    return assess(stated[rows], right[rows], sides.design[rows]) if rows.any() else None
+
+
+def read_bars(given: Bars) -> dict[str, tuple[float, float]]:
+    bars = dict(BARS)
+    for name, marks in given.items():
+        pair = names(marks)
+        numbers = 0 < len(pair) < 3 and all(UNIT.read(mark) == mark for mark in pair)
+        if name not in BARS or not numbers or pair[0] < pair[-1]:
+            raise ValueError(
+                f"`bars` maps any of {list(BARS)} to its marks for good and acceptable, such as "
+                f"(0.8, 0.6); got {name!r}: {marks!r}."
+            )
+        bars[name] = pair[0], pair[-1]
+    return bars
+
+
+def _grade(figure: Interval, good: float, acceptable: float) -> str:
+    if figure.low >= acceptable:
+        return "good" if figure.low >= good else "acceptable"
+    return "poor" if figure.high < acceptable else "cannot tell"
+
+
+def _headline(verdict: str, people: pd.DataFrame | None, acceptable: float) -> str:
+    if verdict in GRADES[:2] and people is not None:
+        each_other, judge = people.estimate[["humans", "judge"]]
+        if each_other < acceptable and judge >= each_other and judge > 0:
+            return (
+                "The raters are the limit, as they agree less with each other than with the judge"
+            )
+    unsure = "Cannot tell if agreement is enough"
+    return unsure if verdict == "cannot tell" else f"Agreement is {verdict}"
+
+
+def _cut_sentence(data: Ratings, figures: dict[str, Interval]) -> str:
+    if "auroc" not in figures or not figures["auroc"].defined:
+        return data.cut_note
+    return f"{data.cut_note} AUROC, which needs no cut, is {span(figures['auroc'])}."
+
+
+def _named(name: str, table: pd.DataFrame) -> str:
+    words = {
+        "spearman": "Spearman",
+        "kappa_quadratic": "quadratic kappa",
+        "exact": "the same answer in",
+        "within_1": "within one step in",
+    }
+    row = table.loc[name]
+    figure = span(row, ".0%" if name in ("exact", "within_1") else ".2f")
+    return f"{words.get(name, name)} {figure}" + (f" ({row.reason})" if row.reason else "")
+
+
+def _lean(table: pd.DataFrame) -> str:
+    """Correlation is blind to leniency, and `exact` to a judge that passes everything."""
+    if "tnr" in table.index and table.estimate[["tpr", "tnr"]].notna().all():
+        passes, fails = table.estimate[["tpr", "tnr"]]
+        return f"The judge finds {passes:.0%} of people's passes and {fails:.0%} of their fails."
+    if "mean_error" not in table.index or np.isnan(table.low["mean_error"]):
+        return ""
+    row = table.loc["mean_error"]
+    lean = "is more lenient than" if row.low > 0 else "is harsher than" if row.high < 0 else ""
+    if lean:
+        return f"The judge {lean} people: {span(row, '+.2f')} points."
+    return f"The judge is not clearly lenient or harsh: {span(row, '+.2f')} points."
+
+
+def _ceiling_sentence(people: pd.DataFrame | None, scale: Scale) -> str:
+    if people is None or np.isnan(people.estimate["humans"]):
+        return ""
+    return (
+        f"On the {plural(people.rows['humans'], 'row')} that several people labelled, one person "
+        f"reaches {'Spearman' if scale.graded else 'kappa'} {span(people.loc['humans'])} against "
+        f"the others, and the judge {span(people.loc['judge'])}."
+    )

@@ -1,1 +1,0 @@
-"""A frame's columns as checked arrays."""

@@ -1,1 +1,0 @@
-"""What analyses return: whole or by slice, as text, HTML and a verdict."""

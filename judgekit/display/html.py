@@ -1,0 +1,61 @@
+"""The one environment of templates that makes all our HTML. It escapes every value."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable
+from typing import Any
+
+import jinja2
+import pandas as pd
+from markupsafe import Markup, escape
+
+from judgekit.cells import valid_text
+
+MAX_SHOWN = 60  # rows of a table; `to_frame` gives them all
+
+
+def inert(value: object) -> Markup:
+    """A value as HTML text. MathJax finds no formula whose delimiter has an element of its own."""
+    if isinstance(value, Markup):
+        return value
+    return Markup(re.sub(r"[$\\]", r"<span>\g<0></span>", escape(valid_text(str(value)))))
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("judgekit.display"),
+    autoescape=True,
+    finalize=inert,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+)
+
+
+def render(template: str, /, **values: Any) -> Markup:
+    """Fill in a file of templates/. What it gives can go into another template as it is."""
+    return Markup(_TEMPLATES.get_template(template).render(values, rows_of=_rows_of))
+
+
+def _rows_of(table: pd.DataFrame) -> dict[str, Any]:
+    """A table's head and body. An outer key stands only in the first of its rows."""
+    shown = formatted(table.head(MAX_SHOWN))
+    body: list[tuple[list[str], list[str]]] = []
+    above: tuple[str, ...] = ()
+    for key, *cells in shown.itertuples(name=None):
+        keys = tuple(map(str, key)) if shown.index.nlevels > 1 else (str(key),)
+        outer = ["" if keys[: i + 1] == above[: i + 1] else keys[i] for i in range(len(keys) - 1)]
+        body.append(([*outer, keys[-1]], cells))
+        above = keys
+    names = ["" if name is None else name for name in shown.index.names]
+    return {"head": [*names, *shown.columns], "body": body, "more": len(table) - len(shown)}
+
+
+def formatted(table: pd.DataFrame) -> pd.DataFrame:
+    def text(value: Any, column: Hashable) -> str:
+        if pd.isna(value) is True:
+            return "NA" if column == "estimate" else ""
+        return f"{round(value, 3) + 0:,.3f}" if isinstance(value, float) else str(value)
+
+    cells = {column: [text(value, column) for value in table[column]] for column in table}
+    kept = {column: texts for column, texts in cells.items() if any(texts)}
+    return pd.DataFrame(kept, index=table.index, dtype=object)

@@ -1,0 +1,444 @@
+"""Where things are in a frame. No other module builds a column's name or takes one apart.
+
+A name is a stem, any criterion, member or rater after "__", what the column holds after "_", and
+the suffix of a merge: `score__tone_reason_x`. docs/api.md and docs/labels.md list the columns.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from judgekit.arguments import check_frame, get_column, names
+from judgekit.frames.spec import ROLES, SAMPLING, SPLITS, STATUSES, Part, Spec
+from judgekit.frames.values import distinct, read_words
+from judgekit.scale import BINARY, PAIR, UNIT, Scale
+from judgekit.wording import quote
+
+Kind = Literal["score", "pairwise"]
+SAMPLE = "sample"  # the stem of the columns that `sample` writes: "weight" and "source"
+TRIAGE = ("action", "cause", "audit", "audit_source", "triage")
+_LABELS = ("note", "weight", "sampling", "split", "file", "asked")
+# Columns that restate a verdict, with their scales. The first three are of the whole row.
+_DERIVED = {"norm": UNIT, "passed": BINARY, "support_b": UNIT, "ab": PAIR, "ba": PAIR}
+_USUAL_PAIRS = (("a", "b"), ("output_a", "output_b"), ("output", "output_v2"))
+
+
+def column_name(stem: Hashable, what: str = "", *, parts: Iterable[str] = ()) -> str:
+    """The name of a column to write.
+
+    >>> column_name("score", "reason", parts=["tone"])
+    'score__tone_reason'
+    """
+    return "__".join([str(stem), *parts]) + (f"_{what}" if what else "")
+
+
+def verdict_columns(spec: Spec) -> dict[tuple[str, str], str]:
+    """Every column that a run writes, in order, by its part ("" for the whole) and content."""
+    if spec.kind == "pairwise":
+        derived = ["ab", "ba", "consistent", "support_b"]
+    else:
+        derived = ["norm", "passed"] if isinstance(spec.scale, str) else []
+    keys = [("", what) for what in ["", *derived]]
+    keys += [(part, what) for part in spec.part_names for what in ("", "reason", "confidence")]
+    cascade = ["decided_by", "saved"] if spec.cascade else []
+    keys += [("", what) for what in ["reason", "confidence", "status", *cascade]]
+    keys += [("", what) for what in ("cost", "time", "spec")]
+    return {key: column_name(spec.name, key[1], parts=filter(None, key[:1])) for key in keys}
+
+
+class Origin(NamedTuple):
+    """What a frame is a sample of."""
+
+    source: dict[str, Any] | None = None  # the record that `sample` made of the rows drawn from
+    factor: float = 1  # for the rows' weights
+    picked: bool = False  # the rows were not drawn by chance
+
+
+class Layout:
+    """A frame's verdicts and labels, also after a filter, concat, merge or trip through CSV."""
+
+    def __init__(self, df: pd.DataFrame) -> None:
+        check_frame(df)
+        self.df = df.copy(deep=False)  # the caller may go on to sort theirs in place
+        self._texts = [name for name in df.columns.unique() if isinstance(name, str)]
+
+    def __len__(self) -> int:
+        return len(self.df)
+
+    def find(self, name: Hashable, suffix: str = "") -> Any:
+        """The column `name`, or None. A merge adds its suffix to the names that both sides have."""
+        candidates = [f"{name}{suffix}"] if suffix else []
+        return next((c for c in [*candidates, name] if c in self.df.columns), None)
+
+    def _marked(self, what: str) -> list[tuple[str, str, str]]:
+        """The name, stem and suffix of each column that holds `what`, the longest first."""
+        split = ((name, *name.rpartition(f"_{what}")) for name in self._texts)
+        found = [(name, stem, suffix) for name, stem, mark, suffix in split if mark and stem]
+        return sorted(found, key=lambda each: -len(each[0]))
+
+    @cached_property
+    def _runs(self) -> list[Verdicts]:
+        """The overall verdicts that each column of specs describes."""
+        runs = []
+        for name, stem, suffix in self._marked("spec"):
+            codes, cells = distinct(get_column(self.df, name))
+            read = [Spec.from_cell(cell, name) for cell in cells]
+            if specs := tuple(dict.fromkeys(filter(None, read))):
+                positions = [specs.index(spec) if spec else -1 for spec in [*read, None]]
+                column = self.find(stem, suffix) or stem
+                runs.append(Verdicts(self, column, stem, suffix, specs, np.array(positions)[codes]))
+        return runs
+
+    @cached_property
+    def judged(self) -> list[Verdicts]:
+        """Each column of overall verdicts: "score" and "winner", then the rest in their order."""
+        made = {run.column for run in self._runs}
+        logs = {stem + suffix for _, stem, suffix in self._marked("support_b")}
+        rest = [name for name in self._texts if name in made | logs]
+        usual = [name for name in ("score", "winner") if name in self._texts]
+        return [self.verdicts(name) for name in dict.fromkeys([*usual, *rest])]
+
+    def verdicts(self, name: Hashable | None = None, kind: Kind | None = None) -> Verdicts:
+        """A column of verdicts; by default "score", "winner", or the only one of its `kind`."""
+        if name is None:
+            name = self.default(kind)
+        get_column(self.df, name)
+        for run in self._runs:
+            for each in [run, *map(run.derived, _DERIVED), *run.parts.values()]:
+                if each and each.column == name:
+                    return each
+        return self.foreign(name)
+
+    def foreign(self, name: Hashable) -> Verdicts:
+        """Verdicts with no spec, whose companions go by their names alone."""
+        merged = (stem for _, stem, suffix in self._marked("status") if stem + suffix == name)
+        stem = next(merged, str(name))
+        return Verdicts(self, name, stem, str(name)[len(stem) :], (), np.full(len(self), -1))
+
+    def default(self, kind: Kind | None = None) -> Hashable:
+        """The column that a call judges by when it names none."""
+        found = [each.column for each in self.judged if kind in (None, each.kind)]
+        if len(found) > 1 and found[0] not in ("score", "winner"):
+            raise ValueError(f"Several columns were judged: {quote(found)}. Name one as `judge`.")
+        return found[0] if found else "winner" if kind == "pairwise" else "score"
+
+    @cached_property
+    def labelled(self) -> list[Labels]:
+        """Each column of overall labels: "human", then those that `with_labels` made."""
+        made = {stem + suffix for _, stem, suffix in self._marked("sampling")}
+        found = dict.fromkeys(["human", *(name for name in self._texts if name in made)])
+        return [self.labels(name) for name in found if name in self._texts]
+
+    def labels(self, name: Hashable) -> Labels:
+        """A column of labels: the consensus, a criterion's or a rater's."""
+        get_column(self.df, name)
+        text = str(name)
+        records = [each for what in ("sampling", "split") for each in self._marked(what)]
+        for _, stem, suffix in records:
+            bare = text.removesuffix(suffix)
+            if text.endswith(suffix) and (bare == stem or bare.startswith(f"{stem}__")):
+                return Labels(self, name, stem, suffix, tuple(bare[len(stem) :].split("__")[1:]))
+        stem, *parts = text.split("__")
+        return Labels(self, name, stem, "", tuple(parts))
+
+    def labels_for(self, verdicts: Verdicts, humans: Iterable[Hashable] = ()) -> list[Hashable]:
+        """People's columns for the question that `verdicts` answer; of `humans`, if any are named.
+
+        By default they are those from the same side of a merge, else the frame's first.
+        """
+        own = [each for each in self.labelled if each.suffix == verdicts.suffix]
+        found = [self.labels(name) for name in humans] or (own or self.labelled)[:1]
+        if verdicts.part and not verdicts.is_member:
+            return [column for each in found if (column := each.of_criterion(verdicts.part))]
+        if found and not humans and verdicts.spec and found[0].companion("sampling"):
+            # Labels for some of a rubric's criteria say nothing of its overall score.
+            asked = [found[0].of_criterion(part.name) for part in verdicts.spec.parts]
+            found = [] if any(asked) and not all(asked) else found
+        return [each.column for each in found if each.column != verdicts.column]
+
+    def humans(self, judge: Hashable | None, human: Any) -> list[Hashable]:
+        """The labels for a call that needs some: `human`, else those for `judge`, else "human"."""
+        return names(human) or self.labels_for(self.verdicts(judge)) or ["human"]
+
+    def held_out(self, humans: Iterable[Hashable] = ()) -> np.ndarray:
+        """The rows whose labels, by default any, stay unseen while a rubric is tuned."""
+        found = [self.labels(name) for name in humans] or self.labelled
+        return np.any([np.zeros(len(self), bool), *(each.held_out for each in found)], axis=0)
+
+    def sample_column(self, what: str, suffix: str = "") -> str | None:
+        """The column of `sample`'s "weight" or "source", which a merge of two runs renames."""
+        name = column_name(SAMPLE, what)
+        return self.find(name, suffix) or self.find(name, "_x")
+
+    def origin(self) -> Origin:
+        """What `sample` or `triage` recorded of how these rows were chosen."""
+        for _, stem, suffix in self._marked("action"):
+            columns = {what: self.find(column_name(stem, what), suffix) for what in TRIAGE}
+            if not columns["audit"]:
+                continue
+            if (source := self.record(columns["audit_source"])).get("drawn") == len(self):
+                return Origin(source, source["size"] / len(self))
+            accepted = read_words(self.df, columns["action"]) == "accept"
+            audited = np.isin(read_words(self.df, columns["audit"]), ["true", "1", "1.0"])
+            whole = self.record(columns["triage"]).get("rows") == len(self)
+            if not (whole or (accepted & ~audited).any()):
+                return Origin(picked=True)  # only the rows that `triage` sent to people
+        source = self.record(self.sample_column("source")) if self.sample_column("weight") else {}
+        return Origin(source if source.get("drawn") == len(self) else None)
+
+    def record(self, name: Hashable | None) -> dict[str, Any]:
+        """The JSON that every row has in this column; empty if they differ, or have none."""
+        texts = [] if name is None else get_column(self.df, name).unique()
+        try:
+            return dict(json.loads(texts[0])) if len(texts) == 1 else {}
+        except (ValueError, TypeError):
+            return {}
+
+    @cached_property
+    def bookkeeping(self) -> set[str]:
+        """The columns that hold our own records, which nobody reads or searches."""
+        whats = ("spec", "file", "source", "triage", "asked")
+        marked = (each for what in whats for each in self._marked(what))
+        ours = {SAMPLE, *(each.stem for each in [*self.judged, *self.labelled])}
+        return {name for name, stem, _ in marked if stem.removesuffix("_audit") in ours}
+
+    def earlier_run(self, spec: Spec) -> list[str]:
+        """The columns that a run of `spec` replaces. It may replace only verdicts on its texts."""
+        old = [
+            s for run in self._runs if (run.stem, run.suffix) == (spec.name, "") for s in run.specs
+        ]
+        for earlier in old:
+            if earlier.answers != spec.answers:
+                raise ValueError(
+                    f"Column {spec.name!r} holds the verdicts on {earlier.answers}. "
+                    f'Pass another name=, such as name="{spec.name}_2".'
+                )
+        columns = (verdict_columns(replace(s, name=spec.name)).values() for s in old)
+        return [c for own in columns for c in own if c not in spec.roles.values()]
+
+    def earlier_labels(self, name: str) -> list[Hashable]:
+        """The columns that an earlier `with_labels` wrote under this name."""
+        made = self.find(column_name(name, "sampling"))
+        return Labels(self, name, name, "", ()).columns(*_LABELS) if made else []
+
+    def check_free(self, new: Iterable[str], advice: str, replacing: Collection[Any] = ()) -> None:
+        """Stop if writing the `new` columns would overwrite any but those they are `replacing`."""
+        if taken := [name for name in new if name in self.df.columns and name not in replacing]:
+            raise ValueError(f"This would overwrite the columns {taken}. {advice}")
+
+    def write(
+        self, new: Mapping[str, Any], advice: str, replacing: Collection[Any] = ()
+    ) -> pd.DataFrame:
+        """A plain frame with the `new` columns at its end, and without those they replace."""
+        self.check_free(new, advice, replacing)
+        kept = self.df.drop(columns=list(replacing), errors="ignore").reset_index(drop=True)
+        result = pd.concat([pd.DataFrame(kept), pd.DataFrame(new, copy=False)], axis=1)
+        return result.set_axis(self.df.index).rename_axis(columns=self.df.columns.name)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verdicts:
+    """A column of verdicts, with all that the frame says of how each row's was made."""
+
+    layout: Layout
+    column: Any
+    stem: str  # "score", for the columns "score", "score_norm", "score__tone" and "score_x"
+    suffix: str  # what a merge added: "_x"
+    specs: tuple[Spec, ...]  # each distinct one in the frame; none if the judge is unknown
+    spec_of: np.ndarray  # each row's position among them; -1 if it has none
+    part: str = ""  # the criterion or the ensemble's member, if the column is of one alone
+    what: str = ""  # one of `_DERIVED`, if the column restates the verdict
+
+    @property
+    def spec(self) -> Spec | None:
+        return self.specs[0] if self.specs else None
+
+    def spec_at(self, position: int) -> Spec | None:
+        return (*self.specs, None)[self.spec_of[position]]
+
+    @property
+    def kind(self) -> str:
+        paired = self.column == "winner" or self.companion("ab")
+        return self.spec.kind if self.spec else "pairwise" if paired else "score"
+
+    @property
+    def is_member(self) -> bool:
+        return any(self.part in spec.members for spec in self.specs)
+
+    def criterion(self, spec: Spec) -> Part | None:
+        """The one of a spec's several criteria that this column is of."""
+        return next((part for part in spec.parts if part.name == self.part), None)
+
+    @property
+    def scales(self) -> list[Scale]:
+        """The scales that the specs give this very column."""
+        specs = [spec for spec in self.specs if not self.part or self.part in spec.part_names]
+        own = (_DERIVED.get(self.what) or (self.criterion(s) or s).scale for s in specs)
+        return list(dict.fromkeys(map(Scale.parse, own)))
+
+    def companion(self, what: str) -> str | None:
+        """The column that holds this one's "status", "confidence", "ab"..., if there is one."""
+        own = self.part and what in ("reason", "confidence", "items")
+        if self.part and not own and what not in ("status", "time", "spec"):
+            return None  # a member's orders and passes are not the ensemble's
+        name = column_name(self.stem, what, parts=[self.part] if own else [])
+        return self.layout.find(name, self.suffix)
+
+    def triage(self, what: str) -> str | None:
+        """One of the `TRIAGE` columns, whether it was written before a merge or after."""
+        before = column_name(self.stem, what, parts=filter(None, [self.part]))
+        find = self.layout.find
+        return find(column_name(self.column, what)) or find(before, self.suffix)
+
+    def derived(self, what: str) -> Verdicts | None:
+        """The same verdicts as their column of "passed", "ab" or the like has them."""
+        column = self.companion(what)
+        return replace(self, column=column, what=what) if column else None
+
+    @cached_property
+    def parts(self) -> dict[str, Verdicts]:
+        """The columns of the criteria and of an ensemble's members, by their names."""
+        titles = [name for spec in self.specs for name in spec.part_names]
+        if not self.specs:
+            ends = (name.partition("__") for name in self.layout._texts)
+            titles = [end for stem, _, end in ends if end and stem == self.stem]
+            titles = [name for name in titles if not name.endswith(("_reason", "_confidence"))]
+        find = self.layout.find
+        found = {name: find(column_name(self.stem, parts=[name]), self.suffix) for name in titles}
+        parts = {
+            name: replace(self, column=c, part=name, what="") for name, c in found.items() if c
+        }
+        return {} if self.part else parts
+
+    @cached_property
+    def statuses(self) -> np.ndarray:
+        """Each row's status; "" where none is recorded."""
+        return read_words(self.layout.df, self.companion("status"))
+
+    @cached_property
+    def failed(self) -> np.ndarray:
+        """Where the judge's status says that it gave no verdict."""
+        failed = pd.Index(self.statuses).isin(STATUSES[1:])
+        # The status is the whole row's: one criterion, member or order may still have its verdict.
+        partial = self.part or self.what in ("ab", "ba")
+        return failed & self.layout.df[self.column].isna().to_numpy() if partial else failed
+
+    @cached_property
+    def cells(self) -> pd.Series:
+        """The column, with NA in place of whatever a failed row holds."""
+        column = get_column(self.layout.df, self.column)
+        if not self.failed.any():
+            return column
+        return (column.astype("boolean") if column.dtype == bool else column).mask(self.failed)
+
+    @cached_property
+    def roles(self) -> list[dict[str, Hashable]]:
+        """For each spec, the columns that it read and the frame still has, by role.
+
+        A last entry serves the rows with no spec. Where no row has one, the usual names do.
+        """
+        named: list[Mapping[str, Any]] = [spec.roles for spec in self.specs]
+        if not named:
+            usual = {role: role for role in ROLES if role not in ("a", "b")}
+            pairs = [p for p in _USUAL_PAIRS if all(self.layout.find(c, self.suffix) for c in p)]
+            if self.kind == "pairwise" and pairs:
+                del usual["output"]
+                usual["a"], usual["b"] = pairs[0]
+            named = [usual]
+        found = [{r: self.layout.find(c, self.suffix) for r, c in own.items()} for own in named]
+        present = [{role: c for role, c in own.items() if c is not None} for own in found]
+        return [*present, present[0]]
+
+    def roles_at(self, position: int) -> dict[str, Hashable]:
+        """The columns that were judged in one row."""
+        return self.roles[self.spec_of[position]]
+
+    @cached_property
+    def texts(self) -> dict[str, pd.Series]:
+        """The cells that the judge read, by role. After a concat, each row has its own run's."""
+        df, found = self.layout.df, {}
+        for role in dict.fromkeys(role for own in self.roles for role in own):
+            columns = [own.get(role) for own in self.roles]
+            if len(set(columns)) == 1:
+                found[role] = get_column(df, columns[0])
+                continue
+            cells = np.full(len(df), None)
+            for name in set(columns) - {None}:
+                rows = np.array([column == name for column in columns])[self.spec_of]
+                cells[rows] = get_column(df, name).to_numpy(object)[rows]
+            found[role] = pd.Series(cells, df.index, dtype=object)
+        return found
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Labels:
+    """A column of people's labels, with the record that `with_labels` wrote beside it."""
+
+    layout: Layout
+    column: Any
+    stem: str  # "human", for the columns "human", "human__tone__ann" and "human_x"
+    suffix: str
+    parts: tuple[str, ...]  # the criterion, the rater, or both
+
+    @property
+    def title(self) -> Hashable:
+        """The rater's name, for a rater's column; else the column's."""
+        return self.parts[-1] if self.parts and self.companion("") else self.column
+
+    def companion(self, what: str) -> str | None:
+        """The column that holds these labels' "weight", "note" or "file", if there is one."""
+        return self.layout.find(column_name(self.stem, what), self.suffix)
+
+    @cached_property
+    def _family(self) -> dict[tuple[str, ...], Hashable]:
+        """The columns of every criterion and rater of this set of labels, by their parts."""
+        prefixed = (name for name in self.layout._texts if name.startswith(f"{self.stem}__"))
+        found = map(self.layout.labels, prefixed)
+        return {each.parts: each.column for each in found if each.suffix == self.suffix}
+
+    def columns(self, *whats: str) -> list[Hashable]:
+        """Every column of labels in this set, and those of its companions that are named."""
+        found = [self.companion(""), *self._family.values(), *map(self.companion, whats)]
+        return [column for column in found if column is not None]
+
+    @property
+    def criteria(self) -> list[str]:
+        """The criteria that have columns of their own."""
+        return list(dict.fromkeys(parts[0] for parts in self._family if len(parts) > 1))
+
+    def of_criterion(self, name: str) -> Hashable | None:
+        """The same people's column for one criterion."""
+        rater = [part for part in self.parts if part not in self.criteria and part != name]
+        return self._family.get((name, *rater))
+
+    def raters(self, spec: Spec | None = None) -> dict[str, Hashable]:
+        """The columns of the people whose consensus this is, by their names."""
+        criteria = {*self.criteria, *(part.name for part in (spec.parts if spec else ()))}
+        below = ((parts[-1], c) for parts, c in self._family.items() if parts[:-1] == self.parts)
+        return {name: column for name, column in below if self.parts or name not in criteria}
+
+    def _words(self, what: str, allowed: Collection[str]) -> np.ndarray | None:
+        """A column of our own words, with "" for NA; None if it is absent or someone else's."""
+        words = read_words(self.layout.df, self.companion(what))
+        return words if pd.Index(words).isin(allowed).any() else None
+
+    @cached_property
+    def sampling(self) -> np.ndarray | None:
+        """Each row's entry of `SAMPLING`; None if that is not recorded."""
+        return self._words("sampling", SAMPLING)
+
+    @cached_property
+    def split(self) -> np.ndarray | None:
+        """Each row's entry of `SPLITS`; None if there is no hold-out."""
+        return self._words("split", SPLITS)
+
+    @property
+    def held_out(self) -> np.ndarray:
+        return np.zeros(len(self.layout), bool) if self.split is None else self.split == "holdout"

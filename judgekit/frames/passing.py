@@ -1,0 +1,128 @@
+"""Whether a row passes. Judging, analyses, gates, widgets and the report all ask here.
+
+A row passes if its value, on 0-1, reaches the mark that its own spec records.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from judgekit.criteria.rubric import Criteria, Rubric, share
+from judgekit.frames.layout import Verdicts
+from judgekit.frames.spec import Spec
+from judgekit.frames.values import read_values
+from judgekit.scale import BINARY, Scale
+
+DEFAULT = 0.5
+MAJORITY = 0.501  # the default for a vote on yes or no, so that an even split is no pass
+
+
+def reaches(norm: Any, mark: Any) -> Any:
+    """Whether a 0-1 score reaches a mark. Rounding keeps 0.7 from failing 0.7 by its last bit."""
+    return np.round(norm, 9) >= np.round(mark, 9)
+
+
+def cut(values: np.ndarray, mark: Any) -> np.ndarray:
+    """1 where a value reaches the mark, 0 where it does not, and NaN where there is none."""
+    return np.where(np.isnan(values), np.nan, reaches(values, mark))
+
+
+class PassRule(NamedTuple):
+    """What a call to `score` asks of a row: that it reach the mark of every one of `gates`."""
+
+    gates: Sequence[tuple[Rubric, float]]
+    mark: float | None  # of the overall score; None for categories
+    marks: Mapping[str, float]  # of each criterion
+
+    @classmethod
+    def of(
+        cls, criteria: Criteria, rubric: Rubric, threshold: float | None, *, voted: bool
+    ) -> PassRule:
+        """The mark is the call's `threshold`, else the rubric's, else its one criterion's."""
+        if rubric.scale.categories and threshold is not None:
+            raise ValueError("Categories have no order, so they take no `threshold`.")
+
+        def mark(*given: float | None, binary: bool) -> float:
+            default = MAJORITY if voted and binary else DEFAULT
+            return next(each for each in (threshold, *given, default) if each is not None)
+
+        def mark_of(member: Rubric) -> float:
+            first, *others = member.criteria
+            own = None if others else first.threshold
+            return mark(member.threshold, own, binary=first.scale.binary and not others)
+
+        members = list(_members(criteria, rubric))
+        gates = [
+            (member, mark_of(member))
+            for member in members
+            if not member.scale.categories or (member.criteria[0].points and member is not rubric)
+        ]
+        marks = {
+            c.name: mark(c.threshold, member.threshold, binary=c.scale.binary)
+            if len(member.criteria) > 1
+            else mark_of(member)
+            for member in members
+            for c in member.criteria
+        }
+        return cls(gates, None if rubric.scale.categories else mark_of(rubric), marks)
+
+    def passed(self, values: Mapping[str, np.ndarray], overall: np.ndarray) -> np.ndarray:
+        """Which rows pass, given each criterion's values by its name, and the overall score."""
+        passed = np.ones(len(overall), bool)
+        for rubric, mark in self.gates:
+            own = rubric.overall(np.column_stack([values[c.name] for c in rubric.criteria]))
+            own = overall if len(rubric.criteria) == len(values) else own
+            by_points = rubric.scale.categories
+            norm = share(rubric.criteria[0], own) if by_points else rubric.scale.normalise(own)
+            passed &= reaches(norm, mark) | np.isnan(norm)
+        return passed
+
+
+def _members(criteria: Criteria, rubric: Rubric) -> Iterator[Rubric]:
+    """Each item of a list as a rubric of its own, under the names that the whole gave it."""
+    if not (isinstance(criteria, list | tuple) and len(criteria) > 1):
+        yield rubric
+        return
+    named = iter(rubric.criteria)
+    for item in criteria:
+        if isinstance(item, Rubric):
+            yield Rubric(islice(named, len(item.criteria)), threshold=item.threshold)
+        else:
+            yield Rubric([next(named).replace(weight=1)])
+
+
+def read_marks(verdicts: Verdicts, threshold: float | None = None) -> np.ndarray:
+    """Each row's mark: `threshold`, else that which applied to this column in the row's run."""
+    marks = [*(_recorded(verdicts, spec) for spec in verdicts.specs), DEFAULT]
+    return np.array(marks if threshold is None else [threshold] * len(marks))[verdicts.spec_of]
+
+
+def _recorded(verdicts: Verdicts, spec: Spec) -> float:
+    overall = DEFAULT if spec.threshold is None else spec.threshold
+    if (part := verdicts.criterion(spec)) is None:
+        return overall
+    if part.mark is not None:
+        return part.mark
+    # A spec of format 1 has the call's threshold and the criterion's, but not which applied.
+    if overall != DEFAULT or part.threshold is not None:
+        return overall if overall != DEFAULT or part.threshold is None else part.threshold
+    voted = spec.samples > 1 or " + " in spec.model
+    return MAJORITY if voted and part.scale == "binary" else DEFAULT
+
+
+def read_passes(
+    verdicts: Verdicts, values: np.ndarray, scale: Scale, threshold: float | None = None
+) -> np.ndarray:
+    """1 where the verdict in `values` passes, 0 where it fails, and NaN where there is none."""
+    passed = reaches(scale.normalise(values), read_marks(verdicts, threshold))
+    if verdicts.what == "passed":
+        passed = values
+    elif threshold is None and (column := verdicts.derived("passed")):
+        # A list of criteria passes only if each does, which its mean cannot tell.
+        written = read_values(column.cells, BINARY)
+        passed = np.where(np.isnan(written), passed, written)
+    return np.where(np.isnan(values), np.nan, passed)

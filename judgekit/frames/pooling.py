@@ -1,0 +1,74 @@
+"""Who made a column's verdicts, and whether they may be pooled or compared."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from judgekit.frames.layout import Verdicts
+from judgekit.frames.spec import Spec
+
+
+def group_judges(specs: Sequence[Spec]) -> tuple[list[Spec], list[int]]:
+    """A spec for each different judge among `specs`, and each one's position among those."""
+    judges: list[Spec] = []
+    # A spec with no endpoint matches any, so it must not stand for the others.
+    for spec in sorted(specs, key=lambda spec: spec.endpoint is None):
+        if not any(spec.same_judge(known) for known in judges):
+            judges.append(spec)
+    return judges, [next(i for i, known in enumerate(judges) if s.same_judge(known)) for s in specs]
+
+
+def read_judges(verdicts: Verdicts) -> tuple[list[Spec], np.ndarray]:
+    """A spec for each judge, and each row's position among them; -1 if its judge is unknown."""
+    judges, positions = group_judges(verdicts.specs)
+    return judges, np.array([*positions, -1])[verdicts.spec_of]
+
+
+def require_one_judge(verdicts: Verdicts) -> None:
+    """Verdicts of different judges or rubrics are never pooled."""
+    if len(judges := group_judges(verdicts.specs)[0]) > 1:
+        raise ValueError(
+            f"Column {verdicts.column!r} mixes verdicts of {len(judges)} judges, settings or "
+            f"rubric versions ({'; '.join(told_apart(judges)[:4])}). Keep one, or separate them "
+            f"with by={verdicts.companion('spec')!r}."
+        )
+
+
+def require_same_judge(columns: Mapping[str, Verdicts]) -> None:
+    """Stop unless these columns, each named by its key, were judged in one and the same way."""
+    for verdicts in columns.values():
+        require_one_judge(verdicts)
+    known = {name: group_judges(v.specs)[0][0] for name, v in columns.items() if v.specs}
+    if len(group_judges(specs := list(known.values()))[0]) > 1:
+        found = "; ".join(f"{k} has {how}" for k, how in zip(known, told_apart(specs), strict=True))
+        raise ValueError(
+            f"These scores differ in judge, settings or rubric version ({found}), so a gap could "
+            "be the judge's. Judge them all the same way; to compare judges, use `agreement`."
+        )
+
+
+def require_one_mark(marks: Iterable[np.ndarray]) -> None:
+    """Passes at different thresholds are never pooled or compared. NaN is no mark."""
+    every = np.concatenate(list(marks))
+    if len(found := np.unique(every[~np.isnan(every)]).tolist()) > 1:
+        raise ValueError(
+            f"These rows passed at different thresholds, {found}. Pass one as threshold=, judge "
+            "again with one (the replies are cached), or separate the runs with by=."
+        )
+
+
+def told_apart(specs: Sequence[Spec]) -> list[str]:
+    """Each judge and its rubric, with the settings or the server if only those tell them apart."""
+    names = [f"{spec.model} with rubric {spec.version}" for spec in specs]
+    return [
+        f"{name}, settings {spec.options or 'default'}, server {spec.endpoint or 'unrecorded'}"
+        if names.count(name) > 1
+        else name
+        for name, spec in zip(names, specs, strict=True)
+    ]
+
+
+def describe_judge(spec: Spec | None) -> str:
+    return f"Judge {spec.model}, rubric {spec.version}." if spec else "Judge unknown."

@@ -1,0 +1,367 @@
+"""A frame's verdicts, labels, weights and clusters as arrays: the one reader of them all."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from judgekit.arguments import NotEnoughData, get_column, names, require, require_shares
+from judgekit.frames.groups import cluster_notes, read_clusters
+from judgekit.frames.layout import Labels, Layout, Verdicts
+from judgekit.frames.passing import cut, read_marks, read_passes
+from judgekit.frames.pooling import describe_judge, require_one_judge, require_one_mark
+from judgekit.frames.scales import Ends, ScaleLike, Scales, find_scales, refuse_lost_categories
+from judgekit.frames.spec import DRAWN
+from judgekit.frames.texts import read_examples
+from judgekit.frames.values import read_values, read_weights
+from judgekit.scale import BINARY, PAIR, UNIT, Scale
+from judgekit.stats.bootstrap import Design
+from judgekit.stats.intervals import LEVEL
+from judgekit.stats.scores import Scores
+from judgekit.wording import plural, quote
+
+
+class Sides(NamedTuple):
+    """Labelled rows, of which one where people split evenly stands once for each side."""
+
+    rows: np.ndarray  # positions in the frame
+    human: np.ndarray
+    share: np.ndarray  # of its row
+    design: Design
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Ratings:
+    """Arrays with a value for each row of the frame. NaN is no value; a category is a position."""
+
+    verdicts: Verdicts
+    humans: tuple[Any, ...]  # people's columns
+    scales: Scales
+    threshold: float | None
+    raw: np.ndarray  # the judge's values as the column has them, on `scales.judge`
+    scale: Scale  # of `judge`, `human` and `raters`
+    human: np.ndarray  # the consensus; all NaN if no column was named
+    raters: dict[Any, np.ndarray]  # each person's labels, by column; `human` if there is no other
+    rated: np.ndarray  # has labels that count: drawn by chance, held out, and no example
+    left_out: tuple[str, ...] = ()  # the labels that do not count, and why
+    weights: np.ndarray | None = None  # of the labelled rows; with no `human`, of the judged
+    row_weights: np.ndarray | None = None  # if the frame is itself a sample
+    clusters: np.ndarray | None = None  # whole numbers from 0
+    notes: tuple[str, ...] = ()
+    problem: str = ""  # why a lenient reading lacks the labels, or the verdicts too
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self.verdicts.layout.df
+
+    @property
+    def labels(self) -> Labels | None:
+        return self.verdicts.layout.labels(self.humans[0]) if self.humans else None
+
+    @cached_property
+    def passed(self) -> np.ndarray:
+        """1 for a verdict that passes and 0 for one that fails. Categories do neither."""
+        if self.scales.judge.categories:
+            return np.full(len(self.raw), np.nan)
+        return read_passes(self.verdicts, self.raw, self.scales.judge, self.threshold)
+
+    @property
+    def judge(self) -> np.ndarray:
+        """The verdicts on `scale`. For pass or fail these are passes, never probabilities."""
+        return self.passed if self.scale.binary else self.raw
+
+    @cached_property
+    def is_cut(self) -> bool:
+        """Whether a mark made `judge` out of finer values."""
+        return not np.array_equal(self.judge, self.raw, equal_nan=True) or (
+            self.scale != self.scales.judge
+        )
+
+    @cached_property
+    def marks(self) -> np.ndarray:
+        """The mark on which each row's `judge` depends, or NaN. A majority's counts as 0.5."""
+        depends = self.judged & (self.is_cut or self.verdicts.what == "passed")
+        marks = read_marks(self.verdicts, self.threshold)
+        return np.where(depends, np.where(np.isclose(marks, 0.5, atol=2e-3), 0.5, marks), np.nan)
+
+    @property
+    def cut_note(self) -> str:
+        """A sentence that names the cut, if there is one."""
+        if not (self.is_cut and self.judged.any()):
+            return ""
+        scale, spec = self.scales.judge, self.verdicts.spec
+        marks = np.unique(read_marks(self.verdicts, self.threshold)[self.judged])
+        cuts = " or ".join(f"{scale.low + mark * scale.span:.4g}" for mark in marks)
+        note = f"A verdict passes at {cuts} or more on {UNIT if scale.binary else scale}"
+        if self.threshold is not None or (spec and len(spec.parts) < 2) or self.verdicts.part:
+            return f"{note}."
+        if column := self.verdicts.companion("passed"):
+            return f"A verdict passes as column {column!r} has it, at a threshold of {marks[0]:g}."
+        return f"{note}." if spec else f"{note}; threshold= sets another cut."
+
+    @property
+    def judged(self) -> np.ndarray:
+        return ~np.isnan(self.raw)
+
+    @property
+    def both(self) -> np.ndarray:
+        """The rows that have a verdict and a label that counts."""
+        return self.rated & self.judged
+
+    def require_both(self) -> None:
+        """Stop, with the cause, unless a row has a verdict and a label that counts."""
+        if not self.rated.any() and self.left_out:
+            raise NotEnoughData(
+                f"No label can be used. {' '.join(self.left_out)} Label other rows."
+            )
+        columns = f"{self.verdicts.column!r} and a label in {quote(self.humans)}"
+        require(self.both, f"both a verdict in {columns}")
+
+    def confidence(self) -> np.ndarray:
+        """The judge's confidence in each verdict; NaN where it gave none."""
+        name = self.verdicts.companion("confidence")
+        return read_values(get_column(self.frame, name), UNIT) if name else self.raw * np.nan
+
+    @cached_property
+    def votes(self) -> np.ndarray:
+        """The labels, with a column for each rater. Where they differ from it, `human` decides."""
+        if not self.raters:
+            return self.human[:, None]
+        votes = np.column_stack(list(self.raters.values()))
+        overruled = ~np.isnan(self.human) & (self.scale.consensus(votes) != self.human)
+        votes[overruled] = self.human[overruled, None]
+        return votes
+
+    def sides(self, rows: np.ndarray, level: float = LEVEL) -> Sides:
+        """The marked rows that have a label, for a table of the judge against people."""
+        own, human, share = self.scale.sides(self.votes[rows])
+        positions = np.flatnonzero(rows)[own]
+        design = self.design(level)[positions]
+        if (share < 1).any():  # a row's sides are one observation
+            clusters = own if design.clusters is None else design.clusters
+            design = Design(design.scaled(len(own)) * share, clusters, level)
+        return Sides(positions, human, share, design)
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """How far the judge is from people, as a share of the scale; NaN unless both rated."""
+        sides = self.sides(self.judged)
+        gaps = np.abs(self.judge[sides.rows] - sides.human) / self.scale.span
+        gaps = np.sign(gaps) if self.scale.categories and self.scale != PAIR else gaps
+        found = np.bincount(sides.rows, gaps * sides.share, len(self.raw)).round(9)
+        return np.where(np.bincount(sides.rows, minlength=len(found)), found, np.nan)
+
+    @cached_property
+    def disagrees(self) -> np.ndarray:
+        """Where the judge misses people's level, or one side of their split."""
+        sides = self.sides(self.judged)
+        missed = ~self.scale.agrees(self.judge[sides.rows], sides.human)
+        return np.bincount(sides.rows[missed], minlength=len(self.raw)) > 0
+
+    def design(self, level: float = LEVEL) -> Design:
+        return Design(self.weights, self.clusters, level)
+
+    def scores(self, category: int | None = None) -> Scores:
+        """Verdicts and any labels as numbers: a pair's points for `b`, or being in `category`."""
+        scale, judge, human = self.scale, self.judge, self.human
+        if category is not None:
+            sides = self.sides(self.rated)
+            human = np.bincount(sides.rows, sides.share * (sides.human == category), len(judge))
+            scale, judge = BINARY, np.where(self.judged, judge == category, np.nan)
+        elif scale == PAIR:
+            scale, judge, human = UNIT, PAIR.normalise(judge), PAIR.normalise(human)
+        own = _complete(self.weights, len(judge))
+        failed = self.verdicts.failed
+        scores = Scores(
+            scale=scale, judge=judge, failed=failed, weights=own, clusters=self.clusters
+        )
+        if not self.humans:
+            return scores
+        # Where every row has a label, the labels' weights can only be the rows' own.
+        rows = own if self.rated[self.judged].all() else _complete(self.row_weights, len(judge))
+        human = np.where(self.rated, human, np.nan)
+        return replace(scores, human=human, label_weights=own, weights=rows)
+
+
+@dataclass(frozen=True)
+class Reader:
+    """How a call reads its columns. It refuses what an analysis cannot use."""
+
+    scale: ScaleLike | Scales | None = None
+    threshold: float | None = None  # in place of the recorded mark; it cuts graded labels too
+    cluster: Hashable | None = None
+    weights: Hashable | None = None
+    ends: Ends = "seen"
+    mixed: bool = False  # whether a column may hold the verdicts of several judges
+
+    def settled(self, layout: Layout, judges: Sequence[Any], human: Any = None) -> Reader:
+        """A reader with one scale for all slices, unless the specs give each slice its own."""
+        columns = [layout.verdicts(name) for name in judges]
+        if self.scale is None and any(len(each.scales) > 1 for each in columns):
+            return self
+        return replace(self, scale=self._scales(layout, columns, names(human)))
+
+    def read(self, layout: Layout, judge: Any = None, human: Any = None) -> Ratings:
+        """Read a judge's column, and any of people's."""
+        verdicts = layout.verdicts(judge)
+        if not self.mixed:
+            require_one_judge(verdicts)
+        data = self._values(verdicts, names(human))
+        if not self.mixed:
+            require_one_mark([data.marks])
+        return self._with_design(data)
+
+    def leniently(self, layout: Layout, judge: Any = None, human: Any = None) -> Ratings:
+        """What can be read, for showing; `problem` says why the rest could not be."""
+        verdicts, problem = layout.verdicts(judge), ""
+        for humans in [names(human), []]:
+            try:
+                return replace(self._values(verdicts, humans), problem=problem)
+            except ValueError as error:
+                problem = problem if isinstance(error, NotEnoughData) else str(error)
+        blank = np.full(len(layout), np.nan)
+        return Ratings(
+            verdicts=verdicts,
+            humans=(),
+            scales=Scales(UNIT, UNIT),
+            threshold=None,
+            raw=blank,
+            scale=UNIT,
+            human=blank,
+            raters={},
+            rated=np.zeros(len(layout), bool),
+            problem=problem,
+        )
+
+    def _scales(self, layout: Layout, judges: Sequence[Verdicts], humans: Sequence[Any]) -> Scales:
+        if isinstance(self.scale, Scales):
+            return self.scale
+        labels = [layout.labels(name) for name in humans]
+        return find_scales(judges, labels, self.scale, self.ends, cut=self.threshold is not None)
+
+    def _values(self, verdicts: Verdicts, humans: list[Any]) -> Ratings:
+        layout = verdicts.layout
+        if verdicts.column in humans or len(set(humans)) < len(humans):
+            raise ValueError(f"A column is named twice among {[verdicts.column, *humans]}.")
+        scales = self._scales(layout, [verdicts], humans)
+        scale, raw = scales.labels, read_values(verdicts.cells, scales.judge)
+        raters = {name: read_values(layout.verdicts(name).cells, scale) for name in humans}
+        agreed = scale.consensus(np.column_stack([*raters.values()] or [raw * np.nan]))
+        notes = [describe_judge(verdicts.spec)]
+        labels = layout.labels(humans[0]) if humans else None
+        if labels and len(humans) == 1 and (each := labels.raters(verdicts.spec).values()):
+            if behind := _raters_behind(layout, list(each), agreed, scale):
+                raters = behind
+            else:
+                notes.append(
+                    f"{humans[0]!r} is not the consensus of {quote(each)}: they are not used."
+                )
+        votes = np.column_stack([agreed, *raters.values()])
+        # With no consensus, a row has a label only if its raters split; else it was blanked.
+        split = np.isnan(scale.consensus(votes)) & ~np.isnan(votes).all(axis=1)
+        rated = ~np.isnan(agreed) | split
+        refuse_lost_categories(verdicts, labels, scales, rated)
+        if self.threshold is not None:
+            require_shares(threshold=self.threshold)
+            if scale.categories:
+                raise ValueError(f"`threshold` needs ordered scores, but these are {scale}.")
+            if not scale.binary:
+                raters = {k: cut(scale.normalise(v), self.threshold) for k, v in raters.items()}
+                scale, agreed = (
+                    BINARY,
+                    BINARY.consensus(np.column_stack([*raters.values()] or [agreed])),
+                )
+        rated, left_out, remarks = _that_count(verdicts, labels, rated)
+        return Ratings(
+            verdicts=verdicts,
+            humans=tuple(humans),
+            scales=scales,
+            threshold=self.threshold,
+            raw=raw,
+            scale=scale,
+            human=agreed,
+            raters=raters,
+            rated=rated,
+            left_out=tuple(left_out),
+            notes=(*notes, *left_out, *remarks),
+        )
+
+    def _with_design(self, data: Ratings) -> Ratings:
+        df, labels, name = data.frame, data.labels, self.weights
+        sampled = data.verdicts.layout.sample_column("weight", data.verdicts.suffix)
+        if name is None:
+            name = (labels and labels.companion("weight")) or sampled
+            recorded = labels and labels.companion("weight") and labels.sampling
+            if isinstance(recorded, np.ndarray) and not np.isin(recorded[data.rated], DRAWN).any():
+                name = None  # picked labels have none
+        counted = data.rated if labels else data.judged
+        weights, clusters = read_weights(df, name, counted), read_clusters(df, self.cluster)
+        notes = [*data.notes, *filter(None, [data.cut_note])]
+        if weights is not None and len(np.unique(weights[counted])) > 1:
+            notes.append(f"Rows are weighted by {name!r}.")
+        if clusters is not None:
+            notes += cluster_notes(clusters[counted])
+        row_weights = read_weights(df, sampled, np.zeros(len(df), bool))
+        return replace(
+            data, weights=weights, row_weights=row_weights, clusters=clusters, notes=tuple(notes)
+        )
+
+
+def _that_count(
+    verdicts: Verdicts, labels: Labels | None, rated: np.ndarray
+) -> tuple[np.ndarray, list[str], list[str]]:
+    """The rows whose labels count, notes on those that do not, and further notes.
+
+    Random labels count before picked ones and held-out ones before the rest; examples never do.
+    """
+    if labels is None or not rated.any():
+        return rated, [], []
+    left_out, notes = [], []
+
+    def keep(rows: np.ndarray, noun: str, why: str) -> None:
+        if count := int((rated & ~rows).sum()):
+            left_out.append(f"Left out: {plural(count, noun)} {why}.")
+        rated[~rows] = False
+
+    if (sampling := labels.sampling) is not None:
+        if (drawn := pd.Index(sampling).isin(DRAWN))[rated].any():
+            keep(drawn, "label", "from outside the blind random draw")
+        else:
+            notes.append("No label was drawn at random, so the figures describe these rows only.")
+    if labels.held_out[rated].any():
+        keep(labels.held_out, "label", "for tuning, as only held-out labels count")
+    elif labels.split is not None:
+        notes.append("No label here was held out from tuning, so the judge may look too good.")
+    keep(~read_examples(verdicts, rated), "row", "shown to the judge as an example")
+    if sampling is not None and (changed := int((sampling[rated] == "corrected").sum())):
+        notes.append(
+            f"{plural(changed, 'label')} changed in sight of the verdict, which flatters the judge."
+        )
+    return rated, left_out, notes
+
+
+def _raters_behind(
+    layout: Layout, columns: list[Hashable], agreed: np.ndarray, scale: Scale
+) -> dict[Any, np.ndarray]:
+    """People's columns, if `agreed` sums them up. By name alone they could be other questions."""
+    try:
+        raters = {name: read_values(get_column(layout.df, name), scale) for name in columns}
+    except ValueError:
+        return {}
+    gaps = np.abs(scale.consensus(np.column_stack(list(raters.values()))) - agreed)
+    gaps = gaps[~np.isnan(gaps)]
+    near = 0.125 * scale.span if scale.continuous else 0.5
+    return raters if not len(gaps) or np.mean(gaps <= near) >= 0.9 else {}
+
+
+def _complete(weights: np.ndarray | None, count: int) -> np.ndarray:
+    """Only rows that count must have a weight. A failed row may come to count as an average one."""
+    if weights is None:
+        return np.ones(count)
+    given = np.isfinite(weights) & (weights > 0)
+    return np.where(given, weights, weights[given].mean() if given.any() else 1)

@@ -1,0 +1,67 @@
+"""The texts that a judge read: their lengths, and which were examples in its prompt."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from judgekit.arguments import get_column, names
+from judgekit.cells import cell_text
+from judgekit.frames.layout import Verdicts
+from judgekit.frames.spec import ANSWERS, example_id
+from judgekit.frames.values import is_numeric
+
+
+def read_lengths(verdicts: Verdicts, text: Any, *, pair: bool) -> np.ndarray:
+    """The characters in each judged text, NaN for NA; for pairs, b's minus a's.
+
+    A column of numbers that the judge did not read holds lengths already, such as token counts.
+    """
+    usual = {"a": "output_a", "b": "output_b"} if pair else {"output": "output"}
+    advice = 'text=("output", "output_v2")' if pair else 'text="answer"'
+    advice = f"Name the {'two columns' if pair else 'column'} that the judge read: {advice}."
+    if len(names(text)) not in (0, len(usual)):
+        raise ValueError(advice)
+    roles = verdicts.spec.roles if verdicts.spec else {}
+
+    def lengths(role: str, name: Hashable | None) -> np.ndarray:
+        column = verdicts.texts.get(role) if name is None and roles else None
+        if column is None:
+            name = (
+                roles.get(role, verdicts.roles[0].get(role, usual[role])) if name is None else name
+            )
+            column = get_column(verdicts.layout.df, name, advice=advice)
+            if is_numeric(column) and name not in roles.values():
+                return column.to_numpy(float, na_value=np.nan)
+        if isinstance(column.dtype, pd.StringDtype):
+            return column.str.len().to_numpy(float, na_value=np.nan)
+        texts = (cell if isinstance(cell, str) else cell_text(cell) for cell in column.tolist())
+        return np.array([None if cell is None else len(cell) for cell in texts], float)
+
+    found = list(map(lengths, usual, names(text) or [None] * len(usual)))
+    return found[1] - found[0] if pair else found[0]
+
+
+def read_examples(verdicts: Verdicts, rows: np.ndarray) -> np.ndarray:
+    """Those of the marked `rows` whose grade the judge's prompt gave away."""
+    found = np.zeros(len(rows), bool)
+    shown = {mark for spec in verdicts.specs for mark in spec.shown}
+    columns = verdicts.texts if shown else {}
+    texts = [map(cell_text, columns[role][rows]) for role in ANSWERS if role in columns]
+    if not texts:
+        return found
+    answers = [tuple(text or "" for text in row) for row in zip(*texts, strict=True)]
+    asked = columns["input"][rows] if "input" in columns else [None] * len(answers)
+    cases = list(zip(answers, map(cell_text, asked), strict=True))
+    # An example with no input is known by its answer alone, unless that is as common as "Yes".
+    uses = Counter(answer for answer, _ in set(cases))
+    found[rows] = [
+        example_id(*answer, input=question) in shown
+        or (uses[answer] == 1 and example_id(*answer) in shown)
+        for answer, question in cases
+    ]
+    return found
