@@ -12,10 +12,10 @@ from scipy import special, stats
 
 import judgekit as jk
 from benchmarks.coverage import Case, coverage, false_alarm, holds
-from judgekit.workflows.guarantee import loosest_cut
 from judgekit.arguments import NotEnoughData
 from judgekit.stats.intervals import difference_interval, fit_mean, mean_interval
 from judgekit.stats.logistic import bradley_terry, length_controlled_rate
+from judgekit.workflows.guarantee import loosest_cut
 
 ROWS = 2000
 JUDGES = {"coin": (0.5, 0.5), "fair": (0.9, 0.8), "good": (0.95, 0.95), "superb": (0.99, 0.99)}

@@ -6,6 +6,7 @@ python -m benchmarks.novelty
 import numpy as np
 
 import judgekit as jk
+from judgekit.frames.layout import Layout
 from judgekit.workflows.novelty import unlike
 
 if __name__ == "__main__":
@@ -17,4 +18,5 @@ if __name__ == "__main__":
         "LLMBar": [(jk.datasets.load("llmbar").rename(columns={"output_a": "output"}), known)],
     }
     for name, splits in settings.items():
-        print(f"{name:18} {np.mean([unlike(*split, None).mean() for split in splits]):.0%}")
+        shares = [unlike(Layout(rows).foreign("score"), seen).mean() for rows, seen in splits]
+        print(f"{name:18} {np.mean(shares):.0%}")

@@ -12,20 +12,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.agreement import GRADES, Agreement, agreement
-from judgekit.arguments import NotEnoughData, default_judge, get_column, names, require_shares
+from judgekit.analysis.agreement import agreement
+from judgekit.analysis.agreement.one_judge import BARS, GRADES, one_judge
+from judgekit.arguments import NotEnoughData, get_column, names, require_shares
 from judgekit.cells import cell_text, valid_text
-from judgekit.criteria.rubric import DEFAULT_THRESHOLD, reaches
 from judgekit.frames.groups import read_items
-from judgekit.frames.pooling import refuse_other_judges
-from judgekit.frames.ratings import read
-from judgekit.frames.scales import ScaleLike, find_scale
-from judgekit.frames.spec import locate
+from judgekit.frames.layout import Layout, Verdicts
+from judgekit.frames.passing import reaches
+from judgekit.frames.pooling import require_one_mark, require_same_judge
+from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.scales import Ends, ScaleLike
+from judgekit.frames.spec import ANSWERS
 from judgekit.frames.systems import require_ordered
-from judgekit.frames.texts import read_texts
-from judgekit.scale import UNIT
+from judgekit.scale import BINARY, UNIT
 from judgekit.stats.intervals import LEVEL
-from judgekit.stats.scores import Scores, difference
+from judgekit.stats.scores import difference
 from judgekit.wording import plural, span
 
 __all__ = ["assert_agreement", "assert_no_regression", "assert_pass_rate", "assert_score"]
@@ -35,7 +36,7 @@ SHOWN = 5
 
 
 def assert_score(
-    df: pd.DataFrame, judge: str = "score", *, at_least: float, scale: ScaleLike | None = None
+    df: pd.DataFrame, judge: str | None = None, *, at_least: float, scale: ScaleLike | None = None
 ) -> None:
     """Is the mean score, on 0-1, at least `at_least`? An unjudged row counts as 0.
 
@@ -44,37 +45,35 @@ def assert_score(
     The rows are taken as the whole test set, so the mean decides and not an interval.
     """
     require_shares(at_least=at_least)
-    scores = _scores(df, judge, scale)
-    norm = scores.scale.normalise(scores.judge)
-    _assert_mean(df, judge, "mean score", norm, norm, scores.weights, at_least)
+    data = _read(Layout(df).verdicts(judge, "score"), scale)
+    norm = data.scales.judge.normalise(data.raw)
+    _assert_mean(data, "mean score", norm, at_least)
 
 
 def assert_pass_rate(
-    df: pd.DataFrame, judge: str = "score", *, at_least: float, scale: ScaleLike | None = None
+    df: pd.DataFrame,
+    judge: str | None = None,
+    *,
+    at_least: float,
+    scale: ScaleLike | None = None,
+    threshold: float | None = None,
 ) -> None:
     """Do at least `at_least` of the rows pass? An unjudged row fails.
 
-    A row passes by `<judge>_passed`; with no such column, at its criterion's threshold or 0.5.
+    A row passes at `threshold`, on 0-1; by default at the mark that it was judged with, else 0.5.
     """
     require_shares(at_least=at_least)
-    judged = locate(df, judge)
-    if column := judged.companion("passed"):
-        scores = _scores(df, column)
-        order = read(df, judge, scale=scale).judge if scores.judged.any() else scores.judge
-        passed = np.where(np.isnan(order), np.nan, scores.judge)
-    else:
-        scores = _scores(df, judge, scale)
-        own = judged.part.threshold if judged.part else None
-        mark, order = DEFAULT_THRESHOLD if own is None else own, scores.judge
-        passed = scores.where(lambda values: reaches(scores.scale.normalise(values), mark)).judge
-    worst = np.where(passed == 1, np.inf, np.where(np.isnan(passed), np.nan, order))
-    _assert_mean(df, judge, "pass rate", passed, worst, scores.weights, at_least)
+    verdicts = Layout(df).verdicts(judge, "score")
+    written = threshold is None and verdicts.derived("passed")
+    data = _read(verdicts, scale, threshold, ends="seen" if written else "required")
+    require_one_mark([replace(data, scale=BINARY).marks])
+    _assert_mean(data, "pass rate", data.passed, at_least)
 
 
 def assert_no_regression(
     new: pd.DataFrame,
     baseline: pd.DataFrame,
-    judge: str = "score",
+    judge: str | None = None,
     *,
     on: Any = "input",
     margin: float = 0.05,
@@ -87,9 +86,13 @@ def assert_no_regression(
     in `new` counts as the lowest score, and one unjudged in `baseline` as the highest.
     """
     require_shares(margin=margin)
-    refuse_other_judges({"new": (new, judge), "baseline": (baseline, judge)})
-    scale = scale or locate(new, judge).scale or locate(baseline, judge).scale
-    before, after = _scores(baseline, judge, scale), _scores(new, judge, scale)
+    columns = {"new": Layout(new).verdicts(judge, "score")}
+    columns["baseline"] = Layout(baseline).verdicts(judge, "score")
+    require_same_judge(columns)
+    scale = scale or next((own for each in columns.values() for own in each.scales), None)
+    read = [_read(each, scale) for each in columns.values()]
+    require_one_mark(data.marks for data in read)
+    after, before = (data.scores() for data in read)
     keys = pd.concat([_keys(baseline, on), _keys(new, on)], ignore_index=True)
     items = read_items(keys, list(keys))
     if blank := int((items < 0).sum()):
@@ -121,17 +124,18 @@ def assert_no_regression(
         lines.append("More items, or a wider margin, would settle it.")
     was = old.judge[new_items]
     drops = after.unjudged_at(low).judge - was
-    _fail(lines, new, judge, np.where(drops < 0, drops, np.inf), ("was", was))
+    _fail(lines, columns["new"], np.where(drops < 0, drops, np.inf), ("was", was))
 
 
 def assert_agreement(
     df: pd.DataFrame,
     judge: str | None = None,
-    human: Any = "human",
+    human: Any = None,
     *,
     at_least: str | float = "acceptable",
     measure: str | None = None,
     scale: ScaleLike | None = None,
+    threshold: float | None = None,
     cluster: Hashable | None = None,
 ) -> None:
     """Is the judge shown to agree with people?
@@ -146,16 +150,13 @@ def assert_agreement(
         raise ValueError('`at_least` is "acceptable" or "good"; with a `measure`, it is a number.')
     if measure in ("mean_error", "confidence_brier"):
         raise ValueError(f"Higher is not better for {measure!r}, so it takes no minimum.")
-    judge = default_judge(df, judge)
     try:
-        results = [agreement(df, judge, human, scale=scale, cluster=cluster)]
+        results = [agreement(df, judge, human, scale=scale, threshold=threshold, cluster=cluster)]
     except NotEnoughData as error:
         raise AssertionError(f"Agreement cannot be measured: {error}") from None
     data = results[0].ratings
-    if unjudged := int((data.labelled & ~data.both).sum()):
-        results.append(
-            agreement(_contrary(results[0]), judge, human, scale=data.scale, cluster=cluster)
-        )
+    if unjudged := int((data.rated & ~data.judged).sum()):
+        results.append(one_judge(_contrary(data), LEVEL, BARS, guessed=False))
 
     for result in results:
         lines = [result.sentence]
@@ -178,36 +179,33 @@ def assert_agreement(
             lines.append(
                 f"That counts {plural(unjudged, 'unjudged row')} as the worst disagreement."
             )
-        gaps = np.abs(data.judge - data.human)
-        order = np.where(data.labelled & (gaps != 0), -gaps, np.inf)
-        said = data.human if not data.scale.categories else _cells(data.human, data.scale)
-        _fail(lines, df, judge, order, ("people", said))
+        order = np.where(data.rated & (data.gaps != 0), -data.gaps, np.inf)
+        said = [None if np.isnan(label) else data.scale.text(label) for label in data.human]
+        _fail(lines, data.verdicts, order, ("people", said))
 
 
-def _contrary(result: Agreement) -> pd.DataFrame:
-    """The frame, with the verdict furthest from people's wherever the judge gave none."""
-    data, judged = result.ratings, locate(result.frame, result.judge)
-    low, high = data.scale.low, data.scale.high
-    contrary = np.where(data.human > (low + high) / 2, low, high)
-    values = np.where(data.labelled & ~data.both, contrary, data.judge)
-    frame = result.frame.drop(columns=names(judged.companion("status")))
-    frame[result.judge] = _cells(values, data.scale) if data.scale.categories else values
-    return frame
+def _contrary(data: Ratings) -> Ratings:
+    """The ratings, with the verdict furthest from people's wherever the judge gave none."""
+    own = data.scales.judge
+    contrary = np.where(data.scale.normalise(data.human) > 0.5, own.low, own.high)
+    return replace(data, raw=np.where(data.rated & ~data.judged, contrary, data.raw))
 
 
-def _cells(positions: np.ndarray, scale: Any) -> np.ndarray:
-    return np.array([*scale.categories, None], object)[np.nan_to_num(positions, nan=-1).astype(int)]
-
-
-def _scores(df: pd.DataFrame, judge: str, scale: ScaleLike | None = None) -> Scores:
-    if not len(get_column(df, judge)):
+def _read(
+    verdicts: Verdicts,
+    scale: ScaleLike | None,
+    threshold: float | None = None,
+    ends: Ends = "required",
+) -> Ratings:
+    if not len(verdicts.layout):
         raise AssertionError("The frame has no rows, so nothing was judged.")
+    reader = Reader(scale, threshold, ends=ends)
     try:
-        found = find_scale(df, [judge], scale, guess=False)
+        data = reader.read(verdicts.layout, verdicts.column)
     except NotEnoughData:  # no row has a verdict, and each counts as the worst on any scale
-        found = UNIT
-    require_ordered(found, judge)
-    return read(df, judge, scale=found).scores()
+        data = replace(reader, scale=UNIT).read(verdicts.layout, verdicts.column)
+    require_ordered(data.scale, verdicts.column)
+    return data
 
 
 def _keys(df: pd.DataFrame, on: Any) -> pd.DataFrame:
@@ -219,46 +217,33 @@ def _keys(df: pd.DataFrame, on: Any) -> pd.DataFrame:
     return pd.DataFrame(dict(enumerate(map(key, names(on)))))
 
 
-def _assert_mean(
-    df: pd.DataFrame,
-    judge: str,
-    what: str,
-    values: np.ndarray,
-    order: np.ndarray,
-    weights: np.ndarray,
-    at_least: float,
-) -> None:
-    unjudged = int(np.isnan(values).sum())
-    mean = np.average(np.nan_to_num(values), weights=weights)
-    if unjudged < len(df) and reaches(mean, at_least):
+def _assert_mean(data: Ratings, what: str, values: np.ndarray, at_least: float) -> None:
+    unjudged, rows = int((~data.judged).sum()), plural(len(values), "row")
+    mean = np.average(np.nan_to_num(values), weights=data.scores().weights)
+    if data.judged.any() and reaches(mean, at_least):
         return
-    lines = [f"The {what} is {mean:.4g} over {plural(len(df), 'row')}; it must reach {at_least:g}."]
+    lines = [f"The {what} is {mean:.4g} over {rows}; it must reach {at_least:g}."]
     if unjudged:
         lines.append(f"That counts {plural(unjudged, 'unjudged row')} as the worst.")
-    _fail(lines, df, judge, np.where(values == 1, np.inf, order))
+    _fail(lines, data.verdicts, np.where(values == 1, np.inf, data.raw))
 
 
 def _fail(
-    lines: list[str],
-    df: pd.DataFrame,
-    judge: str,
-    order: np.ndarray,
-    beside: tuple[str, np.ndarray] | None = None,
+    lines: list[str], verdicts: Verdicts, order: np.ndarray, beside: tuple[str, Any] | None = None
 ) -> None:
     """Raise, quoting the rows lowest in `order` and some with none (NaN). Infinity is left out."""
-    judged = locate(df, judge)
-    quoted = read_texts(df, judge)
-    if reason := judged.companion("reason"):
+    df, texts = verdicts.layout.df, verdicts.texts
+    quoted = {role: texts[role] for role in ("input", *ANSWERS) if role in texts}
+    if reason := verdicts.companion("reason"):
         quoted["reason"] = get_column(df, reason)
-    status = judged.companion("status")
     ranked = np.argsort(order, kind="stable")[: np.isfinite(order).sum()][:SHOWN]
     worst = [*ranked, *np.flatnonzero(np.isnan(order))[: max(SHOWN - len(ranked), 2)]]
     lines += ["", "The worst rows:"] if worst else []
     for position in worst:
-        row = df.iloc[position]
-        verdict = cell_text(row[judge]) or f"NA ({row[status] if status else 'no verdict'})"
+        status = verdicts.statuses[position] or "no verdict"
+        verdict = cell_text(df[verdicts.column].iloc[position]) or f"NA ({status})"
         other = f", {beside[0]} {cell_text(beside[1][position])}" if beside else ""
-        lines.append(f"  {df.index[[position]].tolist()[0]!r}: {judge} {verdict}{other}")
+        lines.append(f"  {df.index[[position]].tolist()[0]!r}: {verdicts.column} {verdict}{other}")
         for title, cells in quoted.items():
             if text := cell_text(cells.iloc[position]):
                 lines.append(f"      {title}: {text[:200]!r}{'...' * (len(text) > 200)}")

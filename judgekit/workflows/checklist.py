@@ -2,32 +2,31 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from judgekit.analysis.agreement import agreement
-from judgekit.workflows.guarantee import overruled
 from judgekit.analysis.position_bias import position_bias
-from judgekit.frames.pooling import describe_judge, read_judges
-from judgekit.frames.ratings import Ratings
-from judgekit.frames.values import distinct, read_confidence, read_values
 from judgekit.analysis.verbosity_bias import verbosity_bias
 from judgekit.arguments import get_column
 from judgekit.criteria.check import Check
 from judgekit.criteria.criterion import Criterion
-from judgekit.criteria.rubric import Rubric, reaches
-from judgekit.frames.spec import Judged, locate
+from judgekit.criteria.rubric import Rubric
+from judgekit.frames.layout import Verdicts
+from judgekit.frames.passing import reaches
+from judgekit.frames.pooling import describe_judge, read_judges
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.spec import DRAWN
+from judgekit.frames.values import distinct, read_values, read_words
 from judgekit.run.trace import stored_rubric
 from judgekit.scale import BINARY, PAIR
 from judgekit.stats.intervals import mean_interval
 from judgekit.wording import plural, span
+from judgekit.workflows.guarantee import overruled
 from judgekit.workflows.triage import MIN_CONFIDENCE, MIN_SCORE
 
 MET, NOT_MET, NOT_CHECKED = "met", "not met", "not checked"
@@ -59,21 +58,24 @@ class Finding(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    df: pd.DataFrame
-    judge: str
-    human: Any
     ratings: Ratings
     rubric: Rubric | None
     author: str | None
 
-    @cached_property
-    def judged(self) -> Judged:
-        return locate(self.df, self.judge)
+    @property
+    def judged(self) -> Verdicts:
+        return self.ratings.verdicts
+
+    def analysed(self, analysis: Callable[..., Any]) -> Any:
+        data = self.ratings
+        return analysis(
+            data.frame, self.judged.column, data.humans, scale=data.scales, threshold=data.threshold
+        )
 
     def action(self, verb: str) -> np.ndarray | None:
         """The rows that `triage` gave this action; None if it has not run."""
-        column = self.df.get(f"{self.judge}_action")
-        return None if column is None else column.isin([verb]).to_numpy(bool)
+        column = self.judged.triage("action")
+        return None if column is None else read_words(self.ratings.frame, column) == verb
 
 
 _NO_LABELS = Finding(NOT_CHECKED, "The frame has no labels.", _LABEL)
@@ -120,30 +122,31 @@ def _versioned(e: Evidence) -> Finding:
 
 
 def _labels(e: Evidence) -> Finding:
-    if e.human is None:
+    if not e.ratings.humans:
         return _NO_LABELS
     data, scale = e.ratings, e.ratings.scale
-    drawn = data.both if data.sampling is None else data.both & (data.sampling == "random")
+    sampling = data.labels and data.labels.sampling
+    drawn = data.both if sampling is None else data.both & np.isin(sampling, DRAWN)
     marks = np.linspace(scale.low, scale.high, 5)
     if 0 < len(scale.levels) <= 7 or scale.categories:
         marks = np.array([0, 2] if scale == PAIR else scale.levels)
-    values = np.unique(data.human[drawn & ((data.human != 1) | (scale != PAIR))])
+    labels = data.sides(drawn).human
+    values = np.unique(labels[(labels != 1) | (scale != PAIR)])
     seen = set(np.searchsorted((marks[1:] + marks[:-1]) / 2, values, side="right"))
-    words = scale.categories or (("fail", "pass") if scale.binary else ())
-    unseen = [words[int(m)] if words else f"{m:g}" for i, m in enumerate(marks) if i not in seen]
-    how = "a label, taken to be random" if data.sampling is None else "a random, blind label"
+    unseen = [scale.text(mark) for i, mark in enumerate(marks) if i not in seen]
+    how = "a label, taken to be random" if sampling is None else "a random, blind label"
     found = f"{plural(int(drawn.sum()), 'judged row')} with {how}"
     found += f"; none is {' or '.join(unseen)}." if unseen and drawn.any() else "."
-    step = f"Draw rare scores too: df.judge.sample(100, by={e.judge!r}).judge.label(path)."
+    step = f"Draw rare scores too: df.judge.sample(100, by={e.judged.column!r}).judge.label(path)."
     enough = drawn.sum() >= MIN_LABELS
     return _decided(enough and not unseen, found, step if enough else _LABEL)
 
 
 def _agreement(e: Evidence) -> Finding:
-    if e.human is None:
+    if not e.ratings.humans:
         return _NO_LABELS
     try:
-        result = agreement(e.df, e.judge, e.human, scale=e.ratings.scale)
+        result = e.analysed(agreement)
     except ValueError as error:
         return Finding(NOT_CHECKED, str(error), _LABEL)
     step = "Read the disagreements with agreement(...).explore(), then improve the rubric."
@@ -152,11 +155,11 @@ def _agreement(e: Evidence) -> Finding:
 
 
 def _calibrated(e: Evidence) -> Finding:
-    specs, spec_of = read_judges(e.df, e.judged)
-    if not specs or e.human is None:
+    specs, spec_of = read_judges(e.judged)
+    if not specs or not e.ratings.humans:
         return _NO_LABELS if specs else _NO_SPEC
     found, counts = [], []
-    for i in np.unique(spec_of[~np.isnan(e.ratings.judge)]):
+    for i in np.unique(spec_of[e.ratings.judged]):
         counts.append(int((e.ratings.both & (spec_of == i)).sum()) if i >= 0 else 0)
         who = describe_judge(specs[i] if i >= 0 else None).rstrip(".")
         found.append(f"{who}: {plural(counts[-1], 'labelled row')}.")
@@ -169,7 +172,7 @@ def _order(e: Evidence) -> Finding:
         return Finding(MET, "Each answer is scored on its own, so no order can sway the judge.")
     step = "Judge both orders with pairwise, or convert your log with with_pairs."
     try:
-        result = position_bias(e.df, e.judge)
+        result = position_bias(e.ratings.frame, e.judged.column)
     except ValueError:
         return Finding(NOT_CHECKED, "The frame has no verdicts in both orders.", step)
     one_sided = (result.ab != result.ba) & np.isin(e.ratings.judge, [0, 2])
@@ -181,11 +184,11 @@ def _order(e: Evidence) -> Finding:
 def _length(e: Evidence) -> Finding:
     if e.ratings.scale.categories and e.ratings.scale != PAIR:
         return Finding(MET, "Categories have no order, so length cannot raise a verdict.")
-    if e.human is None:
+    if not e.ratings.humans:
         return _NO_LABELS
     step = "Test it with df.judge.probe(criteria, model=...), which pads the same answers."
     try:
-        result = verbosity_bias(e.df, e.judge, e.human, scale=e.ratings.scale)
+        result = e.analysed(verbosity_bias)
     except ValueError as error:
         return Finding(NOT_CHECKED, str(error), step)
     if result.verdict != "more than people" and (result.n < MIN_FOR_LENGTH or result.reasons):
@@ -197,8 +200,8 @@ def _family(e: Evidence) -> Finding:
     if not e.judged.specs:
         return _NO_SPEC
     author = e.author or "author"
-    if author in e.df.columns:
-        codes, authors = distinct(get_column(e.df, author))
+    if author in e.ratings.frame.columns:
+        codes, authors = distinct(get_column(e.ratings.frame, author))
         authors += ["(blank)"] * bool((codes < 0).any())
     elif e.author:
         authors = [author]
@@ -225,8 +228,8 @@ def _families(model: Any) -> set[str]:
 def _escalated(e: Evidence) -> Finding:
     if (escalated := e.action("escalate")) is None:
         return _NO_TRIAGE
-    confidence = read_confidence(e.df, e.judge)
-    doubtful = np.isnan(e.ratings.judge) | ~reaches(confidence, MIN_CONFIDENCE)
+    confidence = e.ratings.confidence()
+    doubtful = ~e.ratings.judged | ~reaches(confidence, MIN_CONFIDENCE)
     found = (
         f"{(doubtful & escalated).sum():,} of {plural(int(doubtful.sum()), 'row')} with no verdict "
         f"or a confidence under {MIN_CONFIDENCE} are escalated."
@@ -236,19 +239,18 @@ def _escalated(e: Evidence) -> Finding:
 
 
 def _audited(e: Evidence) -> Finding:
-    accepted, column = e.action("accept"), f"{e.judge}_audit"
-    if accepted is None or column not in e.df.columns:
+    accepted, column = e.action("accept"), e.judged.triage("audit")
+    if accepted is None or column is None:
         return _NO_TRIAGE
     if not accepted.any():
         return Finding(NOT_CHECKED, "No row was accepted.", "See why in the triage's causes.")
-    drawn = accepted & (read_values(e.df, column, BINARY) == 1)
+    drawn = accepted & (read_values(e.ratings.frame[column], BINARY) == 1)
     if not drawn.any():
         return Finding(NOT_MET, "No accepted row was drawn.", "Triage again, with audit=0.1.")
-    done = drawn & ~np.isnan(e.ratings.human)
+    done = drawn & ~np.isnan(e.ratings.votes).all(axis=1)
     found = f"{done.sum():,} of {plural(int(drawn.sum()), 'row')} drawn for audit have a label."
     if done.any():
-        policies = e.df.get(f"{e.judge}_triage", pd.Series()).dropna()
-        policy = json.loads(policies.iloc[0]) if len(policies) else {}
+        policy = e.judged.layout.record(e.judged.triage("triage"))
         wrong = mean_interval(overruled(e.ratings, policy.get("min_score", MIN_SCORE))[done])
         found += f" People overruled {span(wrong, '.0%')}."
         if wrong.low > policy.get("max_error", 1):

@@ -9,16 +9,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
+from judgekit.arguments import get_column
+from judgekit.frames.passing import MAJORITY, reaches
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.representative import require_random
-from judgekit.frames.texts import without_examples
 from judgekit.frames.values import distinct
-from judgekit.arguments import get_column
-from judgekit.criteria.rubric import reaches
-from judgekit.frames.spec import locate
 from judgekit.wording import plural
 
 RISK = 0.1
@@ -32,8 +29,6 @@ class Guarantee(NamedTuple):
 
 
 def guaranteed(
-    df: pd.DataFrame,
-    judge: str,
     ratings: Ratings,
     confidence: np.ndarray,
     candidates: np.ndarray,
@@ -41,8 +36,7 @@ def guaranteed(
     max_error: float,
 ) -> Guarantee:
     """The candidates of which people would overrule at most `max_error`, with 90% probability."""
-    assumed = require_random(df, judge, ratings)
-    ratings = without_examples(df, judge, ratings)
+    assumed = require_random(ratings)
     if ratings.weights is not None:
         weights = ratings.weights[ratings.both]
         if not np.allclose(weights, weights[:1]):
@@ -50,15 +44,15 @@ def guaranteed(
                 "A guarantee needs a uniform random sample, and these labels have unequal "
                 "weights. Draw one with df.judge.label(path, n=300)."
             )
-    wrong = np.where(ratings.labelled, overruled(ratings, min_score), np.nan)
+    wrong = np.where(ratings.rated, overruled(ratings, min_score), np.nan)
     # A cascade's judges mean different things by their confidence, so each has its own cut.
-    stage, stages = np.zeros(len(df), int), [judge]
-    if decided_by := locate(df, judge).companion("decided_by"):
-        stage, stages = distinct(get_column(df, decided_by))
+    stage, stages = np.zeros(len(wrong), int), [ratings.verdicts.column]
+    if decided_by := ratings.verdicts.companion("decided_by"):
+        stage, stages = distinct(get_column(ratings.frame, decided_by))
     active = np.unique(stage[candidates & (stage >= 0)]).tolist()
     risk = RISK / max(len(active), 1)
 
-    kept, cuts = np.zeros(len(df), bool), {}
+    kept, cuts = np.zeros(len(wrong), bool), {}
     for i in active:
         rows = candidates & (stage == i)
         cut = loosest_cut(confidence[rows], wrong[rows], max_error, risk)
@@ -75,7 +69,7 @@ def guaranteed(
             f"of the accepted rows, whose confidence is at least {', '.join(found)}."
         )
     else:
-        seen = wrong[candidates & ratings.labelled]
+        seen = wrong[candidates & ratings.rated]
         sentence = (
             f"Nothing is accepted: no cut guarantees an error of {max_error * 100:g}% or less. "
             f"People overruled {seen.sum():,.0f} of {plural(len(seen), 'labelled row')} that "
@@ -89,7 +83,8 @@ def overruled(ratings: Ratings, min_score: float) -> np.ndarray:
     """Where people would not accept a row: their label is too low, or another category."""
     if ratings.scale.categories:
         return ratings.human != ratings.judge
-    return ~reaches(ratings.scale.normalise(ratings.human), min_score)
+    mark = min(min_score, MAJORITY) if ratings.scale.binary else min_score
+    return ~reaches(ratings.scale.normalise(ratings.human), mark)
 
 
 def loosest_cut(

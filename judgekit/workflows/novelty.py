@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
 from judgekit.arguments import get_column
 from judgekit.cells import cell_text
-from judgekit.frames.spec import Spec
+from judgekit.frames.layout import Layout, Verdicts
+from judgekit.frames.spec import ANSWERS
 
 FALSE_ALARMS = 0.05
 MIN_KNOWN = 19  # with fewer, no row can be rarer than 1 in 20
@@ -17,21 +20,22 @@ _CHARACTERS = 1000  # of each cell
 _CHUNK = 2000
 
 
-def unlike(df: pd.DataFrame, known: pd.DataFrame | np.ndarray, spec: Spec | None) -> np.ndarray:
+def unlike(verdicts: Verdicts, known: pd.DataFrame | np.ndarray) -> np.ndarray:
     """Rows that are further from the known ones than 95% of those are from each other.
 
     `known` is another frame, or marks rows of this one. Distance is to the nearest known row, by
     TF-IDF of characters, so it sees new topics, languages and formats but not new meanings.
     """
-    roles = spec.roles if spec else {"input": "input", "output": "output"}
-    columns = [roles[r] for r in ("input", "output", "a", "b") if roles.get(r) in df.columns]
-    if not columns:
-        raise ValueError(f"`novel` compares texts, and the frame has none of {[*roles.values()]}.")
     if not isinstance(known, pd.DataFrame | np.ndarray):
         raise TypeError(f"`novel` is True or the calibration set's DataFrame, got {known!r:.80}.")
-    codes, texts = pd.factorize(_texts(df, columns))
-    other = isinstance(known, pd.DataFrame)
-    reference = pd.unique(_texts(known, columns) if other else texts[codes[known]])
+    cells = {role: verdicts.texts[role] for role in ("input", *ANSWERS) if role in verdicts.texts}
+    if not cells:
+        raise ValueError("`novel` compares texts, and the frame has none of those judged.")
+    codes, texts = pd.factorize(_joined(cells.values()))
+    if other := isinstance(known, pd.DataFrame):
+        reference = pd.unique(_joined(_known_cells(known, verdicts, list(cells))))
+    else:
+        reference = pd.unique(texts[codes[known]])
     if len(reference) < MIN_KNOWN:
         raise ValueError(f"`novel` needs {MIN_KNOWN} different known rows, got {len(reference)}.")
     familiar = pd.Index(texts).isin(reference)
@@ -61,8 +65,15 @@ def unlike(df: pd.DataFrame, known: pd.DataFrame | np.ndarray, spec: Spec | None
     return novel[codes]
 
 
-def _texts(df: pd.DataFrame, columns: list[str]) -> np.ndarray:
-    cells = zip(*(get_column(df, name) for name in columns), strict=True)
+def _known_cells(known: pd.DataFrame, verdicts: Verdicts, roles: list[str]) -> list[pd.Series]:
+    """The calibration set's texts: those that were judged there, else in this frame's columns."""
+    judged = Layout(known).verdicts(verdicts.column).texts if verdicts.column in known else {}
+    names = {role: name for own in reversed(verdicts.roles) for role, name in own.items()}
+    return [judged[r] if r in judged else get_column(known, names[r]) for r in roles]
+
+
+def _joined(columns: Iterable[pd.Series]) -> np.ndarray:
+    cells = zip(*columns, strict=True)
     joined = ["\n".join((cell_text(cell) or "")[:_CHARACTERS] for cell in row) for row in cells]
     return np.array(joined, object)
 

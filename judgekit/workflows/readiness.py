@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from judgekit.arguments import default_judge, names
-from judgekit.frames.ratings import read
-from judgekit.frames.scales import ScaleLike, shared_scale
 from judgekit.analysis.result import Result
+from judgekit.arguments import names
 from judgekit.criteria.rubric import Criteria, as_rubric
+from judgekit.frames.layout import Layout
+from judgekit.frames.ratings import Reader
+from judgekit.frames.scales import ScaleLike
 from judgekit.workflows.checklist import ITEMS, MET, NOT_CHECKED, NOT_MET, Evidence
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ class Readiness(Result):
     """A checklist. `verdict` is "ready", "not ready", or "cannot tell" if any is unchecked."""
 
     question = "Is this judge ready for production?"
+    prose = True
 
     def to_frame(self) -> pd.DataFrame:
         """A row per item, with its `status`, its `evidence` and the `next_step`."""
@@ -38,13 +39,12 @@ class Readiness(Result):
         return checklist(self.table["status"], _MARKS, self.title, ax=ax)
 
     def to_html(self, *, plot: bool = False) -> str:
-        style = "<style>.jk-list .jk-result :is(td,th){text-align:left;vertical-align:top}</style>"
-        return f"<div class='jk-list'>{style}{super().to_html(plot=plot)}</div>"
+        return super().to_html(plot=plot)
 
-    def _summary(self) -> pd.DataFrame:
+    def _summaries(self) -> list[pd.DataFrame]:
         marked = [f"{_MARKS[status]} {status}" for status in self.table["status"]]
         unbroken = [text.replace(" ", "\N{NO-BREAK SPACE}") for text in marked]
-        return self.table.assign(status=unbroken).rename(columns={"next_step": "next step"})
+        return [self.table.assign(status=unbroken).rename(columns={"next_step": "next step"})]
 
     def __repr__(self) -> str:
         lines = [self.sentence, ""]
@@ -61,6 +61,7 @@ def readiness(
     author: str | None = None,
     criteria: Criteria | None = None,
     scale: ScaleLike | None = None,
+    threshold: float | None = None,
 ) -> Readiness:
     """Is this judge ready for production? Ten items, each "met", "not met" or "not checked".
 
@@ -78,34 +79,28 @@ def readiness(
         The model that wrote the outputs, or a column of such names; by default "author".
     criteria
         The rubric, if the cache does not hold it.
-    scale
-        The whole scale, such as "1-5", for a column that judgekit did not make.
+    scale, threshold
+        As in `agreement`.
     """
-    judge = default_judge(df, judge)
-    if human is None and "human" in df.columns:
-        human = "human"
-    scale = shared_scale(df, [judge, *names(human)], scale)
-    ratings = read(df, judge, human, scale=scale, mixed=True)
-    rubric = None if criteria is None else as_rubric(criteria)
-    evidence = Evidence(df, judge, human, ratings, rubric, author)
+    layout = Layout(df)
+    humans = names(human) or layout.labels_for(layout.verdicts(judge))
+    ratings = Reader(scale, threshold, mixed=True).read(layout, judge, humans)
+    evidence = Evidence(ratings, None if criteria is None else as_rubric(criteria), author)
     table = pd.DataFrame(
         [check(evidence) for check in ITEMS.values()], index=pd.Index(ITEMS, name="item")
     )
     table.loc[table["status"] == MET, "next_step"] = ""
     met, unmet, unchecked = (int((table["status"] == status).sum()) for status in _MARKS)
     verdict = "not ready" if unmet else "cannot tell" if unchecked else "ready"
-    judged = ~np.isnan(ratings.judge)
     title = f"{verdict.capitalize()}: {met} of {len(table)} items met"
     title += f", {unmet} not met" if unmet else ""
     title += f", {unchecked} not checked" if unchecked else ""
-    return Readiness(
+    return Readiness.of(
+        replace(ratings, notes=()),
         sentence=f"{title}.",
         title=title,
         table=table,
         verdict=verdict,
         notes=("No frame can show this: a judge should be at least as capable as the author.",),
-        judge=judge,
-        human=human,
-        frame=df,
-        used=judged,
+        used=ratings.judged,
     )

@@ -13,27 +13,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.workflows.guarantee import guaranteed
-from judgekit.arguments import default_judge, names, require_shares
-from judgekit.frames.ratings import Ratings, read
-from judgekit.frames.scales import ScaleLike
-from judgekit.frames.values import map_distinct, read_confidence, read_values
-from judgekit.arguments import get_column
+from judgekit.arguments import get_column, names, require_shares
 from judgekit.cells import valid_text
-from judgekit.criteria.rubric import reaches
-from judgekit.frames.spec import SAMPLE_WEIGHT, STATUSES, Judged, locate
-from judgekit.labels.sampling import SAMPLE_SOURCE, sample
-from judgekit.scale import BINARY, UNIT, fold
+from judgekit.frames.layout import TRIAGE, Layout, Verdicts, column_name
+from judgekit.frames.passing import reaches, read_marks
+from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.scales import ScaleLike
+from judgekit.frames.values import constant, read_values
+from judgekit.labels.sampling import sample
+from judgekit.scale import BINARY, UNIT
 from judgekit.wording import plural
+from judgekit.workflows.guarantee import guaranteed
 
 MIN_SCORE, MIN_CONFIDENCE = 0.60, 0.55
-_ENDS = ("action", "cause", "audit", "audit_source", "triage")
+_RENAME = "Rename them first."
 
 
 def triage(
     df: pd.DataFrame,
     judge: str | None = None,
-    min_score: float = MIN_SCORE,
+    min_score: float | None = None,
     min_confidence: float = MIN_CONFIDENCE,
     audit: float = 0.10,
     escalate: Callable[[pd.Series], Any] | str | pd.Series | None = None,
@@ -59,7 +58,8 @@ def triage(
     Parameters
     ----------
     min_score
-        Scores below this, on 0-1, are flagged. Pairs and categories are never flagged.
+        Scores below this, on 0-1, are flagged: by default 0.6, or a higher recorded threshold.
+        Pairs and categories are never flagged.
     min_confidence
         Rows below this, or with no confidence, escalate. Set by hand, it guarantees nothing.
     audit
@@ -81,7 +81,7 @@ def triage(
     summary
         Print the counts and causes.
     """
-    require_shares(min_score=min_score, min_confidence=min_confidence, audit=audit)
+    require_shares(min_score=min_score or 0, min_confidence=min_confidence, audit=audit)
     if on_flag is not None and (not callable(on_flag) or inspect.iscoroutinefunction(on_flag)):
         raise TypeError(f"`on_flag` is a plain function of one row, got {on_flag!r:.80}.")
     if max_error is not None and not (isinstance(max_error, Real) and 0 < max_error < 1):
@@ -91,12 +91,16 @@ def triage(
             "`max_error` and novel=True need labels, and `human` serves only them. "
             'Pass, for example, human="human", max_error=0.1.'
         )
-    judge = default_judge(df, judge)
-    df = _without_earlier(df, judge)
-    judged = locate(df, judge)
-    nothing = judged.spec is None and get_column(df, judge).isna().all()
-    ratings = read(df, judge, human, scale=scale or (UNIT if nothing else None), guess=False)
-    confidence = read_confidence(df, judge)
+    layout = Layout(df)
+    verdicts = layout.verdicts(judge)
+    new, earlier = _columns(verdicts)
+    layout.check_free(new, _RENAME, earlier)
+    nothing = verdicts.spec is None and verdicts.cells.isna().all()
+    reader = Reader(scale or (UNIT if nothing else None), ends="required")
+    ratings = reader.read(layout, verdicts.column, human)
+    confidence = ratings.confidence()
+    marks = np.maximum(read_marks(verdicts), MIN_SCORE) if min_score is None else min_score
+    lowest = float(np.max(marks, initial=0))
 
     action, cause = np.full(len(df), "accept", object), np.full(len(df), None, object)
 
@@ -104,26 +108,26 @@ def triage(
         rows = rows & (action == "accept")
         action[rows], cause[rows] = verb, why[rows] if isinstance(why, np.ndarray) else why
 
-    settle(np.isnan(ratings.judge), "escalate", _failures(df, judged))
+    settle(~ratings.judged, "escalate", np.where(verdicts.failed, verdicts.statuses, "no verdict"))
     settle(_rule(df, escalate), "escalate", "rule")
     if novel is not False:
         from judgekit.workflows.novelty import unlike
 
         known = ~np.isnan(ratings.human) if novel is True else novel
-        settle(unlike(df, known, ratings.spec), "escalate", "novel")
+        settle(unlike(verdicts, known), "escalate", "novel")
     settle(np.isnan(confidence), "escalate", "no confidence")
     settle(~reaches(confidence, min_confidence), "escalate", "low confidence")
-    for why, rows in _low(df, judged, ratings, min_score):
+    for why, rows in _low(ratings, marks):
         settle(rows, "flag", why)
 
     policy: dict[str, Any] = {
         "rows": len(df),
-        "min_score": float(min_score),
+        "min_score": lowest,
         "min_confidence": float(min_confidence),
     }
     notes = []
     if max_error is not None:
-        found = guaranteed(df, judge, ratings, confidence, action == "accept", min_score, max_error)
+        found = guaranteed(ratings, confidence, action == "accept", lowest, max_error)
         settle(~found.kept, "escalate", "outside the guarantee")
         policy |= {"max_error": float(max_error), "cuts": found.cuts}
         notes.append(found.sentence)
@@ -132,15 +136,15 @@ def triage(
             "No row has a confidence. Judge with samples=3, or with a model that gives one."
         )
 
-    audited, source = _audit(df, action == "accept", audit, seed)
+    audited, source = _audit(layout, action == "accept", audit, seed)
     added = (
         pd.array(action, "string"),
         pd.array(cause, "string"),
         pd.array(audited, "boolean"),
         pd.Categorical.from_codes(audited - 1, [source]),
-        pd.Categorical.from_codes(np.zeros(len(df), int), [json.dumps(policy)]),
+        constant(json.dumps(policy), len(df)),
     )
-    result = df.assign(**{f"{judge}_{end}": new for end, new in zip(_ENDS, added, strict=True)})
+    result = layout.write(dict(zip(new, added, strict=True)), _RENAME, earlier)
     if summary:
         print(valid_text("\n".join([*_summary(action, cause, int(audited.sum())), *notes])))
     if on_flag is not None:
@@ -149,19 +153,11 @@ def triage(
     return result
 
 
-def _without_earlier(df: pd.DataFrame, judge: str) -> pd.DataFrame:
-    present = [name for end in _ENDS if (name := f"{judge}_{end}") in df.columns]
-    if present and f"{judge}_triage" not in present:
-        raise ValueError(f"Triage would overwrite the columns {present}. Rename them first.")
-    return df.drop(columns=present) if present else df
-
-
-def _failures(df: pd.DataFrame, judged: Judged) -> np.ndarray | str:
-    """For each row, what to call its lack of a verdict."""
-    if (status := judged.companion("status")) is None:
-        return "no verdict"
-    words = map_distinct(get_column(df, status), lambda cell: fold(str(cell)), "", object)
-    return np.where(np.isin(words, STATUSES[1:]), words, "no verdict")
+def _columns(verdicts: Verdicts) -> tuple[list[str], list[str]]:
+    """The columns to write, and those of an earlier triage that they replace."""
+    new = [column_name(verdicts.column, what) for what in TRIAGE]
+    found = new if verdicts.what else list(filter(None, map(verdicts.triage, TRIAGE)))
+    return new, found if verdicts.triage("triage") in found else []
 
 
 def _rule(df: pd.DataFrame, rule: Any) -> np.ndarray:
@@ -173,41 +169,35 @@ def _rule(df: pd.DataFrame, rule: Any) -> np.ndarray:
         said = (rule(row) for _, row in df.iterrows())
         return np.fromiter((answer is pd.NA or bool(answer) for answer in said), bool, len(df))
     if isinstance(rule, str):
-        return read_values(df, rule, BINARY) != 0
+        return read_values(get_column(df, rule), BINARY) != 0
     if isinstance(rule, pd.Series) and not rule.index.equals(df.index):
         if not (rule.index.is_unique and df.index.isin(rule.index).all()):
             raise ValueError("`escalate` is a Series whose index does not cover the frame's.")
         rule = rule.reindex(df.index)
     if np.shape(rule) != (len(df),):
         raise ValueError(f"`escalate` needs a boolean for each of the {len(df):,} rows.")
-    return read_values(pd.DataFrame({"escalate": rule}, df.index), "escalate", BINARY) != 0
+    return read_values(pd.Series(rule, df.index, name="escalate"), BINARY) != 0
 
 
-def _low(
-    df: pd.DataFrame, judged: Judged, ratings: Ratings, min_score: float
-) -> Iterator[tuple[str, np.ndarray]]:
+def _low(ratings: Ratings, marks: Any) -> Iterator[tuple[str, np.ndarray]]:
     if ratings.scale.categories:
         return
-    norm = ratings.scale.normalise(ratings.judge)
-    yield "low score", ~reaches(norm, min_score)
+    norm = ratings.scales.judge.normalise(ratings.raw)
+    yield "low score", ~reaches(norm, marks)
     # A list of criteria fails on one member, such as a check, however high its mean.
-    passed, spec = judged.companion("passed"), ratings.spec
-    if passed and spec and len(spec.parts) > 1 and spec.threshold is not None:
-        failed = read_values(df, passed, BINARY) == 0
-        yield "failed a criterion", failed & reaches(norm, spec.threshold)
+    yield "failed a criterion", (ratings.passed == 0) & reaches(norm, read_marks(ratings.verdicts))
 
 
-def _audit(
-    df: pd.DataFrame, accepted: np.ndarray, share: float, seed: int
-) -> tuple[np.ndarray, str]:
+def _audit(layout: Layout, accepted: np.ndarray, share: float, seed: int) -> tuple[np.ndarray, str]:
     """The rows drawn, and the record by which `label` knows what they are a sample of."""
-    audited = np.zeros(len(df), bool)
+    audited = np.zeros(len(layout), bool)
     if not (count := math.ceil(round(share * accepted.sum(), 9))):
         return audited, ""
-    rows = df.drop(columns=[SAMPLE_WEIGHT, SAMPLE_SOURCE], errors="ignore").reset_index(drop=True)
+    earlier = list(filter(None, map(layout.sample_column, ("weight", "source"))))
+    rows = layout.df.drop(columns=earlier).reset_index(drop=True)
     drawn = sample(rows[accepted], count, seed=seed)
     audited[drawn.index] = True
-    return audited, drawn[SAMPLE_SOURCE].iloc[0]
+    return audited, drawn[Layout(drawn).sample_column("source")].iloc[0]
 
 
 def _summary(action: np.ndarray, cause: np.ndarray, audited: int) -> Iterator[str]:
