@@ -14,8 +14,8 @@ ROOT_CLASSES = "jk tex2jax_ignore mathjax_ignore"
 
 
 def assets(*names: str) -> str:
-    """Files of this folder as one text, so that widgets share code with no build step."""
-    folder = files("judgekit.widgets")
+    """Files of static/ as one text, so that widgets share code with no build step."""
+    folder = files("judgekit.widgets") / "static"
     return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
 
 
