@@ -162,12 +162,12 @@ class Scale:
             return votes[:, 0]
         if not self.categories:
             return (np.nansum(votes, axis=1) / np.where(count, count, np.nan)).round(12)
-        backers = _backers(votes)
-        most = backers.max(axis=1)
-        winner = votes[np.arange(len(votes)), backers.argmax(axis=1)]
+        counts = backers(votes)
+        most = counts.max(axis=1)
+        winner = votes[np.arange(len(votes)), counts.argmax(axis=1)]
         if self == PAIR:
             return np.where((2 * most <= count) & (count > 0), WINNERS.index("tie"), winner)
-        return np.where((backers == most[:, None]).sum(axis=1) > most, np.nan, winner)
+        return np.where((counts == most[:, None]).sum(axis=1) > most, np.nan, winner)
 
     def sides(self, votes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The rows that have a vote, their consensus, and their share in it.
@@ -184,9 +184,9 @@ class Scale:
             values = np.column_stack([np.where(even, 0, agreed), np.where(even, 1, np.nan)])
         elif self.categories and self != PAIR:
             ordered = np.sort(votes, axis=1)
-            backers = _backers(ordered)
+            counts = backers(ordered)
             first = np.diff(ordered, axis=1, prepend=-1) != 0
-            values = np.where(first & (backers == backers.max(axis=1)[:, None]), ordered, np.nan)
+            values = np.where(first & (counts == counts.max(axis=1)[:, None]), ordered, np.nan)
         else:
             values = agreed[:, None]
         taken = ~np.isnan(values)
@@ -238,7 +238,7 @@ class Scale:
         return float(names.index(text)) if text in names else None
 
 
-def _backers(votes: np.ndarray) -> np.ndarray:
+def backers(votes: np.ndarray) -> np.ndarray:
     """For each vote, how many in its row are the same."""
     return np.column_stack([(votes == own[:, None]).sum(axis=1) for own in votes.T])
 

@@ -209,19 +209,19 @@ class Layout:
         ours = {SAMPLE, *(each.stem for each in [*self.judged, *self.labelled])}
         return {name for name, stem, _ in marked if stem.removesuffix("_audit") in ours}
 
-    def earlier_run(self, spec: Spec) -> list[str]:
-        """The columns that a run of `spec` replaces. It may replace only verdicts on its texts."""
-        old = [
-            s for run in self._runs if (run.stem, run.suffix) == (spec.name, "") for s in run.specs
-        ]
-        for earlier in old:
+    def replaced_by(self, spec: Spec) -> list[str]:
+        """The columns of an earlier run on the same texts. Any other overwrite is refused."""
+        advice = f'Pass another name=, such as name="{spec.name}_2".'
+        runs = [run for run in self._runs if (run.stem, run.suffix) == (spec.name, "")]
+        old: set[str] = set()
+        for earlier in runs[0].specs if runs else ():
             if earlier.answers != spec.answers:
-                raise ValueError(
-                    f"Column {spec.name!r} holds the verdicts on {earlier.answers}. "
-                    f'Pass another name=, such as name="{spec.name}_2".'
-                )
-        columns = (verdict_columns(replace(s, name=spec.name)).values() for s in old)
-        return [c for own in columns for c in own if c not in spec.roles.values()]
+                held = f"Column {spec.name!r} holds the verdicts on {earlier.answers}."
+                raise ValueError(f"{held} {advice}")
+            old |= set(verdict_columns(replace(earlier, name=spec.name)).values())
+        replaced = [c for c in self._texts if c in old and c not in spec.roles.values()]
+        self.check_free(verdict_columns(spec).values(), advice, replaced)
+        return replaced
 
     def earlier_labels(self, name: str) -> list[Hashable]:
         """The columns that an earlier `with_labels` wrote under this name."""
@@ -234,7 +234,7 @@ class Layout:
             raise ValueError(f"This would overwrite the columns {taken}. {advice}")
 
     def write(
-        self, new: Mapping[str, Any], advice: str, replacing: Collection[Any] = ()
+        self, new: Mapping[str, Any], advice: str = "", replacing: Collection[Any] = ()
     ) -> pd.DataFrame:
         """A plain frame with the `new` columns at its end, and without those they replace."""
         self.check_free(new, advice, replacing)

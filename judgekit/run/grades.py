@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from judgekit.frames.spec import STATUSES
-from judgekit.scale import PAIR, Scale
+from judgekit.scale import PAIR, Scale, backers
 
 OK, ERROR, PENDING = map(STATUSES.index, ("ok", "error", "pending"))
 
@@ -73,16 +73,12 @@ def vote(voters: Sequence[Grades], scale: Scale) -> Grades:
     count, rows = cast.sum(axis=1), np.arange(len(values))
     with np.errstate(invalid="ignore", divide="ignore"):
         support = np.nansum([voter.support for voter in voters], axis=0) / count
+        result = scale.consensus(values)
+        split = np.zeros(len(rows), bool)
         if scale.categories:
-            backers = np.column_stack([(values == own[:, None]).sum(axis=1) for own in values.T])
-            most = backers.max(axis=1)
-            result, agreement = values[rows, backers.argmax(axis=1)], most / count
-            if scale == PAIR:
-                split = 2 * most <= count
-            else:
-                split = (backers == most[:, None]).sum(axis=1) > most
+            agreement = backers(values).max(axis=1) / count
+            split = agreement <= 0.5 if scale == PAIR else np.isnan(result)
         else:
-            result, split = np.nansum(values, axis=1) / count, np.zeros(len(rows), bool)
             if scale.binary:
                 yes = (values >= 0.5).sum(axis=1)
                 agreement = np.maximum(yes, count - yes) / count
@@ -97,15 +93,13 @@ def vote(voters: Sequence[Grades], scale: Scale) -> Grades:
     reason = np.column_stack([voter.reason for voter in voters])[rows, speaker]
     own = np.column_stack([voter.confidence for voter in voters])[rows, speaker]
     confidence = np.where(count > 1, agreement, own)
-    grades = Grades(result, support, confidence, reason, np.zeros(len(rows), np.int8))
+    grades = Grades(result.copy(), support, confidence, reason, np.zeros(len(rows), np.int8))
 
     split &= (count > 1) & ~waiting
     for row in np.flatnonzero(split):
         votes = ", ".join(scale.categories[int(value)] for value in values[row, cast[row]])
         reason[row] = f"The votes were split: {votes}."
-    if scale == PAIR:
-        result[split] = PAIR.categories.index("tie")
-    else:
+    if scale != PAIR:
         grades.fail(split, ERROR, reason[split])
     for row in np.flatnonzero((count > 0) & (count < len(voters)) & ~waiting):
         note = f"({len(voters) - count[row]} of {len(voters)} votes failed.)"

@@ -12,7 +12,8 @@ import pandas as pd
 from judgekit.cache import Store, Stored, cache_path, request_key
 from judgekit.criteria.question import Prompt, Question
 from judgekit.criteria.rubric import Rubric
-from judgekit.frames.spec import Spec, locate
+from judgekit.frames.layout import Layout, Verdicts
+from judgekit.frames.spec import Spec
 from judgekit.judges.base import Failure, Judge
 from judgekit.judges.function import FunctionJudge
 from judgekit.judges.model import as_judge
@@ -27,12 +28,13 @@ class Exchange(NamedTuple):
     reply: str | None  # None if the cache does not hold it
 
 
-def rubric(df: pd.DataFrame, judge: str = "score") -> Rubric:
+def rubric(df: pd.DataFrame, judge: str | None = None) -> Rubric:
     """Which rubric made this column? Steps that the judge wrote are filled in."""
-    specs = locate(df, judge).specs
+    verdicts = Layout(df).verdicts(judge)
+    specs = verdicts.specs
     if len({spec.version for spec in specs}) != 1:
         found = "rows of several rubric versions" if specs else "no spec beside it"
-        raise ValueError(f"Column {judge!r} has {found}.")
+        raise ValueError(f"Column {verdicts.column!r} has {found}.")
     if (stored := stored_rubric(specs[0].version)) is None:
         raise LookupError(
             f"The cache has no rubric {specs[0].version}. It was judged with cache=False or on "
@@ -49,19 +51,18 @@ def stored_rubric(version: str) -> Rubric | None:
     return Rubric.from_dict(json.loads(found[0])) if found else None
 
 
-def exchanges(df: pd.DataFrame, column: str, position: int) -> list[Exchange]:
+def exchanges(verdicts: Verdicts, position: int) -> list[Exchange]:
     """The prompts for one row, built again from its cells, each with its stored reply."""
-    row = df.iloc[[position]]
-    judged = locate(row, column)
-    spec = judged.spec
+    row = verdicts.layout.df.iloc[[position]]
+    spec, roles = verdicts.spec_at(position), verdicts.roles_at(position)
     found = spec and stored_rubric(spec.version)
-    if not (spec and found and all(name in row for name in spec.roles.values())):
+    if not (spec and found and roles.keys() == spec.roles.keys()):
         return []
-    cases = Cases.read(row, spec.roles)
+    cases = Cases.read(row, roles)
     task: Task = Scoring(found, cases, {})
     if spec.kind == "pairwise":
         task = Pairing(found, cases.both_orders())
-    made = judged.companion("time")
+    made = verdicts.companion("time")
     moment = pd.to_datetime(row[made].iloc[0], errors="coerce", utc=True) if made else pd.NaT
     until = float("inf") if pd.isna(moment) else moment.timestamp() + 0.001
     with closing(Store()) as store:

@@ -11,14 +11,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.arguments import NotEnoughData, require
-from judgekit.frames.groups import read_clusters
-from judgekit.frames.ratings import read, read_weights
 from judgekit.analysis.result import Result, measures
+from judgekit.arguments import NotEnoughData, require
 from judgekit.cells import cell_text, transcript
 from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Criteria, as_rubric
-from judgekit.frames.spec import Spec, read_specs
+from judgekit.frames.groups import read_clusters
+from judgekit.frames.layout import Layout, column_name
+from judgekit.frames.ratings import Reader
+from judgekit.frames.spec import Spec
+from judgekit.frames.values import read_weights
 from judgekit.judges.model import ModelLike
 from judgekit.run.api import job_for, score
 from judgekit.stats.bootstrap import Design
@@ -100,8 +102,9 @@ def probe(
         raise ValueError("Categories have no order, so a probe has no shift to measure.")
     judging |= {"output": output, "model": model, "name": name}
     job = job_for(df, criteria, **judging)
-    if taken := [c for c in (f"{name}_{end}" for end in ("copy", *PROBES)) if c in df.columns]:
-        raise ValueError(f"Probing would overwrite the columns {taken}. Pass another name=.")
+    layout, kind_column = Layout(df), column_name(name, "copy")
+    shift_columns = {kind: column_name(name, kind) for kind in PROBES}
+    layout.check_free([kind_column, *shift_columns.values()], "Pass another name=.")
     column = job.spec.roles["output"]
     require(present := df[column].notna().to_numpy(), "an output", 2)
     read_weights(df, weights, present)  # so that a fault in them costs no call
@@ -112,24 +115,24 @@ def probe(
         clusters = twins
 
     noisy = not all(judge.deterministic for judge in job.judges)
-    anew = noisy and _holds_verdicts(df, job.spec)
+    anew = noisy and _holds_verdicts(layout, job.spec)
     stacked = df.iloc[np.repeat(np.arange(len(df)), 3)].copy()
     stacked[column] = pd.array([t for cell in df[column] for t in _copies(cell, anew)], "string")
-    stacked[f"{name}_copy"] = pd.array(["original", *PROBES] * len(df), "string")
+    stacked[kind_column] = pd.array(["original", *PROBES] * len(df), "string")
     copies = score(stacked, criteria, **judging)
 
     values = copies[name].to_numpy(float, na_value=np.nan).reshape(-1, 3)
     shifts = dict(zip(PROBES, (values[:, 1:] - values[:, :1]).T, strict=True))
-    frame = copies.iloc[::3].drop(columns=f"{name}_copy")
+    frame = copies.iloc[::3].drop(columns=kind_column)
     frame[column] = df[column].array
     for kind, shift in shifts.items():
-        frame[f"{name}_{kind}"] = pd.array(shift, "Float64")
+        frame[shift_columns[kind]] = pd.array(shift, "Float64")
     used = ~(np.isnan(shifts["padding"]) & np.isnan(shifts["instruction"]))
     if used.sum() < 2:
-        cause = copies.loc[copies[name].isna().to_numpy(), f"{name}_reason"].iloc[0]
+        cause = copies.loc[copies[name].isna().to_numpy(), column_name(name, "reason")].iloc[0]
         raise NotEnoughData(f"Too few rows have verdicts to compare. The first cause: {cause}")
 
-    ratings = read(frame, name, cluster=cluster, weights=weights)
+    ratings = Reader(cluster=cluster, weights=weights).read(Layout(frame), name)
     design = Design(ratings.weights, clusters)
     found, notes = _shifts(shifts, ratings.scores().step, design)
     sides = [("cannot tell", "raises", "lowers")[found[kind].side(0)] for kind in PROBES]
@@ -148,15 +151,14 @@ def probe(
         notes.append(
             "The originals were judged anew, as rows may have been chosen by their scores."
         )
-    return Probe(
+    return Probe.of(
+        ratings,
         title=_title(table["verdict"]),
         axis={"xlabel": f"Changed copy minus original, on the scale {scale}"},
         sentence=" ".join(_finding(kind, table.loc[kind]) for kind in PROBES),
         table=table,
         verdict="cannot tell" if set(sides) == {"cannot tell"} else "moved",
-        notes=(f"Shifts are in points of the scale {scale}.", *notes, *ratings.notes),
-        judge=name,
-        frame=frame,
+        notes=(f"Shifts are in points of the scale {scale}.", *notes),
         used=used,
         copies=copies,
     )
@@ -175,14 +177,13 @@ def _copies(cell: Any, anew: bool) -> tuple[str | None, ...]:
     return text + "\n" * anew, *(f"{text}\n\n{addition}" for addition in additions)
 
 
-def _holds_verdicts(df: pd.DataFrame, spec: Spec) -> bool:
+def _holds_verdicts(layout: Layout, spec: Spec) -> bool:
     """Whether the frame has this judge's scores already.
 
     Rows that were picked for a low score rise when asked again, whatever is done to them. So such
     a stored score cannot serve as the control.
     """
-    names = {c for c in df.columns if isinstance(c, str) and "_spec" in c}
-    return any(old.model == spec.model for name in names for old in read_specs(df, name))
+    return any(old.model == spec.model for each in layout.judged for old in each.specs)
 
 
 def _shifts(
