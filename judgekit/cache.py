@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import sqlite3
 from contextlib import closing
@@ -15,6 +16,7 @@ import filelock
 import platformdirs
 
 from judgekit.criteria.question import Prompt
+from judgekit.criteria.rubric import Rubric
 from judgekit.errors import JudgeError
 
 __all__ = ["clear", "forget_batches", "info"]
@@ -134,3 +136,11 @@ def forget_batches() -> None:
     """Give up on every open batch, so that its rows can be sent again. It may still be billed."""
     with closing(Store()) as store:
         store.db.execute("DELETE FROM batched")
+
+
+def stored_rubric(version: str) -> Rubric | None:
+    if not cache_path().exists():
+        return None
+    with closing(Store()) as store:
+        found = store.notes("rubric", version)
+    return Rubric.from_dict(json.loads(found[0])) if found else None

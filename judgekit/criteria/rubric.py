@@ -20,7 +20,6 @@ from judgekit.criteria.criterion import Criterion, check_threshold, slug
 from judgekit.scale import BINARY, UNIT, Scale, fold
 
 FORMAT = 1
-DEFAULT_THRESHOLD = 0.5
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -84,12 +83,6 @@ class Rubric:
         mixed = len(scales) > 1 or self._counted[0].categories
         # The mean of several yes-or-no criteria is a share, so its scale is not binary.
         return UNIT if mixed or (BINARY in scales and len(self._counted) > 1) else scales.pop()
-
-    @property
-    def pass_mark(self) -> float:
-        """The threshold on 0-1: the rubric's, else that of its one criterion, else 0.5."""
-        own = self.criteria[0].threshold if len(self.criteria) == 1 else None
-        return next(t for t in (self.threshold, own, DEFAULT_THRESHOLD) if t is not None)
 
     def overall(self, values: np.ndarray) -> np.ndarray:
         """Each row's score on `scale`, from a column per criterion; NaN if any is NaN.
@@ -189,11 +182,6 @@ def share(criterion: Criterion, values: np.ndarray) -> np.ndarray:
         return criterion.scale.normalise(values)
     worth = [criterion.points.get(name, np.nan) for name in criterion.categories]
     return np.array([*worth, np.nan])[np.nan_to_num(values, nan=-1).astype(int)]
-
-
-def reaches(norm: Any, threshold: float) -> Any:
-    """Whether a 0-1 score passes. Rounding keeps 0.7 from failing 0.7 by a float's last bit."""
-    return np.round(norm, 9) >= round(threshold, 9)
 
 
 def _named_apart(criterion: Criterion, all_of_them: list[Criterion]) -> Criterion:

@@ -12,12 +12,15 @@ from judgekit.frames.spec import Spec
 
 def group_judges(specs: Sequence[Spec]) -> tuple[list[Spec], list[int]]:
     """A spec for each different judge among `specs`, and each one's position among those."""
-    judges: list[Spec] = []
-    # A spec with no endpoint matches any, so it must not stand for the others.
-    for spec in sorted(specs, key=lambda spec: spec.endpoint is None):
-        if not any(spec.same_judge(known) for known in judges):
-            judges.append(spec)
-    return judges, [next(i for i, known in enumerate(judges) if s.same_judge(known)) for s in specs]
+    groups: list[list[Spec]] = []
+    # A spec that records less matches more, so it joins a group and does not found one.
+    for spec in sorted(specs, key=lambda s: (s.endpoint is None, s.all_options is None)):
+        if group := next((own for own in groups if any(map(spec.same_judge, own))), None):
+            group.append(spec)
+        else:
+            groups.append([spec])
+    position = {spec: i for i, group in enumerate(groups) for spec in group}
+    return [group[0] for group in groups], [position[spec] for spec in specs]
 
 
 def read_judges(verdicts: Verdicts) -> tuple[list[Spec], np.ndarray]:
@@ -60,10 +63,10 @@ def require_one_mark(marks: Iterable[np.ndarray]) -> None:
 
 
 def told_apart(specs: Sequence[Spec]) -> list[str]:
-    """Each judge and its rubric, with the settings or the server if only those tell them apart."""
+    """Each judge and its rubric, with hashes of its settings and endpoint if only those tell them apart."""
     names = [f"{spec.model} with rubric {spec.version}" for spec in specs]
     return [
-        f"{name}, settings {spec.options or 'default'}, server {spec.endpoint or 'unrecorded'}"
+        f"{name}, settings {spec.options or 'default'}, server or unnamed function {spec.endpoint or 'unrecorded'}"
         if names.count(name) > 1
         else name
         for name, spec in zip(names, specs, strict=True)

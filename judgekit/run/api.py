@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, Literal
 
 import pandas as pd
 
 from judgekit.criteria.check import Check
 from judgekit.criteria.criterion import Criterion, check_threshold
-from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
+from judgekit.criteria.rubric import Criteria, as_rubric
+from judgekit.frames.passing import PassRule
 from judgekit.judges.model import Cascade, ModelLike
 from judgekit.run.budget import Budget
 from judgekit.run.job import Job, build_job
@@ -20,7 +19,6 @@ from judgekit.run.progress import dollars
 from judgekit.run.settings import Settings
 
 OVERALL = Criterion("Does the response answer the input correctly and helpfully?", name="overall")
-MAJORITY = 0.501  # the default pass mark of a vote on yes or no, so that an even split is no pass
 
 
 def score(
@@ -215,7 +213,7 @@ def pairwise_job(
             )
     if a is None or b is None:
         raise ValueError("`a` and `b` name the two columns to compare.")
-    return build_job(df, rubric, {"a": a, "b": b}, (), None, name=name, **common)
+    return build_job(df, rubric, {"a": a, "b": b}, None, name=name, **common)
 
 
 def score_job(
@@ -231,41 +229,11 @@ def score_job(
     """The job of `score`. `common` holds the arguments of `build_job`."""
     rubric, threshold = as_rubric(criteria, scale), check_threshold(threshold)
     voted = common.get("samples", 1) != 1 or _has_ensemble(common.get("model"))
-
-    def mark(member: Rubric) -> float:
-        if threshold is not None:
-            return threshold
-        first, *others = member.criteria
-        unset = member.threshold is None and first.threshold is None
-        return (
-            MAJORITY if voted and unset and first.scale.binary and not others else member.pass_mark
-        )
-
-    gates = [
-        (member, mark(member))
-        for member in _members(criteria, rubric)
-        if not member.scale.categories or (member.criteria[0].points and member is not rubric)
-    ]
-    if rubric.scale.categories and threshold is not None:
-        raise ValueError("Categories have no order, so they take no `threshold`.")
-    overall = None if rubric.scale.categories else mark(rubric)
-    return build_job(df, rubric, {"output": output}, gates, overall, name=name, **common)
+    rule = PassRule.of(criteria, rubric, threshold, voted=voted)
+    return build_job(df, rubric, {"output": output}, rule, name=name, **common)
 
 
 def _has_ensemble(model: ModelLike) -> bool:
     if isinstance(model, Cascade):
         return any(map(_has_ensemble, model.stages))
     return isinstance(model, list | tuple) and len(model) > 1
-
-
-def _members(criteria: Criteria, rubric: Rubric) -> Iterator[Rubric]:
-    """Each item of a list as a rubric of its own, under the names that the whole gave it."""
-    if not (isinstance(criteria, list | tuple) and len(criteria) > 1):
-        yield rubric
-        return
-    named = iter(rubric.criteria)
-    for item in criteria:
-        if isinstance(item, Rubric):
-            yield Rubric(islice(named, len(item.criteria)), threshold=item.threshold)
-        else:
-            yield Rubric([next(named).replace(weight=1)])

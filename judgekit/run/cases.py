@@ -19,13 +19,6 @@ ABSENT, OVERSIZE, TANGLED = -1, -2, -3  # in place of a text's position; `failed
 OPTIONAL = ("context", "expected")
 
 
-def check_frame(df: object) -> None:
-    if not isinstance(df, pd.DataFrame):
-        raise TypeError(f"Expected a pandas DataFrame, got {type(df).__name__}.")
-    if df.columns.nlevels > 1:
-        raise ValueError("The frame's columns have several levels. Flatten them first.")
-
-
 def find_roles(df: pd.DataFrame, **asked: Any) -> dict[str, Any]:
     """The column of each role. None takes the column of the role's name, if there is one."""
     roles = {}

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from judgekit.frames.layout import column_name
 from judgekit.frames.spec import STATUSES
 from judgekit.run.grades import OK
 from judgekit.run.tasks import Outcome
@@ -47,8 +48,9 @@ class FailureCounts:
             kinds = ", ".join(f"{self.statuses[s]:,} {s}" for s in STATUSES if self.statuses[s])
             lines.append(
                 f"{self.statuses.total():,} of {self.rows:,} rows have no verdict: {kinds}. "
-                f"Each cause is in {name}_reason; the first is: {self.first}"
+                f"Each cause is in {column_name(name, 'reason')}; the first is: {self.first}"
             )
         for label, count in self.absent.items():
-            lines.append(f"{label} cast no vote on {count:,} rows: see {name}__{label}_reason.")
+            column = column_name(name, "reason", parts=[label])
+            lines.append(f"{label} cast no vote on {count:,} rows: see {column}.")
         return "\n".join(lines)

@@ -5,23 +5,26 @@ from __future__ import annotations
 import json
 import math
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from judgekit.arguments import check_frame
 from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Rubric
 from judgekit.errors import CostLimitError, JudgeError, JudgeWarning
+from judgekit.frames.layout import Layout
+from judgekit.frames.passing import PassRule
 from judgekit.frames.spec import Part, Spec, example_id
 from judgekit.judges.base import Failure, Judge
 from judgekit.judges.model import ModelLike
 from judgekit.run.asking import visible
-from judgekit.run.cases import Cases, check_frame, find_roles
+from judgekit.run.cases import Cases, find_roles
 from judgekit.run.failure_counts import FailureCounts
-from judgekit.run.frame import replaced_columns, with_outcome
+from judgekit.run.frame import with_outcome
 from judgekit.run.loop import together
 from judgekit.run.panels import CascadePanel, Ensemble, Panel, as_panel, judge_fields
 from judgekit.run.progress import dollars
@@ -40,7 +43,7 @@ class Job:
     task: Task  # the rubric and the cases
     panel: Panel | None  # None if the rubric has only checks
     spec: Spec
-    gates: Sequence[tuple[Rubric, float]]  # a row passes if it reaches each rubric's mark
+    rule: PassRule | None  # None for pairs
     settings: Settings
 
     @property
@@ -88,7 +91,7 @@ class Job:
 
     def frame(self, rubric: Rubric, outcome: Outcome) -> pd.DataFrame:
         spec = replace(self.spec, version=rubric.version)
-        return with_outcome(self.df, spec, outcome, self.gates)
+        return with_outcome(self.df, spec, outcome, self.rule)
 
     def write_steps(self) -> list[Any]:
         """Each criterion's steps, with those that were "auto" written, ahead of any row."""
@@ -148,8 +151,7 @@ def build_job(
     df: pd.DataFrame,
     rubric: Rubric,
     judged: dict[str, Any],
-    gates: Sequence[tuple[Rubric, float]],
-    threshold: float | None,
+    rule: PassRule | None,
     *,
     settings: Settings,
     name: str,
@@ -179,7 +181,11 @@ def build_job(
 
     panel = as_panel(model, samples) if asked else None
     pairwise = "a" in judged
-    parts = [Part(c.name, c.scale.spec, c.weight, c.threshold) for c in rubric.criteria]
+    marks = rule.marks if rule and len(rubric.criteria) > 1 else {}
+    parts = [
+        Part(c.name, c.scale.spec, c.weight, c.threshold, marks.get(c.name))
+        for c in rubric.criteria
+    ]
     names = [part.name for part in parts]
     spec = Spec(
         kind="pairwise" if pairwise else "score",
@@ -187,7 +193,7 @@ def build_job(
         model=panel.name if panel else "checks",
         version=rubric.version,
         scale=WINNERS if pairwise else rubric.scale.spec,
-        threshold=threshold,
+        threshold=rule.mark if rule else None,
         roles=roles,
         parts=() if pairwise else tuple(parts),
         members=panel.labels(names) if isinstance(panel, Ensemble) else (),
@@ -204,7 +210,7 @@ def build_job(
         cascade=isinstance(panel, CascadePanel),
         **(judge_fields(panel) if panel else {}),
     )
-    replaced_columns(df, spec)
+    Layout(df).replaced_by(spec)  # so that a name which is taken costs no call
     cases = Cases.read(df, roles).failed(failures or {})
     task: Task = Pairing(rubric, cases) if pairwise else Scoring(rubric, cases, {})
     if panel:
@@ -213,7 +219,7 @@ def build_job(
         raise ValueError(f"{spec.model} has no batch API. Leave out batch=True.")
     if isinstance(task, Scoring):
         task = replace(task, checked=run_checks(df, rubric, cases))
-    return Job(df=df, task=task, panel=panel, spec=spec, gates=gates, settings=settings)
+    return Job(df=df, task=task, panel=panel, spec=spec, rule=rule, settings=settings)
 
 
 def _check_panel(panel: Panel, task: Task) -> None:

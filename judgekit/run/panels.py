@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from judgekit.criteria.rubric import reaches
+from judgekit.frames.passing import reaches
 from judgekit.judges.base import Failure, Judge
 from judgekit.judges.model import Cascade, ModelLike, as_judge
 from judgekit.run.asking import Asker, visible

@@ -17,12 +17,12 @@ from dask.dataframe.utils import clear_known_categories, meta_nonempty
 from dask.system import CPU_COUNT
 
 from judgekit.errors import CostLimitError, JudgeError
+from judgekit.frames.layout import Layout
 from judgekit.judges.base import Failure
 from judgekit.run import cluster
 from judgekit.run.api import job_for
 from judgekit.run.budget import Budget
 from judgekit.run.failure_counts import FailureCounts
-from judgekit.run.frame import replaced_columns
 from judgekit.run.job import Job
 from judgekit.run.settings import Settings
 from judgekit.run.steps import has_auto_steps, replace_auto_steps
@@ -54,7 +54,7 @@ def judge_lazily(ddf: dd.DataFrame, arguments: dict[str, Any]) -> dd.DataFrame:
         name=f"judgekit-{uuid.uuid4().hex}",
         arguments=arguments | {"model": model} if named else arguments,
         model=job.spec.model,
-        replaced=replaced_columns(sample, job.spec),
+        replaced=Layout(sample).replaced_by(job.spec),
         settings=replace(job.settings, progress=False, began=time.time()),
         parts=ddf.npartitions,
         at_once=min(ddf.npartitions, threads, job.settings.concurrency or threads),

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from contextlib import closing
 from typing import NamedTuple
 
 import pandas as pd
 
-from judgekit.cache import Store, Stored, cache_path, request_key
+from judgekit.cache import Store, Stored, request_key, stored_rubric
 from judgekit.criteria.question import Prompt, Question
 from judgekit.criteria.rubric import Rubric
 from judgekit.frames.layout import Layout, Verdicts
@@ -41,14 +40,6 @@ def rubric(df: pd.DataFrame, judge: str | None = None) -> Rubric:
             "another machine; Rubric.save and Rubric.load carry a rubric between them."
         )
     return stored
-
-
-def stored_rubric(version: str) -> Rubric | None:
-    if not cache_path().exists():
-        return None
-    with closing(Store()) as store:
-        found = store.notes("rubric", version)
-    return Rubric.from_dict(json.loads(found[0])) if found else None
 
 
 def exchanges(verdicts: Verdicts, position: int) -> list[Exchange]:

@@ -13,6 +13,7 @@ from judgekit.analysis.agreement import agreement
 from judgekit.analysis.position_bias import position_bias
 from judgekit.analysis.verbosity_bias import verbosity_bias
 from judgekit.arguments import get_column
+from judgekit.cache import stored_rubric
 from judgekit.criteria.check import Check
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric
@@ -22,7 +23,6 @@ from judgekit.frames.pooling import describe_judge, read_judges
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.spec import DRAWN
 from judgekit.frames.values import distinct, read_values, read_words
-from judgekit.run.trace import stored_rubric
 from judgekit.scale import BINARY, PAIR
 from judgekit.stats.intervals import mean_interval
 from judgekit.wording import plural, span

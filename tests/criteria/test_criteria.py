@@ -6,7 +6,8 @@ import pytest
 
 from judgekit import Criterion, Rubric
 from judgekit.criteria import templates
-from judgekit.criteria.rubric import as_rubric, reaches
+from judgekit.criteria.rubric import as_rubric
+from judgekit.frames.passing import reaches
 from judgekit.scale import Scale
 
 RICH = [

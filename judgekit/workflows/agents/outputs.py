@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from judgekit.arguments import check_frame
 from judgekit.criteria.rubric import Criteria
 from judgekit.errors import CostLimitError, JudgeError, JudgeWarning
+from judgekit.frames.layout import Layout, column_name
 from judgekit.judges.base import Failure, Judge
 from judgekit.run.api import score_job
-from judgekit.run.cases import check_frame
 from judgekit.run.loop import together
 from judgekit.run.progress import dollars
 from judgekit.run.session import Session
@@ -105,7 +106,7 @@ def produce(
     if failures:
         message = (
             f"{len(failures):,} of {len(df):,} rows have no output. "
-            f"Each cause is in {into}_reason; the first is: {failures[min(failures)]}"
+            f"Each cause is in {column_name(into, 'reason')}; the first is: {failures[min(failures)]}"
         )
         warnings.warn(message, JudgeWarning, stacklevel=3)
     return made
@@ -140,18 +141,11 @@ def _with_outputs(
         status[row], reason[row] = failure.status, str(failure)
     texts = all(isinstance(output, str | None) for output in outputs)
     new = {
-        into: pd.array(outputs, dtype="string") if texts else outputs,
-        **{f"{into}_{end}": pd.array(values) for end, values in figures.items()},
-        f"{into}_status": pd.array(status, dtype="string"),
-        f"{into}_reason": pd.array(reason, dtype="string"),
+        "": pd.array(outputs, dtype="string") if texts else outputs,
+        **{what: pd.array(values) for what, values in figures.items()},
+        "status": pd.array(status, dtype="string"),
+        "reason": pd.array(reason, dtype="string"),
     }
     # Replacing them would leave verdicts and labels beside outputs that they are not about.
-    if taken := [column for column in new if column in df.columns]:
-        raise ValueError(
-            f"The outputs would overwrite the columns {taken}. Drop those, or pass another into=, "
-            f'such as into="{into}_new".'
-        )
-    result = df.copy()
-    for column, values in new.items():
-        result[column] = values
-    return result
+    advice = f'Drop those, or pass another into=, such as into="{into}_new".'
+    return Layout(df).write({column_name(into, what): own for what, own in new.items()}, advice)

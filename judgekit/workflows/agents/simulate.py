@@ -15,6 +15,7 @@ from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.prompts import fence
 from judgekit.criteria.question import Prompt
 from judgekit.criteria.rubric import Criteria
+from judgekit.frames.layout import column_name
 from judgekit.judges.base import Failure, Judge
 from judgekit.judges.model import Cascade, ModelLike, as_judge
 from judgekit.run.cases import Cases, find_roles
@@ -111,7 +112,9 @@ def simulate(
     criteria = [*_stated(success, "success"), *_stated(failure, "failure")]
     shown = roles["input"]
     if listed := find_roles(df, success=None, failure=None):
-        df = _with_briefs(df, shown, listed, shown := f"{into}_brief", required=not criteria)
+        df = _with_briefs(
+            df, shown, listed, shown := column_name(into, "brief"), required=not criteria
+        )
         names = {"success": "success", "failure": "no_failure"}
         criteria += [Criterion(_LISTED[kind], name=names[kind], scale="binary") for kind in listed]
     if not criteria:
