@@ -128,6 +128,48 @@ def panel(rng: Rng, n: int, noise: float = 0.5) -> pd.DataFrame:
 PEOPLE = ["ann", "bo", "cy"]
 
 
+def split_raters(rng: Rng, n: int, slips: float, classes: int = 2) -> pd.DataFrame:
+    """Two people and a judge, each of whom sometimes gives a class at random."""
+    truth = rng.choice(classes, n, p=np.arange(1, classes + 1) / sum(range(classes + 1)))
+    chances = {"score": 0.15, "ann": slips, "bo": slips}
+    df = pd.DataFrame(
+        {k: np.where(rng.random(n) < p, rng.choice(classes, n), truth) for k, p in chances.items()}
+    )
+    return df.astype(bool) if classes == 2 else df.map(["a1", "tie", "b1"].__getitem__)
+
+
+def true_split(df: pd.DataFrame) -> dict[str, float]:
+    """With two raters, counting a split in equal parts is stacking their labels."""
+    said, truth = pd.concat([df.score] * 2), pd.concat([df.ann, df.bo])
+    return oracle(said, truth, "binary" if df.score.dtype == bool else [])
+
+
+def graded_judge(rng: Rng, n: int, noise: float, centre: float = 3) -> pd.DataFrame:
+    """Scores on 1-5 against labels of pass or fail."""
+    df = stars(rng, n, noise, centre)
+    return df.assign(human=df.human >= 4)
+
+
+def true_cut(df: pd.DataFrame) -> dict[str, float]:
+    found = oracle(df.score >= 4, df.human, "binary")
+    return found | {"auroc": metrics.roc_auc_score(df.human, df.score)}
+
+
+def corrected(
+    world: World, rows: int, labels: int, human: list[str], **options: object
+) -> Callable:
+    """A trial of `estimate`, where only the first rows have labels."""
+    truth = cache(lambda: world(np.random.default_rng(1), LARGE)[human].mean(axis=None))
+
+    def trial(rng: Rng) -> float:
+        df = world(rng, rows)
+        df[human] = df[human].head(labels).astype("boolean").reindex(df.index)
+        table = jk.estimate(df, "score", human, **options).table
+        return holds(table.low["corrected"], table.high["corrected"], truth())
+
+    return trial
+
+
 def true_ceiling(df: pd.DataFrame) -> dict[str, float]:
     humans, judge = (stats.spearmanr(df[name], df.bo + df.cy)[0] for name in ("ann", "score"))
     alpha = partial(krippendorff.alpha, df[PEOPLE].T)
@@ -360,3 +402,22 @@ for n in (30, 100):
             lambda rng, n=n: jk.agreement(confident(rng, n, 0.5, False)).confidence.informative,
         ),
     ]
+
+CUT = {"scale": "1-5", "threshold": 0.75}
+for n in (30, 100):
+    for slips, classes in ((0.05, 2), (0.3, 2), (0.3, 3)):
+        world = partial(split_raters, slips=slips, classes=classes)
+        title = f"split raters, {classes} classes, {slips:.0%} slips"
+        scale = "binary" if classes == 2 else ["a1", "tie", "b1"]
+        figures = partial(jk.agreement, human=["ann", "bo"], scale=scale)
+        CASES.append(case(title, world, n, lambda df, of=figures: of(df).table, true_split))
+        if classes == 2:
+            trial = corrected(world, 1000, n, ["ann", "bo"])
+            CASES.append(coverage(f"estimate, {title}, n = {n}", trial))
+    for noise, centre in ((0.2, 3), (0.8, 3), (0.5, 4.3)):
+        world = partial(graded_judge, noise=noise, centre=centre)
+        title = f"graded judge, pass-or-fail labels, noise {noise}, centre {centre}"
+        CASES.append(case(title, world, n, lambda df: jk.agreement(df, **CUT).table, true_cut))
+        CASES.append(
+            coverage(f"estimate, {title}, n = {n}", corrected(world, 1000, n, ["human"], **CUT))
+        )

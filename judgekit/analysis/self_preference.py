@@ -13,7 +13,7 @@ import pandas as pd
 
 from judgekit.analysis.result import Result, measures
 from judgekit.analysis.slices import analyse
-from judgekit.arguments import get_column, names, require
+from judgekit.arguments import NotEnoughData, get_column, names, require
 from judgekit.frames.groups import name_key, read_clusters
 from judgekit.frames.layout import Layout
 from judgekit.frames.ratings import Ratings, Reader
@@ -71,6 +71,8 @@ def self_preference(
     humans, reader = Layout(df).humans(judge, human), Reader(scale, threshold, cluster, weights)
     family = {name_key(name) for name in names(own)}
     authors = [value for name in names(author) for value in distinct(get_column(df, name))[1]]
+    if not authors:
+        raise NotEnoughData(f"There are no values in {author!r}.")
     if unknown := [
         name for name in names(own) if name_key(name) not in set(map(name_key, authors))
     ]:

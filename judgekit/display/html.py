@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import html
 import re
 from collections.abc import Hashable
 from typing import Any
 
 import jinja2
 import pandas as pd
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from judgekit.cells import valid_text
 
@@ -19,7 +20,7 @@ def inert(value: object) -> Markup:
     """A value as HTML text. MathJax finds no formula whose delimiter has an element of its own."""
     if isinstance(value, Markup):
         return value
-    return Markup(re.sub(r"[$\\]", r"<span>\g<0></span>", escape(valid_text(str(value)))))
+    return Markup(re.sub(r"[$\\]", r"<span>\g<0></span>", html.escape(valid_text(str(value)))))
 
 
 _TEMPLATES = jinja2.Environment(

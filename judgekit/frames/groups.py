@@ -83,8 +83,12 @@ def read_slices(df: pd.DataFrame, by: list[Hashable]) -> Iterator[tuple[Hashable
     codes, labels = [], []
     for name in by:
         (code,), values = read_groups(df, [name], most=MAX_SLICES)
+        column = get_column(df, name)
         try:
-            order = pd.Series(values, dtype=_order_of(get_column(df, name))).argsort().to_numpy()
+            ranked = pd.Series(values, dtype=object)
+            if isinstance(column.dtype, pd.CategoricalDtype):
+                ranked = column.cat.codes[code >= 0].groupby(code[code >= 0]).min()
+            order = ranked.argsort().to_numpy()
         except TypeError:
             order = np.arange(len(values))
         codes.append(np.append(np.argsort(order), len(values))[code])
@@ -95,12 +99,3 @@ def read_slices(df: pd.DataFrame, by: list[Hashable]) -> Iterator[tuple[Hashable
     for key, positions in sorted(groups.items()):
         name = tuple(label[i] for label, i in zip(labels, np.atleast_1d(key), strict=True))
         yield (name if len(by) > 1 else name[0]), positions
-
-
-def _order_of(column: pd.Series) -> Any:
-    """The dtype that sorts a column's names: its own if it is an ordered Categorical."""
-    ordered = isinstance(column.dtype, pd.CategoricalDtype)
-    if not ordered:
-        return object
-    names = read_groups(pd.DataFrame({"name": column.dtype.categories}), ["name"])[1]
-    return pd.CategoricalDtype(names)

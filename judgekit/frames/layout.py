@@ -206,7 +206,7 @@ class Layout:
         """The columns that hold our own records, which nobody reads or searches."""
         whats = ("spec", "file", "source", "triage", "asked")
         marked = (each for what in whats for each in self._marked(what))
-        ours = {SAMPLE, *(each.stem for each in [*self.judged, *self.labelled])}
+        ours = {SAMPLE, *(v.stem for v in self.judged), *(v.stem for v in self.labelled)}
         return {name for name, stem, _ in marked if stem.removesuffix("_audit") in ours}
 
     def replaced_by(self, spec: Spec) -> list[str]:

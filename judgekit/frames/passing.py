@@ -108,8 +108,10 @@ def _recorded(verdicts: Verdicts, spec: Spec) -> float:
     if part.mark is not None:
         return part.mark
     # A spec of format 1 has the call's threshold and the criterion's, but not which applied.
-    if overall != DEFAULT or part.threshold is not None:
-        return overall if overall != DEFAULT or part.threshold is None else part.threshold
+    if overall != DEFAULT:
+        return overall
+    if part.threshold is not None:
+        return part.threshold
     voted = spec.samples > 1 or " + " in spec.model
     return MAJORITY if voted and part.scale == "binary" else DEFAULT
 

@@ -63,13 +63,14 @@ def require_one_mark(marks: Iterable[np.ndarray]) -> None:
 
 
 def told_apart(specs: Sequence[Spec]) -> list[str]:
-    """Each judge and its rubric, with hashes of its settings and endpoint if only those tell them apart."""
+    """Each judge and its rubric, and what else differs where those are the same."""
     names = [f"{spec.model} with rubric {spec.version}" for spec in specs]
+    details = [
+        f", settings {s.options or 'default'}, server or function {s.endpoint or 'unrecorded'}"
+        for s in specs
+    ]
     return [
-        f"{name}, settings {spec.options or 'default'}, server or unnamed function {spec.endpoint or 'unrecorded'}"
-        if names.count(name) > 1
-        else name
-        for name, spec in zip(names, specs, strict=True)
+        name + more * (names.count(name) > 1) for name, more in zip(names, details, strict=True)
     ]
 
 

@@ -296,8 +296,8 @@ class Reader:
         sampled = data.verdicts.layout.sample_column("weight", data.verdicts.suffix)
         if name is None:
             name = (labels and labels.companion("weight")) or sampled
-            recorded = labels and labels.companion("weight") and labels.sampling
-            if isinstance(recorded, np.ndarray) and not np.isin(recorded[data.rated], DRAWN).any():
+            sampling = labels.sampling if labels and labels.companion("weight") else None
+            if sampling is not None and not np.isin(sampling[data.rated], DRAWN).any():
                 name = None  # picked labels have none
         counted = data.rated if labels else data.judged
         weights, clusters = read_weights(df, name, counted), read_clusters(df, self.cluster)

@@ -125,7 +125,7 @@ def _labels(e: Evidence) -> Finding:
     if not e.ratings.humans:
         return _NO_LABELS
     data, scale = e.ratings, e.ratings.scale
-    sampling = data.labels and data.labels.sampling
+    sampling = data.labels.sampling if data.labels else None
     drawn = data.both if sampling is None else data.both & np.isin(sampling, DRAWN)
     marks = np.linspace(scale.low, scale.high, 5)
     if 0 < len(scale.levels) <= 7 or scale.categories:

@@ -76,7 +76,7 @@ def test_fractional_verdicts_are_rounded_for_the_table_alone():
     assert estimates(result)["kappa"] == approx(
         metrics.cohen_kappa_score(df.score.round(), df.human)
     )
-    assert (result.cells == [3, 2]).all(axis=1).sum() == result.confusion.loc[4, 3] > 0
+    assert ((df.human == 4) & (df.score.round() == 3)).sum() == result.confusion.loc[4, 3] > 0
 
 
 def test_the_verdict_comes_from_the_interval_and_the_weakest_measure():
@@ -139,13 +139,53 @@ def test_the_ceiling_scores_people_and_judge_against_the_same_others():
         assert found[name] == approx(krippendorff.alpha(df[PEOPLE].T, level_of_measurement=level))
 
 
-def test_rows_on_which_people_split_count_in_alpha_but_not_for_the_judge():
-    df = rated(names=["score", "ann", "bo"])
-    result = df.map(lambda i: f"c{i}").judge.agreement("score", ["ann", "bo"])
-    assert result.n == (df.ann == df.bo).sum()
-    nominal = krippendorff.alpha(df[["ann", "bo"]].T, level_of_measurement="nominal")
+@pytest.mark.parametrize("kind", [lambda i: i > 3, lambda i: f"c{i}"])
+def test_a_row_on_which_people_split_counts_in_equal_parts(kind):
+    df = rated(names=["score", "ann", "bo"]).map(kind)
+    result = df.judge.agreement("score", ["ann", "bo"])
+    said, truth = pd.concat([df.score] * 2), pd.concat([df.ann, df.bo])
+    assert result.n == len(df)
+    assert estimates(result)["kappa"] == approx(metrics.cohen_kappa_score(said, truth))
+    assert result.confusion.to_numpy() == approx(metrics.confusion_matrix(truth, said) / 2)
+    each = [metrics.cohen_kappa_score(df.score, df[name]) for name in ("ann", "bo")]
+    assert result.raters.kappa.to_dict() == approx(dict(zip(["ann", "bo"], each, strict=True)))
+    nominal = krippendorff.alpha(df[["ann", "bo"]].T * 1, level_of_measurement="nominal")
     assert result.ceiling.estimate["alpha"] == approx(nominal)
-    assert (df > 3).judge.agreement("score", ["ann", "bo"]).n == ((df.ann > 3) == (df.bo > 3)).sum()
+
+
+def test_two_raters_hard_rows_stay_in_and_each_rater_is_named():
+    said = np.arange(80) % 2 == 0
+    ann, bo = (said ^ (np.arange(80) // 8 == block) for block in (0, 1))
+    df = pd.DataFrame({"score": said, "human": (1.0 * ann + bo) / 2})
+    result = df.assign(human__ann=ann, human__bo=bo).judge.agreement()
+    assert (result.n, *estimates(result)[["exact", "kappa"]]) == approx((80, 0.9, 0.8))
+    assert result.raters.estimate.to_dict() == approx({"ann": 0.9, "bo": 0.9})
+    assert all(word in page for word in ("ann", "bo") for page in (repr(result), result.to_html()))
+    assert "On the 80 rows that several people labelled" in result.sentence
+    assert estimates(df.judge.agreement())["kappa"] == approx(0.8)
+
+
+def test_the_ceiling_keeps_the_rows_on_which_the_others_split():
+    df = rated(names=["score", *PEOPLE]) > 3
+    stacked = pd.concat([df] * 2)
+    others = {name: pd.concat([df[k] for k in PEOPLE if k != name]) for name in PEOPLE}
+    found = df.judge.agreement("score", PEOPLE).ceiling.estimate
+    for row, column in (("humans", None), ("judge", "score")):
+        kappas = [metrics.cohen_kappa_score(stacked[column or k], v) for k, v in others.items()]
+        assert found[row] == approx(np.mean(kappas))
+
+
+def test_raters_who_disagree_with_each_other_are_named_as_the_limit():
+    rng = np.random.default_rng(0)
+    truth = rng.random(300) < 0.5
+    df = pd.DataFrame({name: truth ^ (rng.random(300) < 0.32) for name in ("ann", "bo")})
+    assert (
+        df.assign(score=truth)
+        .judge.agreement("score", ["ann", "bo"])
+        .sentence.startswith("The raters are the limit")
+    )
+    coin = df.assign(score=rng.random(300) < 0.5, bo=df.ann)
+    assert coin.judge.agreement("score", ["ann", "bo"]).sentence.startswith("Agreement is poor")
 
 
 def test_raters_are_found_beside_their_consensus_but_other_questions_are_not():
@@ -157,10 +197,9 @@ def test_raters_are_found_beside_their_consensus_but_other_questions_are_not():
 
 
 def test_half_of_a_rubrics_criteria_is_no_split_vote():
-    df = with_spec(
-        (rated() - 1) // 2 / 2, "binary", parts=(Part("x", "binary"), Part("y", "binary"))
-    )
-    assert df.judge.agreement().n == len(df)
+    df = with_spec((rated() - 1) // 2 / 2, "0-1", parts=(Part("x", "binary"), Part("y", "binary")))
+    result = df.judge.agreement()
+    assert result.n == len(df) and "tpr" not in result.to_frame().index
 
 
 def test_confidence_matches_sklearn():
@@ -176,7 +215,7 @@ def test_confidence_matches_sklearn():
     bins = result.confidence.bins
     assert len(bins) == 5 and bins.estimate @ bins.rows == approx(right.sum())
     assert not df.assign(score_confidence=noise).judge.agreement().confidence.informative
-    assert "constant" in df.assign(score_confidence=0.9).judge.agreement().sentence
+    assert "same confidence" in df.assign(score_confidence=0.9).judge.agreement().sentence
 
 
 def test_judges_are_compared_on_the_rows_that_both_judged():

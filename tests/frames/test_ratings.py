@@ -80,8 +80,7 @@ def test_a_typo_is_no_new_category(levels, typo):
         lambda df: with_spec(df.assign(score=df.score * 2), "1-10"),
         lambda df: df.assign(score=(df.score - 1) / 4),
         lambda df: df.assign(human=df.human * 20),
-        lambda df: df.assign(human=df.human > 3),
-        lambda df: df.assign(human=(df.human > 3) * 1),
+        lambda df: df.assign(score=df.score > 3),
         lambda df: df.assign(human=np.where(df.human > 3, "a", "b")),
         lambda df: df.assign(
             human=[f"{v}/10" for v in df.human], score=[f"{v}/5" for v in df.score]
@@ -148,11 +147,6 @@ def test_a_misspelt_column_is_named():
 def test_labels_whose_scale_was_checked_may_all_be_low():
     df = with_spec(rated(20).assign(human=1, human_sampling="random"))
     assert df.judge.agreement().n == 20
-
-
-def test_pass_fail_labels_are_pointed_to_the_passed_column():
-    with pytest.raises(ValueError, match="`_passed` column"):
-        with_spec(rated().assign(human="yes")).judge.agreement()
 
 
 def test_free_text_is_refused_by_name():

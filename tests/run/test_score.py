@@ -12,7 +12,7 @@ import pytest
 
 import judgekit as jk
 from judgekit.criteria.replies import MAX_REPLY
-from judgekit.frames.spec import locate
+from judgekit.frames.layout import Layout
 from judgekit.run.cases import MAX_CELL
 from tests.support.judges import ASK, GPT, Recorder, number, rows, scores, section, values, verdict
 
@@ -285,7 +285,7 @@ def test_bands_and_examples_reach_the_prompt_but_not_the_spec():
         assert text in judge.prompts[0]
     assert scored.score_norm[0] == 0.6
     assert "old answer" not in scored.score_spec[0]
-    assert locate(scored, "score").spec.version == jk.Rubric([criterion]).version
+    assert Layout(scored).verdicts("score").spec.version == jk.Rubric([criterion]).version
 
 
 def test_the_accessor_shows_the_functions_own_signature_and_help():

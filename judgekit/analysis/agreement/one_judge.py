@@ -125,8 +125,9 @@ def one_judge(
     ]
     if guessed and data.scales.judge.graded:
         notes.append(f"The scale is taken to be {data.scales.judge}; pass `scale=` if it is wider.")
-    needs = [f"{name} at {bars[name][0]:g} and {bars[name][1]:g}" for name in deciding]
-    notes.append(f'"Good" and "acceptable" need the lower end of {"; ".join(needs)} or more.')
+    for grade, i in (("Good", 0), ("Acceptable", 1)):
+        needs = ", ".join(f"{bars[name][i]:.2f} for {name}" for name in deciding)
+        notes.append(f'"{grade}" needs the interval\'s lower end to reach {needs}.')
     return Agreement.of(
         data,
         sentence=" ".join(filter(None, sentences)),

@@ -106,7 +106,8 @@ def produce(
     if failures:
         message = (
             f"{len(failures):,} of {len(df):,} rows have no output. "
-            f"Each cause is in {column_name(into, 'reason')}; the first is: {failures[min(failures)]}"
+            f"Each cause is in {column_name(into, 'reason')}; "
+            f"the first is: {failures[min(failures)]}"
         )
         warnings.warn(message, JudgeWarning, stacklevel=3)
     return made

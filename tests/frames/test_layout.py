@@ -5,15 +5,21 @@ import pandas as pd
 import pytest
 
 from judgekit.arguments import get_column
+from judgekit.frames.layout import Layout, verdict_columns
 from judgekit.frames.spec import Part, Spec
+from judgekit.scale import BINARY
 
 PARTS = (Part("tone", "binary"), Part("topic_x", ("a", "b")))
 SPEC = Spec(kind="score", name="score", model="m", version="v1", scale="1-5", parts=PARTS)
 OTHER = replace(SPEC, version="v2")
 
 
+def locate(df, column):
+    return Layout(df).verdicts(column)
+
+
 def judged(spec=SPEC):
-    df = pd.DataFrame({"id": [1, 2], **dict.fromkeys(spec.columns(), 1)})
+    df = pd.DataFrame({"id": [1, 2], **dict.fromkeys(verdict_columns(spec).values(), 1)})
     return df.assign(**{f"{spec.name}_spec": pd.Categorical([spec.to_json()] * 2)})
 
 
@@ -39,9 +45,9 @@ def test_each_side_of_a_merge_keeps_its_own_columns(suffixes):
         found = locate(merged, f"score{suffix}")
         assert (found.spec, found.companion("status")) == (spec, f"score_status{suffix}")
         part = locate(merged, f"score__topic_x{suffix}")
-        assert (part.spec, part.scale) == (spec, ("a", "b"))
+        assert (part.spec, part.scales[0].categories) == (spec, ("a", "b"))
         assert part.companion("reason") == f"score__topic_x_reason{suffix}"
-        assert locate(merged, f"score_passed{suffix}").scale == "binary"
+        assert locate(merged, f"score_passed{suffix}").scales == [BINARY]
 
 
 def test_a_concat_of_two_versions_shows_both():
