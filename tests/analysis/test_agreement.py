@@ -149,7 +149,9 @@ def test_a_row_on_which_people_split_counts_in_equal_parts(kind):
     assert result.confusion.to_numpy() == approx(metrics.confusion_matrix(truth, said) / 2)
     each = [metrics.cohen_kappa_score(df.score, df[name]) for name in ("ann", "bo")]
     assert result.raters.kappa.to_dict() == approx(dict(zip(["ann", "bo"], each, strict=True)))
-    nominal = krippendorff.alpha(df[["ann", "bo"]].T * 1, level_of_measurement="nominal")
+    nominal = krippendorff.alpha(
+        pd.factorize(truth)[0].reshape(2, -1), level_of_measurement="nominal"
+    )
     assert result.ceiling.estimate["alpha"] == approx(nominal)
 
 

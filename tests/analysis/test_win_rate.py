@@ -103,3 +103,13 @@ def test_pandalm_llama_against_bloom_as_published(mirror):
     result = df.judge.win_rate()
     assert (result.wins, result.losses, result.ties, result.verdict) == (72, 28, 11, "better")
     assert figures(result)[0] == pytest.approx(77.5 / 111)
+
+
+@pytest.mark.parametrize(("flips", "leads"), [(150, True), (20, False)])
+def test_order_flips_are_no_evidence_of_equality(flips, leads):
+    log = pd.DataFrame({"ab": ["a"] * 150, "ba": ["b"] * flips + ["a"] * (150 - flips)})
+    duel = log.judge.with_pairs("ab", "ba", swapped_names="candidate", name="duel")
+    result = duel.judge.win_rate()
+    assert (result.ties, result.flips) == (flips, flips)
+    assert f"Order flips make up {flips} of the ties" in repr(result).replace("\n", " ")
+    assert result.sentence.startswith("The judge's verdict flipped with the order on 150") == leads

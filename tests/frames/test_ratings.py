@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import judgekit as jk
+from judgekit.frames.spec import Part
 from tests.support.rated_frames import estimates, rated, with_spec
 
 
@@ -207,3 +208,60 @@ def test_a_mark_may_be_a_score_that_no_row_got(scores, mark, share):
 
 def test_labels_used_for_tuning_say_so():
     assert "may look too good" in repr(rated().assign(human_split="tune").judge.agreement())
+
+
+def categories(names):
+    said = [names[1]] * 2 + [names[0]] * 18
+    df = pd.DataFrame({"score": said, "score_status": "ok", "human": said})
+    return with_spec(df.assign(human_sampling="random"), tuple(names))
+
+
+@pytest.mark.parametrize("name", ["None", "N/A", "null"])
+def test_a_category_that_csv_makes_blank_is_never_left_out(name):
+    df = categories([name, "Major"])
+    saved = df.to_csv()
+    with pytest.raises(ValueError, match=f"'score' is blank.*'{name}'.*keep_default_na=False"):
+        pd.read_csv(io.StringIO(saved)).judge.estimate()
+    with pytest.raises(ValueError, match="'human' is blank.*keep_default_na=False"):
+        pd.read_csv(io.StringIO(saved)).assign(score=df.score).judge.agreement()
+    again = pd.read_csv(io.StringIO(saved), keep_default_na=False)
+    assert estimates(again.judge.estimate())["judge_only: Major"] == 0.1
+
+
+def test_a_split_on_categories_counts_in_each_share():
+    df = pd.DataFrame({"score": ["x", "y"] * 10, "ann": "x", "bo": ["x", "y"] * 10})
+    shares = estimates(df.judge.estimate("score", ["ann", "bo"]))
+    assert list(shares[["human_only: x", "human_only: y"]]) == [0.75, 0.25]
+
+
+def test_a_side_of_a_pair_needs_more_than_half_of_peoples_votes():
+    votes = {"p": "a", "q": "a", "r": "b", "s": "tie"}
+    df = pd.DataFrame({"winner": ["tie"] * 10, **votes})
+    assert df.judge.agreement("winner", list(votes)).confusion.loc["tie", "tie"] == 10
+
+
+def test_labels_that_were_all_examples_are_named_as_the_cause():
+    df = pd.DataFrame({"input": list("pqr"), "output": list("xyz"), "human": [1, 3, 5]})
+    criterion = jk.Criterion("Good?", examples=df.rename(columns={"human": "score"}))
+    scored = df.judge.score(criterion, model=lambda prompt: "Score: 3", progress=False)
+    for analysis in (jk.agreement, jk.estimate):
+        with pytest.raises(ValueError, match="3 rows shown to the judge as an example"):
+            analysis(scored, "score", "human")
+
+
+def test_a_criterion_meets_its_own_labels_by_default():
+    df = rated(names=["score", "score__tone", "human", "human__tone"])
+    assert df.judge.agreement("score").human == "human"
+    parts = (Part("tone", "1-5"), Part("facts", "1-5"))
+    assert with_spec(df, parts=parts).judge.agreement("score__tone").human == "human__tone"
+
+
+def test_slices_ignore_case_and_spaces_and_each_plans_its_labels():
+    topics = ["Billing", "billing ", "Login", " LOGIN"] * 250
+    df = pd.DataFrame({"score": [True, False, True, True] * 250, "topic": topics})
+    result = df.judge.estimate(by="topic")
+    assert {name: part.n for name, part in result.slices.items()} == {"Billing": 500, "Login": 500}
+    needed = result.labels_needed(0.1)
+    assert needed == {name: result[name.lower()].labels_needed(0.1) for name in needed}
+    with pytest.warns(jk.JudgeWarning, match="More rows are needed"):
+        assert result.labels_needed(0.01)["Login"] is pd.NA
