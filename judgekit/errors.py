@@ -1,5 +1,9 @@
 """What a run raises or warns of. Bad arguments raise `ValueError` or `TypeError`."""
 
+import inspect
+import traceback
+import warnings
+
 import pandas as pd
 
 
@@ -18,3 +22,10 @@ class CostLimitError(JudgeError):
 
 class JudgeWarning(UserWarning):
     """Some rows were left without a verdict, or a label matched no row."""
+
+
+def warn(message: str) -> None:
+    """Point at the caller's own line, however deep the cause, so that each call is told."""
+    stack = traceback.walk_stack(inspect.currentframe())
+    depth = sum(frame.f_globals.get("__name__", "").startswith("judgekit.") for frame, _ in stack)
+    warnings.warn(message, JudgeWarning, stacklevel=depth + 1)

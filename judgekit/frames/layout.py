@@ -73,9 +73,10 @@ class Layout:
         return len(self.df)
 
     def find(self, name: Hashable, suffix: str = "") -> Any:
-        """The column `name`, or None. A merge adds its suffix to the names that both sides have."""
+        """The column `name`, or None. A merge may have added its suffix, and CSV makes it text."""
         candidates = [f"{name}{suffix}"] if suffix else []
-        return next((c for c in [*candidates, name] if c in self.df.columns), None)
+        found = (c for c in [*candidates, name, str(name)] if c in self.df.columns)
+        return next(found, None)
 
     def _marked(self, what: str) -> list[tuple[str, str, str]]:
         """The name, stem and suffix of each column that holds `what`, the longest first."""
@@ -190,8 +191,12 @@ class Layout:
             whole = self.record(columns["triage"]).get("rows") == len(self)
             if not (whole or (accepted & ~audited).any()):
                 return Origin(picked=True)  # only the rows that `triage` sent to people
+        return Origin(self.sample_source())
+
+    def sample_source(self) -> dict[str, Any] | None:
+        """What `sample` drew these rows from, unless some were since dropped or added."""
         source = self.record(self.sample_column("source")) if self.sample_column("weight") else {}
-        return Origin(source if source.get("drawn") == len(self) else None)
+        return source if source.get("drawn") == len(self) else None
 
     def record(self, name: Hashable | None) -> dict[str, Any]:
         """The JSON that every row has in this column; empty if they differ, or have none."""

@@ -13,28 +13,25 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from judgekit.cells import valid_text
 from judgekit.criteria.criterion import Criterion
-from judgekit.labels.rows import match, row_ids
+from judgekit.errors import warn
+from judgekit.labels.questions import stored
 from judgekit.labels.sampling import Draw
-from judgekit.labels.task import Task, align, answers, judged_rubric, other_side, specs_of, stored
-from judgekit.labels.warning import warn
+from judgekit.labels.task import Task, distinct_runs
 from judgekit.scale import fold
 
 FORMAT = 1
-SHEETS = (".xlsx", ".csv")  # any other path is a label file
 Record = dict[str, Any]
 PathLike = str | os.PathLike[str]
 _START = b'{"format":'
 
 
 @dataclass
-class Labels:
+class Contents:
     """What a label file or a sheet holds."""
 
-    task: Task | None = None  # the latest
+    task: Task | None = None  # the latest question, and the columns of every task
     criteria: dict[str, Criterion] = field(default_factory=dict)  # of every task, as last worded
     draws: dict[str, Draw] = field(default_factory=dict)
     records: list[Record] = field(default_factory=list)
@@ -42,7 +39,10 @@ class Labels:
     id: str = ""  # of the first record, which tells this file from an earlier one at its path
 
     def add_task(self, task: Task) -> None:
-        self.task = task
+        if self.task and self.task.pair != task.pair:
+            raise ValueError("Labels of pairs and labels of single outputs need a file each.")
+        runs = distinct_runs([*(self.task.runs if self.task else ()), *task.runs])
+        self.task = Task(runs, task.rubric)
         self.criteria |= {criterion.name: criterion for criterion in task.rubric.criteria}
 
 
@@ -71,9 +71,9 @@ def standing(records: Iterable[Record]) -> dict[tuple[str, str], Answer]:
     return found
 
 
-def read(path: Path) -> Labels:
+def read(path: Path) -> Contents:
     """Read a label file. A line that cannot be read loses only itself."""
-    labels, seen, damaged = Labels(), set(), []
+    labels, seen, damaged = Contents(), set(), []
     with path.open("rb") as lines:
         for number, raw in enumerate(lines, 1):
             if not (line := raw.removeprefix(b"\xef\xbb\xbf").strip()):
@@ -103,12 +103,9 @@ def read(path: Path) -> Labels:
     return labels
 
 
-def _take(labels: Labels, record: Record) -> None:
+def _take(labels: Contents, record: Record) -> None:
     if record["type"] == "task":
-        task = Task.from_record(record)
-        if labels.task and labels.task.columns != task.columns:
-            raise ValueError("a task on other columns")
-        labels.add_task(task)
+        labels.add_task(Task.from_record(record))
         labels.id = labels.id or record["id"]
     elif record["type"] == "draw":
         labels.draws[record["id"]] = Draw.from_record(record)
@@ -121,6 +118,10 @@ def _take(labels: Labels, record: Record) -> None:
         blind = (row, fold(rater)) not in labels.shown
         checked = {"row": row, "rater": rater, "values": values, "blind": blind}
         labels.records.append(record | checked)
+
+
+def is_sheet(path: Path) -> bool:
+    return path.suffix.lower() in (".xlsx", ".csv")
 
 
 def append(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
@@ -145,54 +146,3 @@ def rater_name(rater: str | None) -> str:
     if not (isinstance(name, str) and name.strip()):
         raise ValueError(f"`rater` is a person's name, got {rater!r:.80}.")
     return re.sub("__+", "_", " ".join(valid_text(name).split()))  # "__" divides a column's name
-
-
-def reversed_pair(df: pd.DataFrame, task: Task) -> bool:
-    """Whether the frame was judged with the task's `a` as its `b`."""
-    specs = [s for s in specs_of(df).values() if task.pair and answers(s.roles) == task.answers]
-    return bool(specs) and specs[0].roles["a"] != task.columns["a"]
-
-
-def correct(
-    df: pd.DataFrame,
-    position: int,
-    value: Any,
-    *,
-    path: PathLike,
-    criterion: str | None = None,
-    rater: str | None = None,
-) -> None:
-    """Record a label for the row at `position`, made with the judge's verdict in sight.
-
-    `criterion` is one of a rubric's, as the frame's columns name it. `with_labels` prefers a
-    blind label to this one unless it is given `corrections=True`.
-    """
-    path = Path(path).expanduser()
-    labels = read(path)
-    if labels.task is None:
-        raise ValueError(f"{str(path)!r} holds no labels to correct.")
-    known = dict(labels.criteria)
-    for spec in specs_of(df).values():
-        if criterion not in known and (rubric := judged_rubric(spec)):
-            known |= align(rubric.criteria, labels.criteria.values())
-    if len(labels.criteria) == 1:
-        [asked] = labels.criteria.values()
-    elif criterion in known:
-        asked = known[criterion]
-    else:
-        raise ValueError(f"Choose the criterion to correct, one of {list(labels.criteria)}.")
-    raters = {fold(record["rater"]): record["rater"] for record in labels.records}
-    if rater is None and raters and fold(rater_name(None)) not in raters:
-        if len(raters) > 1:
-            raise ValueError(f"Say with `rater=` whose label this is: {list(raters.values())}.")
-        [rater] = raters.values()
-    label = stored(asked, value)
-    [row] = row_ids(df.iloc[[position]], labels.task.columns.values())
-    record = {
-        "type": "label",
-        "row": next(iter(match((r["row"] for r in labels.records), [row])), row),
-        "rater": rater_name(rater),
-        "values": {asked.name: other_side(label) if reversed_pair(df, labels.task) else label},
-        "blind": False,
-    }
-    append(path, [record])

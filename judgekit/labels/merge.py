@@ -1,53 +1,41 @@
-"""Several files as one set of labels, and how its criteria stand to the frame's judge's."""
+"""Several files as one set of labels, set against a frame's texts and its judge's criteria."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-
-import pandas as pd
 
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric
+from judgekit.errors import warn
+from judgekit.frames.layout import Layout, Verdicts
 from judgekit.labels import file
-from judgekit.labels.file import SHEETS, Answer, Labels
-from judgekit.labels.task import (
-    Task,
-    align,
-    answers,
-    described,
-    follow,
-    judged_rubric,
-    specs_of,
-    wording,
-)
-from judgekit.labels.warning import warn
-from judgekit.scale import Scale
+from judgekit.labels.file import Answer, Contents
+from judgekit.labels.questions import described, judged_rubric, named_as, same_criteria, wording
+from judgekit.labels.row_ids import match
+from judgekit.labels.task import Task
+from judgekit.labels.texts import Texts
 
 
-def merge(paths: Sequence[Path]) -> tuple[Labels, Task]:
-    """All the files as one, with criteria named as in the first that has them."""
-    merged = Labels()
+@dataclass(frozen=True)
+class Merged:
+    contents: Contents  # each record has its `path`, and the `row` that the frame has now
+    task: Task
+    judges: list[Verdicts]  # the frame's verdicts on the same texts
+    texts: Texts
+
+
+def merge(layout: Layout, paths: Sequence[Path], suffix: str | None = None) -> Merged:
+    """All the files as one. `suffix` says which side of a merged frame they are for."""
+    merged, tasks = Contents(), {}
     earlier: dict[tuple[str, str], Answer] = {}
     for path in paths:
-        labels = _read(path, paths)
-        if labels.task is None:
+        own = _read(path, paths)
+        if own.task is None:
             raise ValueError(f"{str(path)!r} is empty.")
-        own = every = Task(labels.task.columns, Rubric(labels.criteria.values()))
-        if merged.task:
-            every = follow(own, merged.task, merged.criteria.values(), repr(str(paths[0])))
-        renamed = dict(zip(labels.criteria, every.rubric.criteria, strict=True))
-        for name, criterion in renamed.items():
-            if name != criterion.name:
-                _taken(labels.criteria[name], merged.criteria[criterion.name])
-        merged.add_task(every)
-        merged.add_task(
-            Task(own.columns, Rubric(renamed[c.name] for c in labels.task.rubric.criteria))
-        )
-        records = [
-            record | {"values": {renamed[k].name: v for k, v in record["values"].items()}}
-            for record in labels.records
-        ]
+        tasks[path] = own.task
+        records = [record | {"path": path} for record in _add_criteria(merged, own, paths[0])]
         mine = file.standing(records)
         both = ((key, earlier[key].blind, mine[key].blind) for key in mine.keys() & earlier.keys())
         if clash := [key for key, old, new in both if old | new != new | old]:
@@ -58,16 +46,30 @@ def merge(paths: Sequence[Path]) -> tuple[Labels, Task]:
         earlier |= mine
         merged.records += records
         # A sheet that was saved as CSV holds only its own part of a draw.
-        for key, draw in labels.draws.items():
+        for key, draw in own.draws.items():
             merged.draws[key] = max(merged.draws.get(key, draw), draw, key=lambda d: len(d.rows))
     assert merged.task is not None
-    return merged, merged.task
+    judges = [each for each in merged.task.judges(layout) if suffix in (None, each.suffix)]
+    verdicts = judges[0] if judges else None
+    texts = merged.task.texts(layout, verdicts)
+    for side in judges:
+        if side.suffix != judges[0].suffix and merged.task.texts(layout, side).ids != texts.ids:
+            raise ValueError(
+                f"These labels could be of the texts of {judges[0].column!r} or of "
+                f"{side.column!r}. Call `with_labels` before the merge."
+            )
+    if any(task.runs != merged.task.runs for task in tasks.values()):
+        for path, task in tasks.items():
+            task.require_texts(layout, verdicts, texts, path)
+    now = match((record["row"] for record in merged.records), texts.ids)
+    merged.records = [r | {"row": now.get(r["row"], r["row"])} for r in merged.records]
+    return Merged(merged, merged.task, judges, texts)
 
 
-def _read(path: Path, paths: Sequence[Path]) -> Labels:
-    if path.suffix.lower() not in SHEETS:
+def _read(path: Path, paths: Sequence[Path]) -> Contents:
+    if not file.is_sheet(path):
         return file.read(path)
-    from judgekit.labels.filled import read_sheet
+    from judgekit.labels.read_sheet import read_sheet  # openpyxl is slow to import
 
     namesakes = [other for other in paths if other.stem == path.stem]
     folder = path.resolve().parent
@@ -75,17 +77,34 @@ def _read(path: Path, paths: Sequence[Path]) -> Labels:
     return read_sheet(path, f"{folder.name} {path.stem}" if apart else path.stem)
 
 
-def as_judged(
-    df: pd.DataFrame, task: Task, criteria: Mapping[str, Criterion]
-) -> tuple[Rubric, dict[str, str]]:
-    """The rubric of the overall label, and names for criteria's own columns, as the judge's."""
+def _add_criteria(merged: Contents, own: Contents, first: Path) -> list[file.Record]:
+    """Add a file's criteria under their earlier names, and give its records with those."""
+    assert own.task is not None
+    every = Rubric(own.criteria.values())
+    if merged.task:
+        every = named_as(every, list(merged.criteria.values()), repr(str(first)))
+    renamed = dict(zip(own.criteria, every.criteria, strict=True))
+    for name, criterion in renamed.items():
+        if name != criterion.name:
+            _warn_reworded(own.criteria[name], merged.criteria[criterion.name])
+    merged.add_task(Task(own.task.runs, every))
+    merged.add_task(Task(own.task.runs, Rubric(renamed[c.name] for c in own.task.rubric.criteria)))
+    return [
+        record | {"values": {renamed[name].name: v for name, v in record["values"].items()}}
+        for record in own.records
+    ]
+
+
+def as_judged(labels: Merged) -> tuple[Rubric, dict[str, str]]:
+    """The rubric of the overall label, and for criteria's own columns, the judge's names."""
+    criteria, own = labels.contents.criteria, labels.task.rubric
     titles = {name: name for name in criteria if len(criteria) > 1}
-    specs = [s for s in specs_of(df).values() if not task.pair and answers(s.roles) == task.answers]
+    specs = [] if labels.task.pair else [each.specs[0] for each in labels.judges]
     rubrics = [rubric for spec in specs if (rubric := judged_rubric(spec))]
     for rubric in rubrics:
-        same = align(rubric.criteria, criteria.values())
+        same = same_criteria(rubric.criteria, criteria.values())
         pairs = [(c, same[c.name]) for c in rubric.criteria if c.name in same]
-        pairs = [(new, old) for new, old in pairs if new.scale == old.scale]
+        pairs = [(new, old) for new, old in pairs if _comparable(new, old)]
         if len(criteria) == 1:  # one of a rubric's: only its name can tell
             pairs = [(new, old) for new, old in pairs if new.name == old.name]
         if len(rubric.criteria) == 1 or not pairs:
@@ -93,32 +112,32 @@ def as_judged(
         for new, old in pairs:
             titles[old.name] = new.name
             if new.name != old.name:
-                _taken(old, new)
+                _warn_reworded(old, new)
         if len(pairs) == len(rubric.criteria):
             return Rubric(old.replace(weight=new.weight) for new, old in pairs), titles
         break
     # 4 out of 5 beside a score out of 10 would be read as 4 out of 10.
-    judged = {s for r in rubrics for s in (r.scale, *(c.scale for c in r.criteria)) if _graded(s)}
-    if judged and _graded(task.rubric.scale) and task.rubric.scale not in judged:
+    judged = {s for r in rubrics for s in (r.scale, *(c.scale for c in r.criteria)) if s.graded}
+    if judged and any(c.scale.graded for c in own.criteria) and own.scale not in judged:
         raise ValueError(
-            f"These labels are on the scale {task.rubric.scale}, but the frame was judged on "
+            f"These labels are on the scale {own.scale}, but the frame was judged on "
             f"{' and '.join(sorted(map(str, judged)))}. Judge or label again on one scale."
         )
     asked = [c for rubric in rubrics for c in rubric.criteria]
     if len(criteria) == len(asked) == 1 and asked[0].name not in criteria:
         [old] = criteria.values()
         if described(asked[0]) and wording(old) != wording(asked[0]):
-            _taken(old, asked[0])
-    return task.rubric, titles
+            _warn_reworded(old, asked[0])
+    return own, titles
 
 
-def _taken(old: Criterion, new: Criterion) -> None:
+def _comparable(judged: Criterion, labelled: Criterion) -> bool:
+    return judged.scale == labelled.scale or (judged.scale.graded and labelled.scale.binary)
+
+
+def _warn_reworded(old: Criterion, new: Criterion) -> None:
     """Only the user can tell a new wording from a new question."""
     warn(
         f"Labels for {wording(old)!r} are taken to answer {wording(new)!r}. "
         "If that is another question, label it in a file of its own."
     )
-
-
-def _graded(scale: Scale) -> bool:
-    return not (scale.binary or scale.categories)

@@ -12,13 +12,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from judgekit.arguments import get_column
+from judgekit.arguments import names as as_list
 from judgekit.cells import plain
-from judgekit.frames.spec import SAMPLE_WEIGHT
-from judgekit.labels.rows import digest, row_ids, units
-from judgekit.labels.task import ROLES, SUPPORT, Task, specs_of
+from judgekit.frames.groups import read_groups
+from judgekit.frames.layout import SAMPLE, Layout, column_name
+from judgekit.frames.values import as_column, constant, read_weights
+from judgekit.labels.row_ids import digest, draw_names
+from judgekit.labels.texts import Texts, answers, in_order
+from judgekit.wording import quote
 
-SAMPLE_SOURCE = "sample_source"
 # The seed for a stratified sample's order. In the order of drawing, large strata come first, and
 # a row's place would hint at the judge's score.
 _MIXED = "mixed"
@@ -49,13 +51,13 @@ def sample(
     `sample_source`, from which `label` and `label_sheet` learn what they were drawn from.
     """
     check_size(n)
-    columns = _text_columns(df)
-    names = units(row_ids(df, columns))
-    keys = [] if by is None else by if isinstance(by, list) else [by]
+    layout = Layout(df)
+    texts = sampled_texts(layout)
+    names = draw_names(texts.ids)
     strata = np.zeros(len(df), int)
-    for key in keys:
-        codes, values = pd.factorize(get_column(df, key), use_na_sentinel=False)
-        strata = pd.factorize(strata * len(values) + codes)[0]
+    for key in as_list(by):
+        [codes], values = read_groups(df, [key], most=len(df))
+        strata = pd.factorize(strata * (len(values) + 1) + codes + 1)[0]
     sizes = np.bincount(strata)
     if len(sizes) > n:
         raise ValueError(
@@ -70,13 +72,13 @@ def sample(
     if len(sizes) > 1:
         drawn = drawn[_shuffle([names[position] for position in drawn], _MIXED)]
     chance = np.bincount(strata[drawn], minlength=len(sizes)) / sizes
-    weights = _weights(df)[drawn] / chance[strata[drawn]]
-    earlier = _source(df) if SAMPLE_WEIGHT in df.columns else None
-    population = earlier or Population.of(columns, names)
+    weights = _weights(layout)[drawn] / chance[strata[drawn]]
+    earlier = layout.sample_source()
+    population = Population.from_record(earlier) if earlier else Population.of(texts.columns, names)
     source = json.dumps({**population._asdict(), "drawn": len(drawn)}, separators=(",", ":"))
     added = {
-        SAMPLE_WEIGHT: pd.array(weights.round(12), "Float64"),
-        SAMPLE_SOURCE: pd.Categorical([source] * len(drawn)),
+        column_name(SAMPLE, "weight"): as_column(weights.round(12)),
+        column_name(SAMPLE, "source"): constant(source, len(drawn)),
     }
     return df.iloc[drawn].assign(**added)
 
@@ -84,12 +86,12 @@ def sample(
 class Population(NamedTuple):
     """Enough about the rows that a draw was made from to know them again."""
 
-    columns: tuple[str, ...]
+    columns: tuple[Hashable, ...]
     size: int
     digest: str
 
     @classmethod
-    def of(cls, columns: Sequence[str], names: Sequence[str]) -> Population:
+    def of(cls, columns: Sequence[Hashable], names: Sequence[str]) -> Population:
         return cls(tuple(map(plain, columns)), len(names), digest(" ".join(sorted(names))))
 
     @classmethod
@@ -101,7 +103,7 @@ class Population(NamedTuple):
 class Draw:
     """Rows in the order that people get them. Any first part of it is a random sample."""
 
-    rows: Sequence[str]  # as `units` names them
+    rows: Sequence[str]  # as `draw_names` names them
     strata: Sequence[int]
     sizes: Sequence[float]  # how many rows of the population each stratum stands for
     population: Population
@@ -129,32 +131,33 @@ class Draw:
         return cls(rows, strata, record["sizes"], population, record["picked"])
 
 
-def draw(df: pd.DataFrame, task: Task, n: int | None) -> tuple[Draw, dict[str, int]]:
+def draw(layout: Layout, texts: Texts, n: int | None) -> tuple[Draw, dict[str, int]]:
     """The draw from this frame, and its first `n` different rows: their ids and positions."""
     if n is not None:
         check_size(n)
-    ids = row_ids(df, task.columns.values())
-    names = units(ids)
-    weights, strata = np.unique(_weights(df), return_inverse=True)
+    names = draw_names(texts.ids)
+    weights, strata = np.unique(_weights(layout), return_inverse=True)
     order = _shuffle(names, _MIXED if len(weights) > 1 else 0)
-    order = order[task.answered(df)[order]]
+    order = order[texts.answered[order]]
     rows = [names[position] for position in order]
     counts = np.bincount(strata[order], minlength=len(weights))
-    population, factor, picked = _origin(df)
+    source, factor, picked = layout.origin()
     made = Draw(
         rows=rows,
         strata=strata[order].tolist(),
         sizes=(weights * counts * factor).round(6).tolist(),
-        population=population or Population.of(list(task.columns.values()), rows),
+        population=Population.from_record(source) if source else Population.of(texts.columns, rows),
         picked=picked,
     )
     items: dict[str, int] = {}
     for position in order.tolist():
-        items.setdefault(ids[position], position)
+        items.setdefault(texts.ids[position], position)
         if len(items) == n:
             break
     if not items:
-        raise ValueError(f"Nothing to label: no row has a value in {sorted(task.answers)}.")
+        raise ValueError(
+            f"Nothing to label: no row has a value in {quote(answers(texts.runs[0]))}."
+        )
     return made, items
 
 
@@ -169,54 +172,19 @@ def _shuffle(names: Sequence[str], seed: int | str) -> np.ndarray:
     return np.argsort(np.frombuffer(lots, ">u8"))
 
 
-def _text_columns(df: pd.DataFrame) -> list[str]:
-    """The columns that tell rows apart, and that judging again will not change."""
-    specs = list(specs_of(df).values())
-    roles = specs[0].roles if specs else {role: role for role in (*SUPPORT, "output")}
-    if {"output", "a"} & {role for role, name in roles.items() if name in df.columns}:
-        return [roles[role] for role in ROLES if role in roles and roles[role] in df.columns]
+def sampled_texts(layout: Layout) -> Texts:
+    """What tells rows apart in `sample`, and does not change when they are judged again."""
+    df = layout.df
+    verdicts = next((each for each in layout.judged if each.spec), layout.foreign("score"))
+    runs = list(map(in_order, verdicts.roles))
+    if all(map(answers, runs)):
+        return Texts.judged(verdicts, runs[:-1]) if verdicts.spec else Texts.plain(df, runs[0])
     if df.columns.empty and len(df):
         raise ValueError("The frame has no columns to sample.")
-    return list(df.select_dtypes(exclude=["number", "bool"]).columns.unique()) or list(df.columns)
+    columns = list(df.select_dtypes(exclude=["number", "bool"]).columns.unique()) or df.columns
+    return Texts.plain(df, {str(i): name for i, name in enumerate(columns)})
 
 
-def _weights(df: pd.DataFrame) -> np.ndarray:
-    if SAMPLE_WEIGHT not in df.columns:
-        return np.ones(len(df))
-    weights = pd.to_numeric(get_column(df, SAMPLE_WEIGHT), errors="coerce")
-    values = weights.to_numpy(float, na_value=np.nan)
-    if not (np.isfinite(values) & (values > 0)).all():
-        raise ValueError(
-            f"Column {SAMPLE_WEIGHT!r} is read as 1 / a row's chance of being drawn, so it needs "
-            "a positive number in every row. Draw the sample again, or rename the column."
-        )
-    return values
-
-
-def _source(df: pd.DataFrame, name: Hashable = SAMPLE_SOURCE) -> Population | None:
-    """What `sample` drew this frame from, unless rows were since dropped or added."""
-    record = _shared(df, name)
-    return Population.from_record(record) if record.get("drawn") == len(df) else None
-
-
-def _shared(df: pd.DataFrame, name: Hashable) -> dict[str, Any]:
-    """The JSON that every row has in this column; empty if they differ, or have none."""
-    texts = get_column(df, name).unique() if name in df.columns else []
-    try:
-        return dict(json.loads(texts[0])) if len(texts) == 1 else {}
-    except (ValueError, TypeError):
-        return {}
-
-
-def _origin(df: pd.DataFrame) -> tuple[Population | None, float, bool]:
-    """What the frame is a sample of, a factor for its weights, and whether it is hand-picked."""
-    for stem in (str(name).removesuffix("_action") for name in df.columns):
-        if not {f"{stem}_action", f"{stem}_audit"} <= set(df.columns):
-            continue
-        if accepted := _source(df, f"{stem}_audit_source"):
-            return accepted, accepted.size / len(df), False
-        audited = df[f"{stem}_audit"].astype(str).str.lower().isin(["true", "1", "1.0"])
-        unread = df[f"{stem}_action"].isin(["accept"]).to_numpy() & ~audited.to_numpy()
-        if not (unread.any() or _shared(df, f"{stem}_triage").get("rows") == len(df)):
-            return None, 1, True  # only the rows that `triage` sent to people
-    return _source(df) if SAMPLE_WEIGHT in df.columns else None, 1, False
+def _weights(layout: Layout) -> np.ndarray:
+    weights = read_weights(layout.df, layout.sample_column("weight"), np.ones(len(layout), bool))
+    return np.ones(len(layout)) if weights is None else weights

@@ -21,10 +21,13 @@ from openpyxl.worksheet.worksheet import Worksheet
 from judgekit.cells import cell_text, valid_text
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Criteria
+from judgekit.frames.layout import Layout
 from judgekit.labels.file import FORMAT, PathLike, rater_name
-from judgekit.labels.rows import STEM
+from judgekit.labels.questions import choices, wording
+from judgekit.labels.row_ids import STEM
 from judgekit.labels.sampling import Draw, draw
-from judgekit.labels.task import Task, choices, choose_judge, make_task, wording
+from judgekit.labels.task import Task, choose_judge, make_task
+from judgekit.labels.texts import Texts, in_order
 
 ID, NOTE, KEY = "row id", "note", "judgekit"  # headings; the last also names the hidden tab
 ID_START = "r"  # or a spreadsheet would read the id 12e4 as a number
@@ -69,15 +72,16 @@ def label_sheet(
     if path.exists():
         raise FileExistsError(f"{str(path)!r} exists, and may hold labels. Choose another path.")
     given = {"input": input, "output": output, "expected": expected, "context": context}
-    task = make_task(df, choose_judge(df, judge, None), criteria, scale, given)
-    made, items = draw(df, task, n)
+    layout = Layout(df)
+    task, texts = make_task(layout, choose_judge(layout, judge, None), criteria, scale, given)
+    made, items = draw(layout, texts, n)
     if len(items) > MAX_ROWS:
         raise ValueError(f"A sheet holds up to {MAX_ROWS:,} rows, not {len(items):,}. Pass `n=`.")
 
     book = Workbook()
     book.active.title = "Labels"
     keys = _keys(task, made, items, None if rater is None else rater_name(rater))
-    _write_rows(book.active, _texts(df, task, items), task, keys)
+    _write_rows(book.active, _to_read(texts, items), task, keys)
     _write_guide(book.create_sheet("Guide"), task)
     hidden = book.create_sheet(KEY)
     hidden.sheet_state = "hidden"
@@ -95,12 +99,12 @@ def heading(criterion: Criterion) -> str:
     return _writable(f"label: {criterion.name}")
 
 
-def _texts(df: pd.DataFrame, task: Task, items: Mapping[str, int]) -> dict[str, list[str]]:
+def _to_read(texts: Texts, items: Mapping[str, int]) -> dict[str, list[str]]:
     """The columns to read. A text too long for one cell goes on in the next."""
-    shown = [task.shown(df, row, position) for row, position in items.items()]
+    shown = [{role: cell for role, (_, cell) in texts.shown(at).items()} for at in items.values()]
     columns = {ID: [ID_START + row for row in items]}
-    for role in shown[0]:
-        cells = [_pieces(cell_text(each[role]) or "") for each in shown]
+    for role in in_order({role: role for each in shown for role in each}):
+        cells = [_pieces(cell_text(each.get(role)) or "") for each in shown]
         title = role.upper() if role in ("a", "b") else role
         for i in range(max(map(len, cells))):
             more = f", part {i + 1}" if i else ""

@@ -2,110 +2,119 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from difflib import SequenceMatcher
-from typing import Any, NamedTuple
-
-import numpy as np
-import pandas as pd
+from pathlib import Path
+from typing import Any
 
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
-from judgekit.frames.spec import Part, Spec, locate, read_specs
-from judgekit.labels.rows import swapped
-from judgekit.run.cases import find_roles
-from judgekit.scale import PAIR, WINNERS, Scale
+from judgekit.frames.layout import Layout, Verdicts
+from judgekit.frames.roles import find_roles
+from judgekit.frames.spec import ANSWERS
+from judgekit.labels.questions import judged_rubric, wording
+from judgekit.labels.texts import (
+    Columns,
+    Texts,
+    answers,
+    as_shown,
+    in_frame,
+    in_order,
+    judged_columns,
+    labelled_columns,
+)
+from judgekit.scale import PAIR, WINNERS
 
-SUPPORT = ("input", "context", "expected")
-ROLES = (*SUPPORT, "output", "a", "b")
-_ASKED = ("description", "name", "scale", "levels", "categories", "points", "steps", "weight")
+_FOR_PEOPLE = ("description", "name", "scale", "levels", "categories", "points", "steps", "weight")
 
 
 @dataclass(frozen=True)
 class Task:
-    columns: dict[str, str]  # by role, in the order of ROLES
+    runs: list[Columns]  # several, if the rows came from runs on different columns
     rubric: Rubric
 
     @property
     def pair(self) -> bool:
-        return "a" in self.columns
+        return "a" in self.runs[0]
 
-    @property
-    def answers(self) -> set[str]:
-        return answers(self.columns)
+    def as_shown(self, row: str, label: Any) -> Any:
+        """A label as people see it, from the one that a file holds, and the reverse."""
+        return as_shown(row, label) if self.pair else label
 
-    def answered(self, df: pd.DataFrame) -> np.ndarray:
-        """The rows that have something to label."""
-        return df[list(self.answers)].notna().all(axis=1).to_numpy()
+    def judges(self, layout: Layout) -> list[Verdicts]:
+        """The frame's verdicts on these answers, the likeliest to be meant first."""
 
-    def shown(self, df: pd.DataFrame, row: str, position: int) -> dict[str, Any]:
-        """A row's cells by role. For a pair, "a" is the one that is shown first."""
-        return {r: df[self.columns[self.turned(row, r)]].iloc[position] for r in self.columns}
+        def fits(verdicts: Verdicts, suffix: str) -> bool:
+            labelled = [answers(in_frame(layout, run, suffix)) for run in self.runs]
+            return any(answers(run) in labelled for run in judged_columns(verdicts))
 
-    def turned(self, row: str, side: Any) -> Any:
-        """A pair's side as shown, from the true one, and the reverse."""
-        return other_side(side) if self.pair and swapped(row) else side
+        found = [each for each in layout.judged if fits(each, "")]
+        found = found or [each for each in layout.judged if fits(each, each.suffix)]
+        return sorted(found, key=lambda each: self.rubric.scale not in each.scales)
+
+    def texts(self, layout: Layout, verdicts: Verdicts | None) -> Texts:
+        """The texts of this task in a frame, of which `verdicts` is one of the `judges`."""
+        if verdicts:
+            return Texts.judged(verdicts, labelled_columns(verdicts, self.runs))
+        runs = (in_frame(layout, run, "") for run in self.runs)
+        return Texts.plain(layout.df, max(runs, key=lambda run: answers(run) <= {*layout.df}))
+
+    def require_texts(
+        self, layout: Layout, verdicts: Verdicts | None, texts: Texts, path: Path
+    ) -> None:
+        """Stop if the labels in `path`, which are of this task, are of none of the `texts`."""
+        suffix = verdicts.suffix if verdicts else ""
+        if not any(in_frame(layout, run, suffix) in texts.runs for run in self.runs):
+            raise ValueError(
+                f"{str(path)!r} holds labels of the columns {[*self.runs[0].values()]}, not of "
+                f"{texts.columns}. Keep these in a file and a column of their own."
+            )
 
     def to_record(self) -> dict[str, Any]:
         criteria = [criterion.to_dict() for criterion in self.rubric.criteria]
-        return {"type": "task", "columns": self.columns, "criteria": criteria}
+        more = {"more_columns": self.runs[1:]} if self.runs[1:] else {}
+        return {"type": "task", "columns": self.runs[0], **more, "criteria": criteria}
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Task:
-        columns = {role: record["columns"][role] for role in ROLES if role in record["columns"]}
-        return cls(columns, Rubric(Criterion(**item) for item in record["criteria"]))
+        runs = map(in_order, [record["columns"], *record.get("more_columns", [])])
+        return cls(list(runs), Rubric(Criterion(**item) for item in record["criteria"]))
 
 
-def answers(columns: Mapping[str, str]) -> set[str]:
-    """The columns that are judged, as against those that help to judge them."""
-    return {columns[role] for role in ("output", "a", "b") if role in columns}
+def distinct_runs(runs: Iterable[Columns]) -> list[Columns]:
+    return list({tuple(run.items()): run for run in runs}.values())
 
 
-def specs_of(df: pd.DataFrame) -> dict[str, Spec]:
-    """Each judged column's spec, "score" and "winner" first."""
-    found = {}
-    for name in df.columns.unique():
-        if isinstance(name, str) and "_spec" in name and (specs := read_specs(df, name)):
-            stem, _, suffix = name.rpartition("_spec")
-            found[stem + suffix if stem + suffix in df else stem] = specs[0]
-    first = {name: found[name] for name in ("score", "winner") if name in found}
-    return first | found
-
-
-def choose_judge(df: pd.DataFrame, judge: str | None, earlier: Task | None) -> str | None:
-    """The judged column that labels are for, if there is one."""
+def choose_judge(layout: Layout, judge: Hashable | None, earlier: Task | None) -> Verdicts | None:
+    """The verdicts that new labels are for, if the frame has any."""
     if judge is not None:
-        if locate(df, judge).spec is None:
+        if not (verdicts := layout.verdicts(judge)).spec:
             raise ValueError(f"Column {judge!r} was not made by a judge. Pass `criteria=` instead.")
-        return judge
-    specs = {name: spec for name, spec in specs_of(df).items() if name in df.columns}
-    if earlier:
-        fits = [name for name, spec in specs.items() if answers(spec.roles) == earlier.answers]
-        fits.sort(key=lambda name: specs[name].scale != earlier.rubric.scale.spec)
-        if fits:
-            return fits[0]
-    asked = {(spec.version, *sorted(spec.roles.items())) for spec in specs.values()}
-    if len(asked) > 1 and not {"score", "winner"} & set(specs):
-        raise ValueError(f"Several columns were judged: {list(specs)}. Choose one with `judge=`.")
-    return next(iter(specs), None)
+        return verdicts
+    if earlier and (fitting := earlier.judges(layout)):
+        return fitting[0]
+    found = [each for each in layout.judged if each.spec]
+    asked = {(each.specs[0].version, str(judged_columns(each))) for each in found}
+    if len(asked) > 1:
+        layout.default()  # raises, unless one of them has the usual name
+    return found[0] if found else None
 
 
 def make_task(
-    df: pd.DataFrame,
-    judge: str | None,
+    layout: Layout,
+    verdicts: Verdicts | None,
     criteria: Criteria | None,
     scale: str | None,
     given: Mapping[str, Any],
     earlier: Task | None = None,
-) -> Task:
-    """The task from the caller's arguments, else the judged column, else the label file."""
-    judged = None if judge is None else locate(df, judge)
-    spec = judged.spec if judged else None
-    columns = _columns(df, spec, given, earlier)
-    rubric = judged_rubric(spec) if spec else earlier.rubric if earlier else None
-    if judged and judged.part and rubric:
-        rubric = Rubric([c for c in rubric.criteria if c.name == judged.part.name])
+) -> tuple[Task, Texts]:
+    """The task from the caller's arguments, else from the verdicts, else from the label file."""
+    texts = _texts(layout, verdicts, given, earlier)
+    rubric = earlier.rubric if earlier else None
+    if verdicts and verdicts.spec:
+        rubric = judged_rubric(verdicts.spec)
+        if rubric and verdicts.part and not verdicts.is_member:
+            rubric = Rubric([c for c in rubric.criteria if c.name == verdicts.part])
     if criteria is not None:
         # Plain text has no scale of its own, so it takes the one already in use.
         known = rubric if isinstance(criteria, str) and scale is None else None
@@ -113,36 +122,53 @@ def make_task(
         rubric = as_rubric(criteria, scale or own)
     elif scale is not None:
         raise ValueError("`scale` is the scale of `criteria`. Pass both.")
-    if "a" in columns:
-        return Task(columns, Rubric([_pair_question(rubric)]))
+    runs = distinct_runs(sorted(texts.runs, key=str))
+    if "a" in runs[0]:
+        return Task(runs, Rubric([_pair_question(rubric)])), texts
     if rubric is None or rubric.scale == PAIR:
         raise ValueError(
             "This frame has no scores to take a question from. Say what to label: "
             'criteria="Is the answer correct?", scale="binary".'
         )
-    # A person needs no template, examples or code.
-    asked = (c.to_dict().items() for c in rubric.criteria)
-    plain = ({k: v for k, v in c if k in _ASKED and (k, v) != ("steps", "auto")} for c in asked)
-    return Task(columns, Rubric(Criterion(**item) for item in plain))
+    return Task(runs, Rubric(map(_for_people, rubric.criteria))), texts
 
 
-def _columns(
-    df: pd.DataFrame, spec: Spec | None, given: Mapping[str, Any], earlier: Task | None
-) -> dict[str, str]:
-    """Found as `score` finds them. Without its input, one "yes" would get another's label."""
-    usual = {"input": df.shape[1] > 1, "context": None, "expected": None, "output": True}
-    known: Mapping[str, Any] = (spec and spec.roles) or (earlier.columns if earlier else usual)
-    judged = {role: name for role, name in known.items() if role not in SUPPORT}
-    if (output := given["output"]) is not None:
-        pair = isinstance(output, list | tuple)
-        if pair and len(set(output)) != 2:
+def _texts(
+    layout: Layout, verdicts: Verdicts | None, given: Mapping[str, Any], earlier: Task | None
+) -> Texts:
+    """The columns that were asked for, else those in the file, else those that the judge read."""
+    df, output = layout.df, given["output"]
+    given = {role: name for role, name in given.items() if name is not None}
+    if isinstance(output, list | tuple):
+        if len(set(output)) != 2:
             raise ValueError(f"`output` is a column, or two for a pair; got {output!r}.")
-        judged = dict(zip("ab", output, strict=True)) if pair else {"output": output}
-    judged = find_roles(df, **{role: judged[role] for role in ROLES if role in judged})
-    if earlier and answers(judged) == earlier.answers:
-        known = judged = earlier.columns  # other columns would give the rows other ids
-    support = {r: known.get(r, False) if given[r] is None else given[r] for r in SUPPORT}
-    return find_roles(df, **support) | {r: judged[r] for r in judged if r not in SUPPORT}
+        given["a"], given["b"] = given.pop("output")
+
+    def columns(known: Mapping[str, Any]) -> Columns:
+        kept = {role: name for role, name in known.items() if output is None or role not in ANSWERS}
+        return in_order(find_roles(df, **kept | given))
+
+    def resumed(run: Columns) -> Columns:
+        """Other columns than the file's would give the rows other ids."""
+        for old in (in_frame(layout, each, "") for each in (earlier.runs if earlier else ())):
+            if answers(old) == answers(run):
+                return columns(old) | {role: old[role] for role in ANSWERS if role in old}
+        return run
+
+    if not (verdicts and verdicts.specs[0].roles):
+        # Without its input, one "yes" would get the label of another.
+        usual = {"input": df.shape[1] > 1, "context": None, "expected": None, "output": True}
+        first = earlier.texts(layout, None).runs[0] if earlier else usual
+        return Texts.plain(df, resumed(columns(first)))
+    runs = judged_columns(verdicts)
+    if output is not None:
+        return Texts.plain(df, resumed(columns(runs[0])))
+    # Runs on one pair, with its sides exchanged, share the labels of the first.
+    known = [*(earlier.runs if earlier else ())]
+    for run in sorted(runs, key=str):
+        if all(answers(run) != answers(in_frame(layout, old, verdicts.suffix)) for old in known):
+            known.append(run)
+    return Texts.judged(verdicts, list(map(columns, labelled_columns(verdicts, known))))
 
 
 def _pair_question(rubric: Rubric | None) -> Criterion:
@@ -152,116 +178,7 @@ def _pair_question(rubric: Rubric | None) -> Criterion:
     return Criterion("\n".join(texts) or "Which is better?", name="winner", categories=WINNERS)
 
 
-def judged_rubric(spec: Spec) -> Rubric | None:
-    """The rubric behind a spec. If the cache lacks it, names stand in for descriptions."""
-    from judgekit.run.trace import stored_rubric
-
-    if stored := stored_rubric(spec.version):
-        return stored
-    if spec.kind == "pairwise":
-        return None
-    parts = spec.parts or (Part(spec.name, spec.scale),)
-    return Rubric(
-        Criterion(part.name, name=part.name, scale=Scale.parse(part.scale), weight=part.weight)
-        for part in parts
-    )
-
-
-def described(criterion: Criterion) -> bool:
-    return criterion.description != criterion.name
-
-
-def wording(criterion: Criterion) -> str:
-    """The question as a person reads it."""
-    return criterion.description if described(criterion) else criterion.name.replace("_", " ")
-
-
-class Choice(NamedTuple):
-    value: str | int  # as a file holds it
-    label: str
-    text: str
-
-
-def choices(criterion: Criterion) -> list[Choice]:
-    """The answers to offer; none if the scale has too many, and a number is typed."""
-    scale = criterion.scale
-    if scale == PAIR:
-        sides = {"a": "A is better", "tie": "Neither is better", "b": "B is better"}
-        return [Choice(side, side.title(), text) for side, text in sides.items()]
-    if scale.categories:
-        return [Choice(name, name, text) for name, text in criterion.categories.items()]
-
-    def text(value: int) -> str:
-        return next((band.text for band in criterion.levels if band.low <= value <= band.high), "")
-
-    if scale.binary:
-        return [Choice(1, "Yes", text(1)), Choice(0, "No", text(0))]
-    few = scale.low >= 0 and scale.high <= 10
-    return [Choice(value, str(value), text(value)) for value in scale.levels if few]
-
-
-def align(new: Sequence[Criterion], old: Iterable[Criterion]) -> dict[str, Criterion]:
-    """For each new criterion's name, the old criterion that it is, whatever its wording now.
-
-    A name decides. But a default name changes with the wording, so criteria left over on one
-    scale are paired too: the last of each side, or those that read most alike.
-    """
-    left = {criterion.name: criterion for criterion in old}
-    found = {c.name: left.pop(c.name) for c in new if c.name in left}
-    rest = [c for c in new if c.name not in found]
-    pairs = [
-        (SequenceMatcher(None, wording(c).lower(), wording(other).lower()).ratio(), c, other)
-        for c in rest
-        for other in left.values()
-        if c.scale == other.scale and (_named_by_default(c) or _named_by_default(other))
-    ]
-    while pairs:
-        likeness, c, other = max(pairs, key=lambda pair: pair[0])
-        rivals = [pair for pair in pairs if pair[1] is c or pair[2] is other]
-        if len(rivals) == 1 or likeness >= 0.6:
-            found[c.name] = other
-        pairs = [pair for pair in pairs if pair not in rivals]
-    return found
-
-
-def _named_by_default(criterion: Criterion) -> bool:
-    return described(criterion) and criterion.name == Criterion(criterion.description).name
-
-
-def follow(task: Task, earlier: Task, known: Iterable[Criterion], source: str) -> Task:
-    """`task` with its criteria named as in `source`, or an error if their labels cannot mix."""
-    if task.columns != earlier.columns:
-        raise ValueError(
-            f"{source} holds labels of the columns {list(earlier.columns.values())}, not of "
-            f"{list(task.columns.values())}. Keep these in a file and a column of their own."
-        )
-    same = align(task.rubric.criteria, known)
-    criteria = []
-    for criterion in task.rubric.criteria:
-        old = same.get(criterion.name, criterion)
-        if not same or old.scale != criterion.scale:
-            old = old if same else earlier.rubric.criteria[0]
-            raise ValueError(
-                f"{source} holds labels for {wording(old)!r} on the scale {old.scale}, not for "
-                f"{wording(criterion)!r} on {criterion.scale}. "
-                "Keep these in a file and a column of their own."
-            )
-        kept = criterion if described(criterion) else old
-        criteria.append(kept.replace(name=old.name, weight=criterion.weight))
-    return Task(task.columns, Rubric(criteria))
-
-
-def stored(criterion: Criterion, value: Any) -> str | float | None:
-    """A label as a file holds it: a number, or a category's name. None withdraws a label."""
-    if value is None:
-        return None
-    number = criterion.read(value)
-    if number is None:
-        raise ValueError(f"{value!r:.80} is not on the scale {criterion.scale}.")
-    if criterion.categories:
-        return criterion.scale.categories[int(number)]
-    return int(number) if number.is_integer() else number
-
-
-def other_side(winner: Any) -> Any:
-    return {"a": "b", "b": "a"}.get(winner, winner)
+def _for_people(criterion: Criterion) -> Criterion:
+    """A person needs no template, examples or code."""
+    given = criterion.to_dict().items()
+    return Criterion(**{k: v for k, v in given if k in _FOR_PEOPLE and (k, v) != ("steps", "auto")})

@@ -8,17 +8,18 @@ estimator), which is unbiased however the draws overlap.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
-import pandas as pd
 
-from judgekit.labels.rows import STEM, row_ids, units
-from judgekit.labels.sampling import Draw, Population
-from judgekit.labels.task import Task
-from judgekit.labels.warning import warn
+from judgekit.errors import warn
+from judgekit.frames.layout import Layout
+from judgekit.labels.file import Contents
+from judgekit.labels.row_ids import STEM, draw_names, row_ids
+from judgekit.labels.sampling import Draw, Population, sampled_texts
+from judgekit.labels.texts import Texts
 
 UNSEEN_SHARE = 0.05  # a larger part of the population with no label at all is not represented
 MANY_SKIPPED = 0.2
@@ -40,32 +41,34 @@ class _Round:
 
 
 def weigh(
-    df: pd.DataFrame,
-    task: Task,
-    ids: Sequence[str],
-    draws: Iterable[tuple[Draw, Set[str]]],
+    layout: Layout,
+    texts: Texts,
+    contents: Contents,
     labelled: Set[str],
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's weight (NaN unless drawn and labelled), and whether it could have been drawn.
 
-    `labelled` has the stems of the rows with a blind label; each draw comes with its own.
+    `labelled` has the stems of the rows with a blind label.
     """
-    names = units(ids)
-    draws = list(draws)
+    names = draw_names(texts.ids)
+    made = defaultdict(set)
+    for record in contents.records:
+        if record["blind"] and record["values"] and record["row"][:STEM] in labelled:
+            made[record.get("draw")].add(record["row"][:STEM])
+    draws = [(draw, made[key]) for key, draw in contents.draws.items()]
     # With no output there is nothing to label, so such a row is no gap in any sample.
-    blank = ~task.answered(df) & np.array([name[:STEM] not in labelled for name in names], bool)
+    blank = ~texts.answered & np.array([name[:STEM] not in labelled for name in names], bool)
     whole = {d.population: d.rows for d, _ in draws if len(d.rows) == d.population.size}
 
     def members(population: Population, done: Set[str]) -> Sequence[str] | None:
         """The rows that a sample was drawn from: all of the frame's, or its unlabelled ones."""
-        if population in whole or not set(population.columns) <= set(df.columns):
-            return whole.get(population)
-        same = population.columns == tuple(task.columns.values())
-        own = names if same else units(row_ids(df, population.columns))
+        if population in whole:
+            return whole[population]
         unlabelled = np.array([name[:STEM] not in done for name in names], bool)
-        for kept in (np.ones_like(blank), ~blank, unlabelled, unlabelled & ~blank):
-            if Population.of(population.columns, list(compress(own, kept))) == population:
-                return list(compress(names, kept & ~blank))
+        for own in _namings(layout, texts, population):
+            for kept in (np.ones_like(blank), ~blank, unlabelled, unlabelled & ~blank):
+                if Population.of(population.columns, list(compress(own, kept))) == population:
+                    return list(compress(names, kept & ~blank))
         return None
 
     rounds = _rounds(draws, labelled, members)
@@ -85,6 +88,14 @@ def weigh(
             "afterwards; if rows were drawn `by` a column, label some from each group."
         )
     return weight, eligible
+
+
+def _namings(layout: Layout, texts: Texts, population: Population) -> Iterator[list[str]]:
+    """The ways in which `sample` may have named these rows: it need not read what people did."""
+    yield draw_names(texts.ids)
+    yield draw_names(sampled_texts(layout).ids)
+    if set(population.columns) <= set(layout.df.columns):
+        yield draw_names(row_ids(layout.df, population.columns))
 
 
 def _rounds(

@@ -18,11 +18,12 @@ from judgekit.criteria.rubric import Rubric
 from judgekit.errors import CostLimitError, JudgeError, JudgeWarning
 from judgekit.frames.layout import Layout
 from judgekit.frames.passing import PassRule
+from judgekit.frames.roles import find_roles
 from judgekit.frames.spec import Part, Spec, example_id
 from judgekit.judges.base import Failure, Judge
 from judgekit.judges.model import ModelLike
 from judgekit.run.asking import visible
-from judgekit.run.cases import Cases, find_roles
+from judgekit.run.cases import Cases
 from judgekit.run.failure_counts import FailureCounts
 from judgekit.run.frame import with_outcome
 from judgekit.run.loop import together

@@ -13,21 +13,14 @@ import traitlets
 from judgekit.cells import cell_text, valid_text
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Criteria
-from judgekit.frames.spec import locate
+from judgekit.frames.layout import Layout, Verdicts
 from judgekit.labels import file
-from judgekit.labels.file import Labels, PathLike, Record
-from judgekit.labels.rows import digest, match
+from judgekit.labels.file import Contents, PathLike, Record
+from judgekit.labels.questions import Choice, choices, named_as, wording
+from judgekit.labels.row_ids import digest, match
 from judgekit.labels.sampling import draw
-from judgekit.labels.task import (
-    Choice,
-    Task,
-    choices,
-    choose_judge,
-    follow,
-    make_task,
-    other_side,
-    wording,
-)
+from judgekit.labels.task import Task, choose_judge, distinct_runs, make_task
+from judgekit.labels.texts import Texts, other_side
 from judgekit.scale import PAIR, fold
 from judgekit.widgets.base import Widget, assets
 from judgekit.widgets.render import bounded, escape, field
@@ -74,18 +67,21 @@ def label(
         False shows the judge's verdict. Such labels are never taken for a random sample.
     """
     path = Path(path).expanduser()
-    if path.suffix.lower() in file.SHEETS:
+    if file.is_sheet(path):
         raise ValueError(f'{path.name!r} names a sheet. Use "{path.stem}.jsonl", or `label_sheet`.')
-    labels = file.read(path) if path.exists() else Labels()
-    earlier = labels.task
-    judge = choose_judge(df, judge, earlier)
-    if not blind and judge is None:
+    labels = file.read(path) if path.exists() else Contents()
+    layout, earlier = Layout(df), labels.task
+    verdicts = choose_judge(layout, judge, earlier)
+    if not (blind or verdicts):
         raise ValueError("blind=False shows the judge's verdicts, and this frame has none.")
     given = {"input": input, "output": output, "expected": expected, "context": context}
-    task = make_task(df, judge, criteria, scale, given, earlier)
+    task, texts = make_task(layout, verdicts, criteria, scale, given, earlier)
     if earlier:
-        task = follow(task, earlier, labels.criteria.values(), repr(str(path)))
-    return Labeller(df, path, labels, task, n, file.rater_name(rater), None if blind else judge)
+        earlier.require_texts(layout, verdicts, texts, path)
+        rubric = named_as(task.rubric, list(labels.criteria.values()), repr(str(path)))
+        task = Task(distinct_runs([*earlier.runs, *task.runs]), rubric)
+    shown = None if blind else verdicts
+    return Labeller(layout, texts, path, labels, task, n, file.rater_name(rater), shown)
 
 
 class Labeller(Widget):
@@ -97,15 +93,16 @@ class Labeller(Widget):
 
     def __init__(
         self,
-        df: pd.DataFrame,
+        layout: Layout,
+        texts: Texts,
         path: Path,
-        labels: Labels,
+        labels: Contents,
         task: Task,
         n: int | None,
         rater: str,
-        shown_judge: str | None,
+        shown_judge: Verdicts | None,
     ) -> None:
-        made, items = draw(df, task, n)
+        made, items = draw(layout, texts, n)
         if len(task.rubric.criteria) > 1 and rater in {c.name for c in task.rubric.criteria}:
             raise ValueError(f"{rater!r} is a criterion's name. Choose another `rater`.")
         identity = labels.id or uuid.uuid4().hex
@@ -118,7 +115,7 @@ class Labeller(Widget):
             now: old for old, now in match((r["row"] for r in labels.records), items).items()
         }
         self._rows = [recorded.get(row, row) for row in items]
-        self._cells = df.iloc[list(items.values())]
+        self._texts, self._positions = texts, list(items.values())
         self._path, self._name = path.absolute(), valid_text(str(path))
         self._task, self._rater, self._judge = task, rater, shown_judge
         self._draw, self._picked = made.id, made.picked
@@ -173,29 +170,26 @@ class Labeller(Widget):
             self._saved.update(record["id"] for record in new)
 
     def _turned(self, row: str, values: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: self._task.turned(row, value) for name, value in values.items()}
+        return {name: self._task.as_shown(row, value) for name, value in values.items()}
 
     def _item(self, index: int) -> dict[str, Any]:
         row = self._rows[index]
         fields = {
-            role: field(role.upper() if role in ("a", "b") else self._task.columns[role], cell)
-            for role, cell in self._task.shown(self._cells, row, index).items()
+            role: field(role.upper() if role in ("a", "b") else column, cell)
+            for role, (column, cell) in self._texts.shown(self._positions[index]).items()
         }
         verdict = {"verdict": self._verdict(self._judge, index)} if self._judge else {}
         return {"row": row, "fields": fields, **verdict}
 
-    def _verdict(self, judge: str, index: int) -> dict[str, str]:
-        cells = self._cells.iloc[[index]]
-        reason = locate(cells, judge).companion("reason")
-        given = cells[judge].iloc[0]
+    def _verdict(self, judge: Verdicts, index: int) -> dict[str, str]:
+        position, reason = self._positions[index], judge.companion("reason")
+        given = judge.cells.iloc[position]
         value = cell_text(round(given, 2) if isinstance(given, float) else given) or "no verdict"
         if self._task.pair:
-            value = other_side(value) if file.reversed_pair(cells, self._task) else value
-            value = self._task.turned(self._rows[index], value).capitalize()
-        return {
-            "value": value,
-            "reason": bounded((reason and cell_text(cells[reason].iloc[0])) or ""),
-        }
+            value = other_side(value) if self._texts.reversed[position] else value
+            value = self._task.as_shown(self._rows[index], value).capitalize()
+        text = reason and cell_text(judge.layout.df[reason].iloc[position])
+        return {"value": value, "reason": bounded(text or "")}
 
 
 def _question(criterion: Criterion) -> dict[str, Any]:
@@ -223,7 +217,7 @@ def _key(criterion: Criterion, choice: Choice, place: int) -> str:
     return choice.label if choice.value != 10 else "0" if scale.low else "t"
 
 
-def _reworded(task: Task, labels: Labels) -> str:
+def _reworded(task: Task, labels: Contents) -> str:
     """A word of warning, since only the user can tell a new question from a new wording."""
     for criterion in task.rubric.criteria:
         old = labels.criteria.get(criterion.name, criterion)

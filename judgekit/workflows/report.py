@@ -25,7 +25,7 @@ from judgekit.analysis.verbosity_bias import verbosity_bias
 from judgekit.analysis.win_rate import win_rate
 from judgekit.arguments import get_column
 from judgekit.frames.spec import Spec, locate
-from judgekit.labels.rows import row_ids
+from judgekit.labels.row_ids import row_ids
 from judgekit.run.trace import stored_rubric
 from judgekit.scale import PAIR
 from judgekit.widgets import detail

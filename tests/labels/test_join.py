@@ -6,8 +6,7 @@ import pytest
 
 import judgekit as jk
 from judgekit.frames.spec import Part
-from judgekit.labels.file import correct
-from tests.support.people import Rater, counts, duel, frame, judged, number_in, truthful
+from tests.support.people import Rater, correct, counts, duel, frame, judged, number_in, truthful
 
 
 def through_csv(df):
@@ -156,7 +155,7 @@ def test_pairs_are_shown_in_random_order_and_read_back_in_the_true_one(path):
     again = Rater(turned, path)
     shown = [again.task["answers"][str(i)]["values"]["winner"] for i in range(40)]
     assert shown == [prefer_good(item) for item in again.items]
-    correct(turned, 0, "b", path=path)
+    correct(turned, [path], 0, "b")
     assert pairs().judge.with_labels(path, corrections=True)["human"][0] == "a"
 
 
@@ -242,23 +241,21 @@ def test_the_last_blind_label_stands_unless_corrections_are_asked_for(path):
     rater = Rater(frame(), path, 5).label()
     row = rater.say(0, 1)
     rater.say(0, 2)
-    correct(frame(), row, "4", path=path)
+    correct(frame(), [path], row, "4")
     rater.say(0, 5)  # the verdict has been seen by now
     plain, asked = (frame().judge.with_labels(path, corrections=c) for c in (False, True))
     assert plain.loc[row, ["human", "human_sampling"]].tolist() == [2, "random"]
-    assert asked.loc[row, ["human", "human_sampling"]].tolist() == [5, "picked"]
+    assert asked.loc[row, ["human", "human_sampling"]].tolist() == [5, "corrected"]
     with pytest.raises(ValueError, match="9 is not on the scale 1-5"):
-        correct(frame(), row, 9, path=path)
+        correct(frame(), [path], row, 9)
 
 
 def test_a_correction_names_its_criterion_and_rater(path):
     for name in ("ann", "bo"):
         row = Rater(frame(), path, criteria=RUBRIC, rater=name).say(0, {"correct": 3, "safe": 1})
     with pytest.raises(ValueError, match="Choose the criterion"):
-        correct(frame(), row, 5, path=path, rater="bo")
-    with pytest.raises(ValueError, match="whose label"):
-        correct(frame(), row, 5, path=path, criterion="correct")
-    correct(frame(), row, 5, path=path, criterion="correct", rater="bo")
+        correct(frame(), [path], row, 5, "bo")
+    correct(frame(), [path], row, 5, "bo", "human__correct")
     assert frame().judge.with_labels(path, corrections=True)["human__correct"][row] == 4
 
 
@@ -278,7 +275,7 @@ def test_joining_again_replaces_only_its_own_columns(path):
     pd.testing.assert_frame_equal(
         once.judge.with_labels(path, holdout=0.5).judge.with_labels(path), once
     )
-    with pytest.raises(ValueError, match="already has a column 'human'. Pass another `name=`"):
+    with pytest.raises(ValueError, match="overwrite the columns ..human... Pass another `name=`"):
         frame().assign(human=np.nan).judge.with_labels(path)
 
 

@@ -8,9 +8,18 @@ import pytest
 from openpyxl import load_workbook
 
 import judgekit as jk
-from judgekit.labels.file import correct
 from tests.labels.test_join import RUBRIC, pairs
-from tests.support.people import QUESTION, Rater, counts, duel, frame, judged, number_in, truth
+from tests.support.people import (
+    QUESTION,
+    Rater,
+    correct,
+    counts,
+    duel,
+    frame,
+    judged,
+    number_in,
+    truth,
+)
 
 LABEL = "label: correct"
 
@@ -181,7 +190,7 @@ def test_a_short_csv_leaves_the_widget_s_longer_sample_random(sheet, path):
 def test_correcting_a_sheet_s_label_keeps_the_blind_one(sheet, path, order):
     row = number_in(Rater(judged(frame()), path, 10, rater="bo").label().items[0])
     edit(sheet, fill(lambda value: 2))
-    correct(frame(), row, 4, path=path, rater="ann")
+    correct(frame(), [path, sheet], row, 4)
     for corrections, label in [(False, 2), (True, 4)]:
         both = frame().judge.with_labels(*[path, sheet][::order], corrections=corrections)
         assert both["human__ann"][row] == label

@@ -7,7 +7,9 @@ import uuid
 import pandas as pd
 
 import judgekit as jk
+from judgekit.frames.layout import Layout
 from judgekit.frames.spec import Part, Spec
+from judgekit.labels import corrections
 from judgekit.scale import WINNERS
 
 QUESTION = "Is the answer correct?"
@@ -77,6 +79,12 @@ class Rater:
     def say(self, index, value, **more):
         self.ask("save", records=[self.record(self.items[index], value, **more)])
         return number_in(self.items[index], "input")
+
+
+def correct(df, paths, position, value, rater="ann", column="human"):
+    """Change a label as the explorer does. Gives the file that was written to."""
+    both = df.judge.with_labels(*paths)
+    return corrections.correct(Layout(both).labels(column), position, value, rater)
 
 
 def counts(df):

@@ -9,8 +9,8 @@ import pandas as pd
 
 from judgekit.cells import plain
 from judgekit.criteria.rubric import Criteria
+from judgekit.frames.roles import find_roles
 from judgekit.judges.base import Failure
-from judgekit.run.cases import find_roles
 from judgekit.run.session import Session
 from judgekit.workflows.agents.agent import Agent, trials
 from judgekit.workflows.agents.outputs import check_call, produce

@@ -16,9 +16,10 @@ from judgekit.criteria.prompts import fence
 from judgekit.criteria.question import Prompt
 from judgekit.criteria.rubric import Criteria
 from judgekit.frames.layout import column_name
+from judgekit.frames.roles import find_roles
 from judgekit.judges.base import Failure, Judge
 from judgekit.judges.model import Cascade, ModelLike, as_judge
-from judgekit.run.cases import Cases, find_roles
+from judgekit.run.cases import Cases
 from judgekit.run.session import Session
 from judgekit.run.settings import check_count
 from judgekit.workflows.agents.agent import Agent, trials

@@ -22,11 +22,9 @@ import pandas as pd
 
 from judgekit.arguments import get_column
 from judgekit.cells import id_text
+from judgekit.frames.scales import READ_AS_NA
 
 STEM = 16
-_READ_AS_NA = re.compile(
-    r"|#N/A|#N/A N/A|#NA|-?1\.#IND|-?1\.#QNAN|-?NaN|-?nan|<NA>|N/A|n/a|NA|NULL|null|None"
-)
 _NUMBER = re.compile(r"\s*[-+]?(?:(\d+)|(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*", re.A | re.I)
 _CONTAINER = re.compile(r"""[\[({][-\d'"\[{\]}]""")
 
@@ -55,7 +53,7 @@ def _forms(value: Any) -> tuple[str, str]:
         return "", ""
     if len(text) > 40:
         return text, ""
-    if _READ_AS_NA.fullmatch(text):
+    if READ_AS_NA.fullmatch(text):
         kept = ""
     elif text.lower() in ("true", "false"):
         kept = text.lower()
@@ -98,7 +96,7 @@ def match(recorded: Iterable[str], ids: Iterable[str]) -> dict[str, str]:
     return found | {old: new for old, new in guesses if uses[old] == uses[new] == 1}
 
 
-def units(ids: Sequence[str]) -> list[str]:
+def draw_names(ids: Sequence[str]) -> list[str]:
     """A name for each row in a draw, where identical rows count apart: "3f…", "3f…#1"."""
     names = [row[:STEM] for row in ids]
     copies = np.flatnonzero(pd.Index(names, dtype=object).duplicated(keep=False)).tolist()
@@ -111,6 +109,6 @@ def units(ids: Sequence[str]) -> list[str]:
     return names
 
 
-def swapped(row: str) -> bool:
+def shown_swapped(row: str) -> bool:
     """Whether this pair is shown with `b` first."""
     return int(digest(f"side {row[:STEM]}"), 16) % 2 == 1

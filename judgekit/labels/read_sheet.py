@@ -14,10 +14,11 @@ from zipfile import BadZipFile
 from openpyxl import load_workbook
 
 from judgekit.criteria.criterion import Criterion
-from judgekit.labels.file import FORMAT, Labels, Record, rater_name
+from judgekit.labels.file import FORMAT, Contents, Record, rater_name
+from judgekit.labels.questions import stored
 from judgekit.labels.sampling import Draw
 from judgekit.labels.sheet import ID, ID_START, KEY, NOTE, heading
-from judgekit.labels.task import Task, stored
+from judgekit.labels.task import Task
 from judgekit.scale import fold
 
 Table = Sequence[Sequence[Any]]
@@ -25,7 +26,7 @@ _ROW_ID = re.compile(rf"{ID_START}([0-9a-f]{{16}}(?:-[0-9a-f]{{9}})*)")
 _NO_ANSWER = frozenset(["", "-", "–", "—", "?", "n/a", "na", "nan", "#n/a", "skip"])
 
 
-def read_sheet(path: Path, rater: str) -> Labels:
+def read_sheet(path: Path, rater: str) -> Contents:
     """The labels in a sheet that `label_sheet` wrote. `rater` stands unless it names its own."""
     tabs = _tabs(path)
     found = [rows for table in tabs.values() if (rows := list(_rows(table, path)))]
@@ -57,7 +58,7 @@ def read_sheet(path: Path, rater: str) -> Labels:
         if fold(heading(criterion)) not in rows[0][1]:
             raise ValueError(f"{str(path)!r} has no column {heading(criterion)!r}. Rename it back.")
 
-    labels = Labels(draws={first["draw"]["id"]: draw})
+    labels = Contents(draws={first["draw"]["id"]: draw})
     labels.add_task(task)
     common = {
         "rater": first["rater"] or rater_name(rater),
@@ -125,7 +126,7 @@ def _records(rows: Sequence[tuple[int, Record]], task: Task, path: Path) -> Iter
         row, values = found[1], {}
         for criterion, cell in typed:
             try:
-                values[criterion.name] = value = task.turned(row, stored(criterion, cell))
+                values[criterion.name] = value = task.as_shown(row, stored(criterion, cell))
             except ValueError as error:
                 problems.append(f"row {number}, {heading(criterion)!r}: {str(error)[:-1]}")
                 continue

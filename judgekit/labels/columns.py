@@ -1,0 +1,83 @@
+"""Labels by row, rater and criterion, as the usual columns of a frame."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from judgekit.criteria.rubric import Rubric
+from judgekit.frames.layout import Layout, column_name
+from judgekit.frames.spec import SPLITS
+from judgekit.frames.values import as_column
+from judgekit.labels.row_ids import STEM, digest
+from judgekit.scale import BINARY, Scale
+
+
+@dataclass(frozen=True)
+class Votes:
+    """One question's labels, with a row for each of the frame's and a column for each rater."""
+
+    values: np.ndarray  # NaN is no label, and a category is its position
+    scale: Scale
+
+    @classmethod
+    def overall(cls, rubric: Rubric, criteria: Mapping[str, Votes], judged: Scale | None) -> Votes:
+        """Each rater's score by the whole rubric, once they have answered all of it.
+
+        A share of passes is not on the scale that was `judged`, so there it takes every pass.
+        """
+        tables = [criteria[criterion.name].values for criterion in rubric.criteria]
+        values = rubric.overall(np.column_stack([table.ravel() for table in tables]))
+        values = values.reshape(tables[0].shape)
+        passes = all(criterion.scale.binary for criterion in rubric.criteria)
+        if passes and judged and judged.graded and judged != rubric.scale:
+            return cls(np.floor(values), BINARY)
+        return cls(values, rubric.scale)
+
+    @property
+    def consensus(self) -> np.ndarray:
+        if not self.values.shape[1]:
+            return np.full(len(self.values), np.nan)
+        return self.scale.consensus(self.values)
+
+    def column(self, values: np.ndarray) -> Any:
+        column = as_column(values, self.scale.categories)
+        whole = self.scale.binary and not (values % 1 > 0).any()
+        return column.astype("boolean") if whole else column
+
+
+def add_labels(
+    layout: Layout,
+    name: str,
+    raters: Sequence[str],
+    overall: Votes,
+    criteria: Mapping[str, Votes],
+    companions: Mapping[str, Any],
+) -> pd.DataFrame:
+    """The frame with these labels in place of any earlier ones of that name.
+
+    `criteria` are those that get columns of their own. `companions` are whole columns, by what
+    they hold: "note", "split" and the like.
+    """
+    added: dict[str, Any] = {}
+    for parts, votes in [((), overall), *(((title,), own) for title, own in criteria.items())]:
+        own = [((*parts, rater), votes.values[:, i]) for i, rater in enumerate(raters)]
+        for each, values in [(parts, votes.consensus), *own]:
+            if (column := column_name(name, parts=each)) in added:
+                raise ValueError(f"A rater and a criterion share the column name {column!r}.")
+            added[column] = votes.column(values)
+    added |= {column_name(name, what): column for what, column in companions.items()}
+    return layout.write(added, "Pass another `name=`.", layout.earlier_labels(name))
+
+
+def split_column(ids: Sequence[str], holdout: float) -> Any:
+    """Which rows are held out. That follows from each row's id alone, so it never changes."""
+    if not (isinstance(holdout, Real) and 0 < holdout < 1):
+        raise ValueError(f"`holdout` is a share between 0 and 1, such as 0.5; got {holdout!r}.")
+    held = [int(digest(f"split {row[:STEM]}"), 16) < holdout * 16**STEM for row in ids]
+    return as_column(np.array(held, float), SPLITS)

@@ -1,0 +1,118 @@
+"""A criterion as people are asked it, and which earlier criterion it is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+from typing import Any, NamedTuple
+
+from judgekit.cache import stored_rubric
+from judgekit.criteria.criterion import Criterion
+from judgekit.criteria.rubric import Rubric
+from judgekit.frames.spec import Part, Spec
+from judgekit.scale import PAIR, Scale
+
+ALIKE = 0.6  # of two wordings, by `SequenceMatcher`
+
+
+def judged_rubric(spec: Spec) -> Rubric | None:
+    """The rubric behind a spec. If the cache lacks it, names stand in for descriptions."""
+    if stored := stored_rubric(spec.version):
+        return stored
+    if spec.kind == "pairwise":
+        return None
+    parts = spec.parts or (Part(spec.name, spec.scale),)
+    return Rubric(
+        Criterion(part.name, name=part.name, scale=Scale.parse(part.scale), weight=part.weight)
+        for part in parts
+    )
+
+
+def described(criterion: Criterion) -> bool:
+    return criterion.description != criterion.name
+
+
+def wording(criterion: Criterion) -> str:
+    """The question as a person reads it."""
+    return criterion.description if described(criterion) else criterion.name.replace("_", " ")
+
+
+class Choice(NamedTuple):
+    value: str | int  # as a file holds it
+    label: str
+    text: str
+
+
+def choices(criterion: Criterion) -> list[Choice]:
+    """The answers to offer; none if the scale has too many, and a number is typed."""
+    scale = criterion.scale
+    if scale == PAIR:
+        sides = {"a": "A is better", "tie": "Neither is better", "b": "B is better"}
+        return [Choice(side, side.title(), text) for side, text in sides.items()]
+    if scale.categories:
+        return [Choice(name, name, text) for name, text in criterion.categories.items()]
+
+    def text(value: int) -> str:
+        return next((band.text for band in criterion.levels if band.low <= value <= band.high), "")
+
+    if scale.binary:
+        return [Choice(1, "Yes", text(1)), Choice(0, "No", text(0))]
+    few = scale.low >= 0 and scale.high <= 10
+    return [Choice(value, str(value), text(value)) for value in scale.levels if few]
+
+
+def same_criteria(new: Sequence[Criterion], old: Iterable[Criterion]) -> dict[str, Criterion]:
+    """For each new criterion's name, the old criterion that it is, whatever its wording now.
+
+    A name decides. But a default name changes with the wording, so criteria left over on one
+    scale are paired too: the last of each side, or those that read most alike.
+    """
+    left = {criterion.name: criterion for criterion in old}
+    found = {c.name: left.pop(c.name) for c in new if c.name in left}
+    rest = [c for c in new if c.name not in found]
+    pairs = [
+        (SequenceMatcher(None, wording(c).lower(), wording(other).lower()).ratio(), c, other)
+        for c in rest
+        for other in left.values()
+        if c.scale == other.scale and (_named_by_default(c) or _named_by_default(other))
+    ]
+    while pairs:
+        likeness, c, other = max(pairs, key=lambda pair: pair[0])
+        rivals = [pair for pair in pairs if pair[1] is c or pair[2] is other]
+        if len(rivals) == 1 or likeness >= ALIKE:
+            found[c.name] = other
+        pairs = [pair for pair in pairs if pair not in rivals]
+    return found
+
+
+def _named_by_default(criterion: Criterion) -> bool:
+    return described(criterion) and criterion.name == Criterion(criterion.description).name
+
+
+def named_as(new: Rubric, old: Sequence[Criterion], source: str) -> Rubric:
+    """`new` with its criteria named as in `source`, or an error if their labels cannot mix."""
+    same = same_criteria(new.criteria, old)
+    criteria = []
+    for criterion in new.criteria:
+        earlier = same.get(criterion.name, criterion) if same else old[0]
+        if not same or earlier.scale != criterion.scale:
+            raise ValueError(
+                f"{source} holds labels for {wording(earlier)!r} on the scale {earlier.scale}, not "
+                f"for {wording(criterion)!r} on {criterion.scale}. "
+                "Keep these in a file and a column of their own."
+            )
+        kept = criterion if described(criterion) else earlier
+        criteria.append(kept.replace(name=earlier.name, weight=criterion.weight))
+    return Rubric(criteria)
+
+
+def stored(criterion: Criterion, value: Any) -> str | float | None:
+    """A label as a file holds it: a number, or a category's name. None withdraws a label."""
+    if value is None:
+        return None
+    number = criterion.read(value)
+    if number is None:
+        raise ValueError(f"{value!r:.80} is not on the scale {criterion.scale}.")
+    if criterion.categories:
+        return criterion.scale.categories[int(number)]
+    return int(number) if number.is_integer() else number
