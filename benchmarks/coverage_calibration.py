@@ -14,6 +14,7 @@ from sklearn import metrics
 
 import judgekit as jk
 from benchmarks.coverage import Case, coverage, false_alarm, holds
+from judgekit.arguments import NotEnoughData
 
 LARGE = 400_000
 Rng = np.random.Generator
@@ -164,7 +165,10 @@ def corrected(
     def trial(rng: Rng) -> float:
         df = world(rng, rows)
         df[human] = df[human].head(labels).astype("boolean").reindex(df.index)
-        table = jk.estimate(df, "score", human, **options).table
+        try:
+            table = jk.estimate(df, "score", human, **options).table
+        except NotEnoughData:  # one random sample in a thousand is refused as not random
+            return np.nan
         return holds(table.low["corrected"], table.high["corrected"], truth())
 
     return trial
