@@ -97,7 +97,8 @@ def compare(
             if len(keyed) < 2:
                 raise NotEnoughData(f"Only one of {baseline!r} and {challenger!r} has rows.")
             entries = {name: keyed[name_key(name)] for name in (baseline, challenger)}
-        return _comparison(rows.df, entries, level, notes, columns[-1], human)
+        own = humans[-1] if humans and system is None else human  # the challenger's labels
+        return replace(_comparison(rows.df, entries, level, notes, columns[-1], own), reader=reader)
 
     return by_slices(layout, by, analyse)
 

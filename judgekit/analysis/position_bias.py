@@ -13,6 +13,7 @@ from scipy import special
 from judgekit.analysis.result import Result, measures
 from judgekit.analysis.slices import analyse
 from judgekit.arguments import require
+from judgekit.display.charts import bars
 from judgekit.frames.layout import Layout, column_name
 from judgekit.frames.ratings import Ratings, Reader
 from judgekit.frames.values import read_values
@@ -24,6 +25,14 @@ from judgekit.wording import plural, span
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+LEANS = {  # by the verdict with b first minus that with a first
+    2: "The first, both times",
+    1: "The first, and a tie",
+    0: "The same in both orders",
+    -1: "The second, and a tie",
+    -2: "The second, both times",
+}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -130,4 +139,9 @@ def _position_bias(data: Ratings, every_ba: np.ndarray, level: float) -> Positio
         orders=pd.DataFrame(counts, pd.Index(WINNERS, name="ab"), pd.Index(WINNERS, name="ba")),
         ab=data.judge,
         ba=every_ba,
+        chart=bars(
+            "Which answer the judge chose",
+            {name: every_ba - data.judge == lean for lean, name in LEANS.items()},
+            warm=[name for lean, name in LEANS.items() if lean],
+        ),
     )

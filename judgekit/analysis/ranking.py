@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -114,7 +114,7 @@ def ranking(
             field = _of_scores(*found, len(rows), level)
         else:
             field = _of_scores(*read_wide(rows, columns, [], reader), len(rows), level)
-        return _ranking(rows.df, field, level, columns[0])
+        return replace(_ranking(rows.df, field, level, columns[0]), reader=reader)
 
     return by_slices(layout, by, analyse, "Ranking")
 

@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 
 from judgekit.cells import valid_text
+from judgekit.display.charts import Chart
 from judgekit.display.html import MAX_SHOWN, formatted, render
-from judgekit.frames.ratings import Ratings
+from judgekit.frames.ratings import Ratings, Reader
 from judgekit.stats.intervals import Interval
 from judgekit.wording import measure_name, plural
 
@@ -47,13 +48,17 @@ class Result:
     axis: dict[str, Any] = field(default_factory=dict)  # the plot's `xlabel`, `limits`, `percent`
     beside: tuple[Hashable, ...] = ()  # figures that are plotted in grey, for comparison only
     ratings: Ratings | None = None  # as they were read, if the result is of one judge's column
+    reader: Reader = field(default_factory=Reader)  # reads the frame as the analysis did
+    # What heads the explorer: a chart of these rows, or one of whichever verdicts are chosen there.
+    chart: Chart | Literal["histogram", "confusion"] = "histogram"
 
     @classmethod
     def of(cls, data: Ratings, *, notes: Sequence[str] = (), **fields: Any) -> Self:
         """A result on these ratings, with their frame, their columns and their notes."""
         human = data.humans[0] if len(data.humans) == 1 else list(data.humans) or None
         shared = {"judge": data.verdicts.column, "human": human, "frame": data.frame}
-        return cls(ratings=data, notes=(*notes, *data.notes), **shared, **fields)
+        reader = Reader(data.scales, data.threshold)
+        return cls(ratings=data, reader=reader, notes=(*notes, *data.notes), **shared, **fields)
 
     @property
     def n(self) -> int:
@@ -88,11 +93,15 @@ class Result:
             rows, title=self.title, reference=self.reference, grey=grey, ax=ax, **self.axis
         )
 
-    def explore(self, **options: Any) -> Any:
-        """A widget over the rows behind the figures."""
-        from judgekit.widgets.explore import explore
+    def explore(self, *, rater: str | None = None) -> Any:
+        """Which rows lie behind the figures? A widget: click a part of its chart to read them.
 
-        return explore(self, **options)
+        Held-out rows stay hidden. From a disagreement, `rater` can correct their own label; by
+        default that is the only rater that there is, or the login name.
+        """
+        from judgekit.widgets.explorer import Explorer
+
+        return Explorer(self, rater)
 
     def details(self) -> dict[str, pd.DataFrame]:
         """Further tables that are shown under the main one, by caption."""

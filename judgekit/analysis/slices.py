@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -129,6 +129,7 @@ def by_slices(
     verdicts = {result.verdict for result in slices.values() if result.verdict}
     widened = f"Each interval is {level:.2%}, so that all slices hold together at 95%."
     found = f"By {title}: {'; '.join(_findings(slices, list(short), headline))}"
+    one_scale = all(result.reader == first.reader for result in slices.values())
     sliced = Sliced(
         sentence=f"{found}.",
         title=found,
@@ -140,6 +141,8 @@ def by_slices(
         human=first.human,
         frame=df,
         used=used,
+        reader=first.reader if one_scale else replace(first.reader, scale=None),
+        chart=first.chart if isinstance(first.chart, str) else "histogram",
         slices=slices,
         headline=headline,
     )

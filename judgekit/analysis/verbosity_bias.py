@@ -13,6 +13,7 @@ import pandas as pd
 from judgekit.analysis.result import Result, measures
 from judgekit.analysis.slices import analyse
 from judgekit.arguments import names, require
+from judgekit.display.charts import trend
 from judgekit.frames.ratings import Ratings, Reader
 from judgekit.frames.scales import ScaleLike
 from judgekit.frames.texts import read_lengths
@@ -139,6 +140,7 @@ def _verbosity_bias(data: Ratings, level: float, text: Any) -> VerbosityBias:
         verdict, side = "cannot tell", figures["judge"].side(0.5 if pair else 0)
         title = f"{'Longer' if side > 0 else 'Shorter'} answers do better, perhaps on merit"
         title = title if side else "Verdicts do not clearly follow length"
+    people = {"people": data.human} if labelled else {}
     return VerbosityBias.of(
         data,
         sentence=f"{title}: {figures['judge'].reason or found}.",
@@ -149,6 +151,7 @@ def _verbosity_bias(data: Ratings, level: float, text: Any) -> VerbosityBias:
         notes=("This is an association. `probe` tests for bias, by padding.",),
         used=used,
         length=length,
+        chart=trend(length, {"judge": data.judge, **people}, data.scale),
     )
 
 

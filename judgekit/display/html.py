@@ -37,6 +37,11 @@ def render(template: str, /, **values: Any) -> Markup:
     return Markup(_TEMPLATES.get_template(template).render(values, rows_of=_rows_of))
 
 
+def macros(template: str) -> Any:
+    """The macros of a file of templates/, as functions that give HTML."""
+    return _TEMPLATES.get_template(template).module
+
+
 def _rows_of(table: pd.DataFrame) -> dict[str, Any]:
     """A table's head and body. An outer key stands only in the first of its rows."""
     shown = formatted(table.head(MAX_SHOWN))

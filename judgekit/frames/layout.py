@@ -173,6 +173,18 @@ class Layout:
         found = [self.labels(name) for name in humans] or self.labelled
         return np.any([np.zeros(len(self), bool), *(each.held_out for each in found)], axis=0)
 
+    def without_held_labels(self, humans: Iterable[Hashable] = ()) -> Layout:
+        """The frame with NA for every label and note that is held out."""
+        if not (
+            held := [s for s in [*map(self.labels, humans), *self.labelled] if s.held_out.any()]
+        ):
+            return self
+        df = self.df.copy(deep=False)
+        for each in held:
+            for name in each.columns("note", "sampling"):
+                df[name] = df[name].convert_dtypes().mask(each.held_out).array
+        return Layout(df)
+
     def sample_column(self, what: str, suffix: str = "") -> str | None:
         """The column of `sample`'s "weight" or "source", which a merge of two runs renames."""
         name = column_name(SAMPLE, what)

@@ -70,6 +70,12 @@ class Ratings:
             return np.full(len(self.raw), np.nan)
         return read_passes(self.verdicts, self.raw, self.scales.judge, self.threshold)
 
+    @cached_property
+    def has_mark(self) -> bool:
+        """Whether anything says what passes. Another tool's mark on a graded scale is unknown."""
+        recorded = self.verdicts.specs or self.verdicts.companion("passed")
+        return not self.scales.judge.categories and bool(recorded or self.scale.binary)
+
     @property
     def judge(self) -> np.ndarray:
         """The verdicts on `scale`. For pass or fail these are passes, never probabilities."""
@@ -104,7 +110,7 @@ class Ratings:
             return f"A verdict passes as column {column!r} has it, at a threshold of {marks[0]:g}."
         return f"{note}." if spec else f"{note}; threshold= sets another cut."
 
-    @property
+    @cached_property
     def judged(self) -> np.ndarray:
         return ~np.isnan(self.raw)
 

@@ -8,9 +8,7 @@ from typing import Any
 import anywidget
 
 from judgekit.cells import valid_text
-
-# MathJax would typeset "$5 and $10" in any output without these classes.
-ROOT_CLASSES = "jk tex2jax_ignore mathjax_ignore"
+from judgekit.display.html import render
 
 
 def assets(*names: str) -> str:
@@ -30,8 +28,8 @@ class Widget(anywidget.AnyWidget):
         super().__init__(**traits)
         self.on_msg(self._receive)
 
-    def _fallback(self) -> str:
-        """Safe HTML to show where widgets do not run, such as GitHub and exports."""
+    def _fallback(self) -> list[str]:
+        """Lines to show where widgets do not run, such as GitHub and exports."""
         raise NotImplementedError
 
     def _receive(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
@@ -43,5 +41,5 @@ class Widget(anywidget.AnyWidget):
 
     def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict, dict]:
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
-        page = f'<div class="{ROOT_CLASSES}">{self._fallback()}</div>'
+        page = str(render("fallback.html", blocks=self._fallback()))
         return {**data, "text/plain": repr(self), "text/html": page}, metadata

@@ -1,71 +1,66 @@
-"""Correcting one's own label from a disagreement, in sight of the verdict."""
+"""Confirming or correcting one's own label from a disagreement, in sight of the verdict."""
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from judgekit.frames.labels import rater_columns
-from judgekit.labels import file
+from judgekit.display.charts import value_text
+from judgekit.frames.ratings import Ratings
+from judgekit.labels.corrections import Review, correct, label_files, reviewed
+from judgekit.labels.file import rater_name
 from judgekit.scale import fold
-from judgekit.stats.matching import Grid
-from judgekit.widgets.verdicts import Verdicts, beside, cell
-
-SAVED = "Saved. These figures keep the blind label; with_labels(…, corrections=True) uses this one."
+from judgekit.widgets.row import Row
 
 
 class Corrections:
-    """Offers and saves corrections for a frame that `with_labels` made from a label file."""
+    """One person's corrections of the labels in `data`. The label files are their only record."""
 
-    def __init__(self, df: pd.DataFrame, rater: str | None) -> None:
-        self._df = df
-        self._rater = None if rater is None else file.rater_name(rater)
-        self._saved: dict[tuple[tuple[str, ...], int], float | str] = {}
+    def __init__(self, data: Ratings, rater: str | None) -> None:
+        self._data, self._labels = data, data.labels
+        layout = data.verdicts.layout
+        self._raters: dict[str, Hashable] = {str(layout.labels(c).title): c for c in data.raters}
+        only = rater is None and len(self._raters) == 1
+        own = (name for name in self._raters if only or fold(name) == fold(rater_name(rater)))
+        self._rater = next(own, None)
+        self._possible = bool(self._labels and label_files(self._labels))
+        self._of_a_rubric = bool(self._labels and self._labels.criteria and not data.verdicts.part)
 
-    def offer(self, verdicts: Verdicts, position: int) -> dict[str, Any] | None:
+    @cached_property
+    def reviews(self) -> dict[int, Review]:
+        """The rows that this person has looked at again, by position."""
+        if not (self._possible and self._labels and self._rater) or self._of_a_rubric:
+            return {}
+        return reviewed(self._labels, self._rater)
+
+    def offer(self, position: int) -> dict[str, Any] | None:
         """The values to choose from, or a hint of why there are none."""
-        if not (verdicts.scale and verdicts.disagrees[position] and self._path(verdicts, position)):
+        review = self.reviews.get(position)
+        if not (self._possible and (review or self._data.disagrees[position])):
             return None
-        prefix = f"{verdicts.humans[0].partition('__')[0]}__"
-        by_criterion = any(str(c).startswith(prefix) and c.count("__") > 1 for c in self._df)
-        if by_criterion and not verdicts.judged.part:
+        if self._of_a_rubric:
             return {"hint": "To correct a label, choose its criterion above."}
-        raters = self._raters(verdicts)
-        rater = self._own(verdicts)
-        if rater is None:
-            return {"hint": f"To correct a label, say whose: explore(rater=…), one of {[*raters]}."}
-        if cell(self._df, raters[rater], position) is None:
-            return {"hint": f"{rater} has no label here to correct."}
-        scale, saved = verdicts.scale, self._saved.get((verdicts.humans, position))
-        marks = np.linspace(scale.low, scale.high, 11) if Grid(scale).fine else Grid(scale).marks
-        marks = marks.round(9 if scale.continuous else 0)
-        values = scale.categories or marks.tolist()
+        if self._rater is None:
+            names = list(self._raters)
+            return {"hint": f"To correct a label, say whose: explore(rater=…), one of {names}."}
+        if Row(self._data.verdicts, position).cell(self._raters[self._rater]) is None:
+            return {"hint": f"{self._rater} has no label here to correct."}
+        scale = self._data.scales.labels
+        marks = np.linspace(scale.low, scale.high, 11) if scale.fine else scale.marks
+        marks = marks.round(9 if scale.continuous else 0).tolist()
+        texts = [value_text(scale, mark) for mark in marks]
         return {
-            "title": f"Correct {rater}'s label",
-            "choices": list(zip(values, map(verdicts.text, marks), strict=True)),
-            "saved": saved,
-            "hint": None if saved is None else SAVED,
+            "title": f"Confirm or correct {self._rater}'s label",
+            "choices": list(zip(scale.categories or marks, texts, strict=True)),
+            "saved": review and review.value,
+            "hint": review
+            and f"Saved in {review.path.name}. It counts after with_labels(…, corrections=True).",
         }
 
-    def save(self, verdicts: Verdicts, position: int, value: float | str) -> None:
-        path, part = self._path(verdicts, position), verdicts.judged.part
-        rater, criterion = self._own(verdicts), part.name if part else None
-        file.correct(self._df, position, value, path=path, criterion=criterion, rater=rater)
-        self._saved[verdicts.humans, position] = value
-
-    def _path(self, verdicts: Verdicts, position: int) -> str:
-        return cell(self._df, beside(self._df, verdicts.humans[0], "file"), position)
-
-    def _raters(self, verdicts: Verdicts) -> dict[str, str]:
-        """The columns of those whose labels make up the one shown, by their names."""
-        humans, spec = verdicts.humans, verdicts.judged.spec
-        columns = [c for human in humans for c in rater_columns(self._df, human, spec) or [human]]
-        return {column.rpartition("__")[2]: column for column in columns}
-
-    def _own(self, verdicts: Verdicts) -> str | None:
-        raters = list(self._raters(verdicts))
-        if self._rater is None and len(raters) == 1:
-            return raters[0]
-        return next((r for r in raters if fold(r) == fold(file.rater_name(self._rater))), None)
+    def save(self, position: int, value: float | str) -> None:
+        assert self._labels and self._rater
+        correct(self._labels, position, value, self._rater)
+        vars(self).pop("reviews", None)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from judgekit.frames.values import distinct
 from judgekit.cells import cell_text
+from judgekit.frames.values import distinct
 from judgekit.widgets.render import excerpt
 
 MAX_CHOICES = 40  # a column with more values is filtered by range or by text
@@ -42,17 +41,19 @@ class Column:
     def _folded(self) -> list[str]:
         return [text.casefold() for text in self._distinct[1]]
 
-    def control(self) -> dict[str, Any]:
+    def control(self, offered: np.ndarray) -> dict[str, Any]:
         """How a person filters it: by choosing a value, giving a range or typing a text."""
         codes, texts = self._distinct
         if self.numeric and (len(texts) > 11 or any("." in text for text in texts)):
             return {"kind": "range"}
         if len(texts) > MAX_CHOICES:
             return {"kind": "text"}
-        counts = np.bincount(codes + 1, minlength=len(texts) + 1)
+        counts = np.bincount(codes[offered] + 1, minlength=len(texts) + 1)
         order = np.argsort(self._ranks(len(texts), codes), kind="stable")
         choices = [
-            [code, excerpt(texts[code], 40) or "(empty)", counts[code + 1]] for code in order
+            [code, excerpt(texts[code], 40) or "(empty)", counts[code + 1]]
+            for code in order
+            if counts[code + 1]
         ]
         return {
             "kind": "choice",
@@ -93,11 +94,6 @@ class Column:
             return np.where(codes < 0, np.nan, codes)
         ranks = np.argsort(sorted(range(len(self._folded)), key=self._folded.__getitem__))
         return np.append(ranks, np.nan)[self._distinct[0]]
-
-
-def columns_of(df: pd.DataFrame) -> Callable[[int], Column]:
-    """Gives the column at a position, since names may repeat."""
-    return cache(lambda number: Column(df.iloc[:, number]))
 
 
 def in_order(positions: np.ndarray, key: np.ndarray, descending: bool) -> np.ndarray:

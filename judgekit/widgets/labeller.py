@@ -23,7 +23,7 @@ from judgekit.labels.task import Task, choose_judge, distinct_runs, make_task
 from judgekit.labels.texts import Texts, other_side
 from judgekit.scale import PAIR, fold
 from judgekit.widgets.base import Widget, assets
-from judgekit.widgets.render import bounded, escape, field
+from judgekit.widgets.render import bounded, field
 
 CATEGORY_KEYS = "123456789abdefghijklmnpqtvwxyz"  # c, o, r, s and u are commands
 _SENT = ("id", "time", "row", "values", "note", "skipped", "blind", "draw")
@@ -126,11 +126,10 @@ class Labeller(Widget):
     def __repr__(self) -> str:
         return f"<Labeller of {len(self._rows):,} rows, saving to {self._path.name!r}>"
 
-    def _fallback(self) -> str:
-        return (
-            f"<p><b>Labelling {len(self._rows):,} rows</b> into {escape(self._path.name)}. "
-            '<span class="jk-muted">Run this cell to go on.</span></p>'
-        )
+    def _fallback(self) -> list[str]:
+        return [
+            f"Labelling {len(self._rows):,} rows into {self._path.name}. Run this cell to go on."
+        ]
 
     def _answer_open(self) -> dict[str, Any]:
         """The questions, and this rater's answers as the file has them now."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import json
 import re
 from collections.abc import Sequence
@@ -12,15 +11,18 @@ import nh3
 import pygments
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
+from markupsafe import Markup, escape
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from judgekit.cells import ToolCall, Turn, cell_text, plain, transcript, valid_text
+from judgekit.cells import Turn, cell_text, plain, transcript, valid_text
+from judgekit.display.html import macros
 
 MAX_MARKDOWN = 30_000  # characters; a longer text is shown unformatted
 MAX_SHOWN = 300_000  # characters; a longer cell is cut, and says so
 LONG_TURN = 400  # characters; a longer system prompt starts folded
+_HTML = macros("cell.html")
 
 
 def field(title: object, value: Any) -> dict[str, str | None]:
@@ -29,11 +31,11 @@ def field(title: object, value: Any) -> dict[str, str | None]:
     return {"title": valid_text(str(title)), "html": render(value), "raw": text and bounded(text)}
 
 
-def render(value: Any) -> str:
+def render(value: Any) -> Markup:
     """Markdown, a transcript, a list of passages or other data, as HTML."""
     text, value = cell_text(value), plain(value)
     if text is None or not text.strip():
-        return f'<p class="jk-absent">{"missing" if text is None else "empty"}</p>'
+        return _HTML.absent("missing" if text is None else "empty")
     if len(text) > MAX_SHOWN:
         return verbatim(text)
     if isinstance(value, str):
@@ -41,14 +43,8 @@ def render(value: Any) -> str:
     if (turns := transcript(value)) is not None:
         return _transcript(turns)
     if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        items = "".join(f"<li>{markdown(passage)}</li>" for passage in value)
-        return f'<ol class="jk-passages">{items}</ol>'
+        return _HTML.passages(map(markdown, value))
     return _data(text) if isinstance(value, list | dict) else verbatim(text)
-
-
-def escape(value: object) -> str:
-    """Any value as text, for an element or a quoted attribute."""
-    return html.escape(valid_text(str(value)))
 
 
 def bounded(text: str) -> str:
@@ -64,11 +60,11 @@ def excerpt(value: Any, length: int = 160) -> str:
     return line if len(line) <= length else line[: length - 1] + "…"
 
 
-def verbatim(text: str) -> str:
-    return f'<div class="jk-verbatim">{escape(bounded(text))}</div>'
+def verbatim(text: str) -> Markup:
+    return _HTML.verbatim(bounded(text))
 
 
-def markdown(text: str) -> str:
+def markdown(text: str) -> Markup:
     """Links, images and HTML stay as they were typed, so nothing calls out or hides."""
     if len(text) > MAX_MARKDOWN:
         return verbatim(text)
@@ -84,7 +80,7 @@ def markdown(text: str) -> str:
             token.attrSet("dir", "auto")
         if token.type == "list_item_open" and token.info:
             token.attrSet("value", token.info)  # or the browser would renumber the list
-    return _CLEANER.clean(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+    return Markup(_CLEANER.clean(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {})))
 
 
 def _literal(state: StateInline, silent: bool) -> bool:
@@ -99,7 +95,7 @@ def _highlight(code: str, language: str, _attributes: str = "") -> str:
     try:
         lexer = get_lexer_by_name(language, stripnl=False)
     except ClassNotFound:
-        return escape(code)
+        return str(escape(code))
     return pygments.highlight(code, lexer, HtmlFormatter(nowrap=True, classprefix="jk-t-"))
 
 
@@ -114,12 +110,12 @@ def _indented(text: str) -> str | None:
     return valid_text(tidy[0]) if same else text
 
 
-def _data(text: str) -> str:
+def _data(text: str) -> Markup:
     code = _indented(text) if len(text) <= MAX_MARKDOWN else None
-    return verbatim(text) if code is None else f"<pre><code>{_highlight(code, 'json')}</code></pre>"
+    return verbatim(text) if code is None else _HTML.code(Markup(_highlight(code, "json")))
 
 
-def _transcript(turns: Sequence[Turn]) -> str:
+def _transcript(turns: Sequence[Turn]) -> Markup:
     tools: dict[str, str] = {}  # filled on the way, since some agents reuse a call's id
     items = []
     for turn in turns:
@@ -134,23 +130,13 @@ def _transcript(turns: Sequence[Turn]) -> str:
         else:
             body = markdown(turn.text)
         style = kind if kind in ("user", "assistant", "system", "tool") else "other"
-        items.append(
-            f'<li class="jk-turn jk-turn-{style}"><span class="jk-role">{escape(who)}</span>'
-            f'<div class="jk-said">{body}{"".join(map(_call, turn.calls))}</div></li>'
-        )
-    return f'<ol class="jk-transcript">{"".join(items)}</ol>'
+        calls = [_fold("call", c.name, c.arguments, _data(c.arguments)) for c in turn.calls]
+        items.append((style, who, [body, *calls]))
+    return _HTML.transcript(items)
 
 
-def _call(call: ToolCall) -> str:
-    return _fold("call", call.name, call.arguments, _data(call.arguments))
-
-
-def _fold(kind: str, name: str, text: str, body: str) -> str:
-    return (
-        f'<details class="jk-fold"><summary><span class="jk-fold-kind">{kind}</span>'
-        f'<b>{escape(name)}</b><span class="jk-fold-hint">{escape(excerpt(text))}</span>'
-        f"</summary>{body}</details>"
-    )
+def _fold(kind: str, name: str, text: str, body: Markup) -> Markup:
+    return _HTML.fold(kind, name, excerpt(text), body)
 
 
 _MARKDOWN = (

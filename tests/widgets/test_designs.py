@@ -96,7 +96,7 @@ def test_the_report_follows_the_verdicts_that_were_labelled(tmp_path):
     df = paired(scored())
     Rater(df, tmp_path / "l.jsonl", judge="winner").label(lambda item: "a")
     page = df.judge.with_labels(tmp_path / "l.jsonl").judge.report(tmp_path / "r.html")
-    assert "How the column <code>winner</code> was made" in page.read_text()
+    assert "winner&#x27; was made" in page.read_text()
 
 
 def test_columns_may_be_named_by_numbers():

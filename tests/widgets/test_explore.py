@@ -26,8 +26,11 @@ def test_every_cell_holds_the_rows_that_the_result_counted(number):
     result = df.judge.agreement(human=human)
     widget, counts = result.explore(), result.confusion.to_numpy()
     assert listing(widget)["chart"]["counts"] == counts.ravel().tolist()
-    for region, place in enumerate(np.ndindex(counts.shape)):
-        rows = result.used & (result.cells == place).all(axis=1)
+    data = result.ratings
+    said, given = (data.scale.nearest(side) for side in (data.judge, data.human))
+    split = np.isnan(given) | (data.human == 0.5) & data.scale.binary
+    for region, (down, across) in enumerate(np.ndindex(counts.shape)):
+        rows = result.used & (said == across) & ((given == down) | split)
         assert selected(widget, regions=[region]) == list(df.index[rows])
 
 
@@ -51,11 +54,12 @@ def test_several_judges_and_slices():
 def test_the_pass_mark_cuts_both_sides():
     df = rated()
     widget = df.judge.agreement().explore()
-    for mark in range(1, 5):
-        chart = listing(widget, mark=mark)["chart"]
-        table = pd.crosstab(df.human > mark, df.score > mark)
-        assert chart["marks"][mark] == f"≥ {mark + 1}"
-        assert chart["counts"] == table.to_numpy().ravel().tolist()
+    for level, (mark, text) in enumerate(listing(widget)["marks"][1:], 2):
+        table = pd.crosstab(df.human >= level, df.score >= level)
+        assert text == f"≥ {level}"
+        assert listing(widget, mark=mark)["chart"]["counts"] == table.to_numpy().ravel().tolist()
+        differ = (df.human >= level) != (df.score >= level)
+        assert selected(widget, mark=mark, disagrees=True) == list(df.index[differ])
 
 
 def test_position_bars():

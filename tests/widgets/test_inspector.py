@@ -91,8 +91,8 @@ def test_rubrics_ensembles_and_cascades():
 
 def test_a_criterion_is_never_set_against_the_overall_label():
     df = scored(criteria=RUBRIC).assign(human=2, human__tone=4)
-    assert cards(df.judge.inspect("score__tone"))["score__tone"]["label"] == "4"
-    assert "label" not in cards(df.judge.inspect("score__correct"))["score__correct"]
+    assert cards(df.judge.inspect("score__tone"))["tone"]["label"] == "4"
+    assert "label" not in cards(df.judge.inspect("score__correct"))["correct"]
 
 
 def test_a_pair_has_both_orders_and_their_prompts():
@@ -137,7 +137,7 @@ def awkward():
     )
     yield pd.DataFrame([[1, "a", 2.5, True]], columns=[0, "x", "x", ("t", 1)])
     yield pd.DataFrame([["a", "b"]], columns=["output", "output"])
-    yield rated(6).groupby("topic")[["score"]].agg(["mean", "max"])
+    yield rated(4).assign(tool_specs=[["a"], [], None, [{"b": 1}]], x_spec=[[1]] * 4)
     yield pd.DataFrame({"c": pd.Categorical(["b", None]), "t": pd.to_timedelta([1, None])})
 
 

@@ -74,6 +74,8 @@ def best_judge(results: Mapping[str, Agreement], level: float) -> JudgeCompariso
         human=first.human,
         frame=first.frame,
         used=used,
+        reader=first.reader,
+        chart="confusion",
         slices=dict(results.items()),
         headline=measure,
         differences=stacked(gaps, "judge"),

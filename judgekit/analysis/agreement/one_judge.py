@@ -13,6 +13,7 @@ from judgekit.analysis.agreement.confidence import Confidence, assess
 from judgekit.analysis.agreement.raters import ceiling, each_rater
 from judgekit.analysis.result import Result, measures
 from judgekit.arguments import names
+from judgekit.display import charts
 from judgekit.frames.ratings import Ratings, Sides
 from judgekit.scale import UNIT, Scale
 from judgekit.stats.intervals import Interval
@@ -136,7 +137,8 @@ def one_judge(
         verdict=grades[weakest],
         notes=notes,
         used=data.both,
-        confusion=_confusion(scale, said, sides),
+        chart="confusion",
+        confusion=_confusion(data),
         raters=each_rater(data, level),
         ceiling=people,
         confidence=confidence,
@@ -155,10 +157,9 @@ def _row_notes(data: Ratings) -> list[str]:
     return notes
 
 
-def _confusion(scale: Scale, said: np.ndarray, sides: Sides) -> pd.DataFrame:
-    size = len(scale.marks)
-    cells = (scale.nearest(sides.human) * size + scale.nearest(said)).astype(int)
-    counts = np.bincount(cells, sides.share if (sides.share < 1).any() else None, size**2)
+def _confusion(data: Ratings) -> pd.DataFrame:
+    scale, size, chart = data.scale, len(data.scale.marks), charts.confusion(data)
+    counts = np.bincount(chart.regions, chart.shares if np.any(chart.shares < 1) else None, size**2)
     numbers = scale.marks.round(6).tolist() if scale.fine else list(scale.levels)
     levels = numbers if scale.graded else list(map(scale.text, scale.marks))
     return pd.DataFrame(

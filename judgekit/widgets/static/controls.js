@@ -96,12 +96,12 @@ function chipView(name, filter, control, changed, remove) {
   );
 }
 
-function drawSlider(slider, drawn, mark, choose) {
-  const [marks, summary] = [drawn?.marks, drawn?.passFail && passFailText(drawn.counts)];
+function drawSlider(slider, { chart, marks }, mark, choose) {
+  const summary = chart?.passFail && passFailText(chart.counts);
   // The input outlives a redraw, since replacing it would end a drag.
   if (slider.dataset.marks !== String(marks)) {
     slider.dataset.marks = String(marks);
-    const oninput = (event) => choose(+event.target.value);
+    const oninput = (event) => choose(marks[event.target.value][0]);
     const input =
       marks &&
       h("input", {
@@ -119,8 +119,8 @@ function drawSlider(slider, drawn, mark, choose) {
   }
   if (marks) {
     const input = slider.querySelector("input");
-    input.value = mark;
-    input.ariaValueText = slider.querySelector("output").value = marks[mark];
+    input.value = marks.findIndex(([own]) => (own ?? null) === (mark ?? null));
+    input.ariaValueText = slider.querySelector("output").value = marks[input.value][1];
   }
   fill(slider.lastChild, summary);
   slider.hidden = !marks && !summary;

@@ -94,7 +94,7 @@ function render({ model, el }) {
       offsetTop,
       Math.max(list.scrollTop, offsetTop + offsetHeight - list.clientHeight),
     );
-    const args = { position: listed.rows[row].position, choice: query.choice };
+    const args = { position: listed.rows[row].position, choice: query.choice, mark: query.mark };
     latest.exchanges = null;
     ask("row", args, (result) => drawRow(result, args));
   }
@@ -146,7 +146,7 @@ function render({ model, el }) {
     return [
       choices.length > 1 &&
         menu("Verdict", choices, query.choice, (choice) =>
-          change({ choice, regions: [], mark: 0, disagrees: false }),
+          change({ choice, regions: [], mark: null, disagrees: false }),
         ),
       listed.disagreements != null &&
         button(
@@ -205,7 +205,7 @@ function render({ model, el }) {
   function drawList() {
     fill(tools, toolsView());
     fill(chart, listed.chart && chartView(listed.chart, query.regions, pick));
-    drawSlider(slider, listed.chart, query.mark, (mark) => change({ mark, regions: [] }));
+    drawSlider(slider, listed, query.mark, (mark) => change({ mark, regions: [] }));
     const item = (row, i) => itemView(row, () => show(i));
     fill(
       list,
@@ -262,7 +262,7 @@ function render({ model, el }) {
 
   ask("open", {}, (result) => {
     frame = result;
-    query = { choice: 0, mark: 0, regions: [], filters: [], ...frame.query };
+    query = { choice: 0, mark: null, regions: [], filters: [], ...frame.query };
     fill(heading, frame.heading);
     search.value = query.search ?? "";
     query.filters.forEach((filter, i) => addChip(filter, frame.controls[i]));

@@ -136,7 +136,7 @@ def test_bias_plots_are_controls_and_a_label_can_be_corrected(notebook):
 
     matrix.press("Disagreements")
     matrix.row.get_by_role("button", name="3", exact=True).click()
-    expect(matrix.row).to_contain_text("Saved.")
+    expect(matrix.row).to_contain_text("Saved in labels.jsonl.")
     read = "both.judge.with_labels('labels.jsonl', corrections={}).human[w.selection.index[0]]"
     assert (nb.value(read.format(False)), nb.value(read.format(True))) == (2, 3)
     assert not nb.errors

@@ -1,4 +1,4 @@
-// One row in full, from `row` in detail.py.
+// One row in full, from `row` in row.py.
 
 const badgeView = (badge, outOf) =>
   h(

@@ -1,0 +1,167 @@
+"""One row in full: its verdicts with their reasons, and the texts that were judged."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from decimal import Decimal
+from typing import Any
+
+from judgekit.arguments import get_column
+from judgekit.cache import stored_rubric
+from judgekit.cells import cell_text, plain, transcript
+from judgekit.display.charts import value_text
+from judgekit.frames.layout import Verdicts
+from judgekit.frames.ratings import Ratings
+from judgekit.scale import PAIR, UNIT
+from judgekit.widgets import render
+
+SHORT = 120  # characters; a longer cell is shown as a text, and not in the table of values
+_ON_A_CARD = ("reason", "confidence", "status", "ab", "ba", "norm", "passed", "cost")
+
+
+class Row:
+    """A row as `rowView` in row.js and the report show it. `verdicts` say which texts it has."""
+
+    def __init__(self, verdicts: Verdicts, position: int) -> None:
+        self.verdicts, self.position = verdicts, position
+        self.df, self.spec = verdicts.layout.df, verdicts.spec_at(position)
+        roles, names = verdicts.roles_at(position), list(self.df.columns)
+        self.roles = {role: name for role, name in roles.items() if names.count(name) == 1}
+
+    def cell(self, name: Hashable | None) -> Any:
+        """One cell as JSON's types; None if there is no such column."""
+        return None if name is None else plain(get_column(self.df, name).iloc[self.position])
+
+    def line(self, data: Ratings | None) -> dict[str, Any]:
+        """What tells the row from its neighbours in a list."""
+        values = [self.cell(self.roles[r]) for r in ("input", "output", "b") if r in self.roles]
+        if not values:
+            cells = self.df.iloc[self.position].tolist()
+            values = sorted(cells, key=lambda value: not isinstance(value, str | list))
+        return {
+            "position": self.position,
+            "index": self.index,
+            "preview": list(map(_preview, values[:2])),
+            **(self._standing(data) if data else {}),
+        }
+
+    def whole(self, family: Sequence[Ratings]) -> dict[str, Any]:
+        """All of it. `family` is the overall verdicts, and then their criteria or members."""
+        cards = list(map(self.card, family))
+        reasons = [each["reason"]["raw"] for each in cards[1:] if each["reason"]]
+        # An overall reason mostly repeats its parts'. The cause of a failure is always kept.
+        if reasons and cards[0]["reason"] and cards[0]["badge"]["tone"] != "none":
+            repeats = any(reason in cards[0]["reason"]["raw"] for reason in reasons)
+            cards[0]["reason"] = None if repeats else cards[0]["reason"]
+        shown = {*self.roles.values(), *self.verdicts.layout.bookkeeping}
+        for data, card in zip(family, cards, strict=True):
+            shown |= {data.verdicts.column, *map(data.verdicts.companion, _ON_A_CARD)}
+            shown |= set(data.humans) if len(data.humans) == 1 and card["label"] else set()
+        return {
+            "index": self.index,
+            "cards": cards,
+            "texts": self.texts(),
+            "orders": self._orders(),
+            "provenance": self._provenance() if family else None,
+            "traceable": self.spec is not None,
+            "others": self._others(shown),
+        }
+
+    @property
+    def index(self) -> str:
+        label = self.df.index[self.position]
+        levels = label if isinstance(label, tuple) else [label]
+        return render.excerpt(", ".join(map(str, levels)), 60)
+
+    def card(self, data: Ratings) -> dict[str, Any]:
+        """One verdict, with its reason and what people said."""
+        verdicts, scale = data.verdicts, data.scales.judge
+        reason = self.cell(verdicts.companion("reason"))
+        ranged = scale.graded and self.spec and data.judged[self.position]
+        return {
+            **self._standing(data),
+            "title": verdicts.part or str(verdicts.column),
+            "question": self._question(verdicts),
+            "out_of": f"{scale.high:g}" if ranged else None,
+            "confidence": UNIT.read(self.cell(verdicts.companion("confidence"))),
+            "reason": render.field("", reason) if reason else None,
+        }
+
+    def texts(self) -> list[list[dict[str, Any]]]:
+        """The judged texts in reading order. Those in one list stand side by side."""
+
+        def field(role: str) -> dict[str, Any]:
+            column = self.roles[role]
+            title = f"{role.upper()} · {column}" if role in ("a", "b") else column
+            return {**render.field(title, self.cell(column)), "role": role}
+
+        groups = [["input"], ["a", "b"], ["output"], ["expected"], ["context"]]
+        shown = [[field(role) for role in group if role in self.roles] for group in groups]
+        return [group for group in shown if group]
+
+    def _standing(self, data: Ratings) -> dict[str, Any]:
+        """The verdict, or the status in its place, against people's label."""
+        at, scale = self.position, data.scale
+        if data.judged[at]:
+            tone = "plain" if not data.has_mark else "good" if data.passed[at] else "bad"
+            badge = {"text": value_text(data.scales.judge, data.raw[at]), "tone": tone}
+        else:
+            status = data.verdicts.statuses[at].replace("_", " ")
+            text = self.cell(data.verdicts.column) if status in ("", "ok") else status
+            badge = {"text": render.excerpt(text, 20) or "–", "tone": "none"}
+        sides = scale.sides(data.votes[[at]])[1]
+        labels = [value_text(scale, v) for v in (scale.nearest(sides) if scale.binary else sides)]
+        return {
+            "badge": badge,
+            "label": " / ".join(labels) or None,
+            "disagrees": data.disagrees[at],
+        }
+
+    def _question(self, verdicts: Verdicts) -> str | None:
+        """What was asked, if the column answers one known criterion."""
+        rubric = self.spec and stored_rubric(self.spec.version)
+        asked = [c for c in (rubric.criteria if rubric else ()) if verdicts.part in ("", c.name)]
+        one = len(asked) == 1 and asked[0].description != asked[0].name
+        return asked[0].description if one else None
+
+    def _orders(self) -> list[dict[str, str]]:
+        """A pair's verdict in each order."""
+        found = []
+        for order, first in (("ab", "A"), ("ba", "B")):
+            if column := self.verdicts.companion(order):
+                winner = PAIR.read(self.cell(column))
+                text = "no verdict" if winner is None else value_text(PAIR, winner)
+                found.append({"first": first, "text": text})
+        return found
+
+    def _provenance(self) -> str:
+        """Who gave this row's verdict, by which rubric, and at what cost."""
+        if (spec := self.spec) is None:
+            return "judge unknown"
+        decider, cost = (self.cell(self.verdicts.companion(w)) for w in ("decided_by", "cost"))
+        facts = [
+            spec.model,
+            spec.samples > 1 and f"{spec.samples} samples",
+            decider and f"decided by {decider}",
+            " ".join(filter(None, ["rubric", spec.rubric, spec.version])),
+            isinstance(cost, int | float) and cost and f"${Decimal(f'{cost:.2g}'):f}",
+        ]
+        return " · ".join(map(str, filter(None, facts)))
+
+    def _others(self, shown: set[Any]) -> dict[str, list[Any]]:
+        """The cells of all other columns: the short as names and values, the long as texts."""
+        short, long = [], []
+        for number, name in enumerate(self.df.columns):
+            value = self.df.iloc[self.position, number]
+            if name in shown or (text := cell_text(value)) is None:
+                continue
+            if len(text) > SHORT or "\n" in text:
+                long.append(render.field(name, value))
+            else:
+                short.append([str(name), text])
+        return {"short": short, "long": long}
+
+
+def _preview(value: Any) -> str:
+    said = [t.text for t in transcript(value) or () if t.text and t.role == "assistant"]
+    return render.excerpt(said[-1] if said else value)
