@@ -6,6 +6,7 @@ import html
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 from scipy import stats
@@ -13,7 +14,7 @@ from scipy import stats
 import judgekit as jk
 from tests.support.people import Rater
 from tests.support.shapes import build, shapes
-from tests.widgets.asking import listing
+from tests.widgets.asking import ask, listing
 
 pytestmark = pytest.mark.filterwarnings("ignore::judgekit.JudgeWarning")
 NAME = re.compile(r"(?:old|v1|v2)-\d\d")
@@ -140,20 +141,22 @@ def test_raters_are_shown_the_judged_texts(world, tmp_path):
     expected = names([*world.truth.text, *(world.truth.other if is_pairs(world) else [])])
     rater = Rater(world.df, tmp_path / "new.jsonl", len(world.df), judge=world.judge, **asked)
     assert names(item["fields"] for item in rater.items) == expected
-    world.df.judge.label_sheet(tmp_path / "sheet.csv", len(world.df), judge=world.judge, **asked)
-    assert names([(tmp_path / "sheet.csv").read_text("utf-8")]) == expected
+    world.df.judge.label_sheet(tmp_path / "sheet.xlsx", len(world.df), judge=world.judge, **asked)
+    assert names(pd.read_excel(tmp_path / "sheet.xlsx", header=None).to_numpy().ravel()) == expected
     assert len(world.df.judge.sample(10)) == 10
 
 
 def every_line(widget):
     first = listing(widget)
     pages = range(len(first["rows"]), first["count"], len(first["rows"]))
-    return first, first["rows"] + [row for at in pages for row in listing(widget, at)["rows"]]
+    return first, first["rows"] + [
+        row for at in pages for row in ask(widget, "list", query={}, start=at)["rows"]
+    ]
 
 
 def test_the_inspector_shows_each_rows_pass_text_and_unhidden_label(world):
     lines, truth = every_line(world.df.judge.inspect(world.judge))[1], world.truth
-    assert [line["label"] is None for line in lines] == truth.held.tolist()
+    assert [line.get("label") is None for line in lines] == truth.held.tolist()
     assert all(
         names([text]) <= names(line["preview"])
         for text, line in zip(truth.text, lines, strict=True)
