@@ -5,6 +5,7 @@ from . import rubrics as rubrics
 from . import testing as testing
 from .analysis.agreement import agreement as agreement
 from .analysis.alt_test import alt_test as alt_test
+from .analysis.calibrate import calibrate as calibrate
 from .analysis.compare import compare as compare
 from .analysis.drift import drift as drift
 from .analysis.estimate import estimate as estimate

@@ -37,6 +37,7 @@ class JudgeAccessor:
     verbosity_bias = Forward()
     self_preference = Forward()
     probe = Forward()
+    calibrate = Forward()
     estimate = Forward()
     win_rate = Forward()
     compare = Forward()

@@ -72,6 +72,19 @@ def bars(title: str, groups: Mapping[Any, np.ndarray], warm: Sequence[Hashable] 
     )
 
 
+def fixed_and_broken(before: Ratings, after: Ratings) -> Chart:
+    """What a second judge did to the rows that both judged and people labelled."""
+    rows = ~np.isnan(before.gaps + after.gaps)
+    was, still = before.disagrees & rows, after.disagrees & rows
+    groups = {
+        "Fixed": was & ~still,
+        "Broken": still & ~was,
+        "Wrong both times": was & still,
+        "Right both times": rows & ~was & ~still,
+    }
+    return bars("Against people's labels", groups, warm=["Broken"])
+
+
 def histogram(data: Ratings) -> Chart | None:
     """How the verdicts are spread, with a bar of its own for the rows that have none."""
     if not data.judged.any() and not data.verdicts.specs:

@@ -8,6 +8,7 @@ from sklearn import metrics
 
 from judgekit.frames.spec import Part, example_id
 from tests.support.rated_frames import estimates, rated, with_spec
+from tests.widgets.asking import listing, selected
 
 PEOPLE = ["ann", "bo", "cy"]
 
@@ -252,3 +253,47 @@ def test_slices_allow_for_their_number_and_keep_rows_with_no_value():
     assert "0 of 1 rows" in result.reasons["unlabelled", "spearman"]
     with pytest.raises(ValueError, match="limit is 200"):
         df.reset_index().judge.agreement(by="index")
+
+
+def three_judges():
+    rng = np.random.default_rng(0)
+    human = rng.random(400) < 0.6
+    slips = {"weak": 0.3, "dear": 0.05, "thrifty": 0.06}
+    df = pd.DataFrame({name: human ^ (rng.random(400) < p) for name, p in slips.items()})
+    costs = {"weak_cost": 0.00001, "dear_cost": 0.02, "thrifty_cost": 0.0005}
+    return df.assign(human=human, weak_status=["error"] * 4 + ["ok"] * 396, **costs)
+
+
+def test_judges_stand_best_first_and_the_cheapest_that_will_do_is_named():
+    df = three_judges()
+    result = df.judge.agreement(["weak", "dear", "thrifty"])
+    kappas = {name: metrics.cohen_kappa_score(df[name], df.human) for name in ("dear", "thrifty")}
+    assert list(result.judges.index) == [*sorted(kappas, key=kappas.get, reverse=True), "weak"]
+    assert result.judges.tnr["dear"] == approx(metrics.recall_score(~df.human, ~df.dear))
+    assert result.judges.cost.to_dict() == approx({"weak": 0.01, "dear": 20, "thrifty": 0.5})
+    assert result.judges.failed["weak"] == 4
+    assert result.cheapest == "thrifty" and "is thrifty, at $0.5 for 1,000" in result.sentence
+    assert result.plot().get_xlabel() == "USD for 1,000 rows"
+
+
+def test_an_unknown_cost_is_never_the_cheapest():
+    df = three_judges().assign(thrifty_cost=[np.nan] + [0.0005] * 399)
+    result = df.judge.agreement(["dear", "thrifty"])
+    assert result.cheapest == "dear" and "of known cost" in result.sentence
+    assert df[["dear", "thrifty", "human"]].judge.agreement(["dear", "thrifty"]).cheapest is None
+
+
+def test_two_judges_explorer_lists_the_rows_fixed_and_broken():
+    df = three_judges()
+    explorer = df.judge.agreement(["dear", "thrifty"]).explore()
+    first, second = df.dear == df.human, df.thrifty == df.human
+    assert listing(explorer)["chart"]["labels"][:2] == ["Fixed", "Broken"]
+    assert selected(explorer, regions=[0]) == df.index[second & ~first].tolist()
+    assert selected(explorer, regions=[1]) == df.index[first & ~second].tolist()
+
+
+def test_judges_on_different_scales_meet_labels_of_pass_or_fail():
+    df = with_spec(three_judges().assign(score=lambda d: 1 + 4 * d.dear))
+    result = df.judge.agreement(["score", "dear"])
+    assert result.differences.estimate["dear - score", "kappa"] == 0
+    assert listing(result.explore(), choice=1)["notes"] == []

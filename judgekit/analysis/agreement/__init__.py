@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -13,7 +14,7 @@ from judgekit.analysis.slices import by_slices
 from judgekit.arguments import names
 from judgekit.frames.layout import Layout
 from judgekit.frames.ratings import Reader
-from judgekit.frames.scales import ScaleLike
+from judgekit.frames.scales import ScaleLike, Scales
 
 
 def agreement(
@@ -66,12 +67,24 @@ def agreement(
     if not judges or len(set(judges)) < len(judges) or (human is not None and not names(human)):
         raise ValueError("Name at least one column for `judge` and for `human`, each only once.")
     humans = layout.humans(judges[0], human)
-    reader = Reader(scale, threshold, cluster, weights).settled(layout, judges, humans)
+    readers = _readers(Reader(scale, threshold, cluster, weights), layout, judges, humans)
     guessed = scale is None and not any(layout.verdicts(name).specs for name in judges)
 
     def analyse(rows: Layout, level: float) -> Result:
-        read = {name: reader.read(rows, name, humans) for name in judges}
+        read = {name: reader.read(rows, name, humans) for name, reader in readers.items()}
         results = {name: one_judge(data, level, marks, guessed) for name, data in read.items()}
         return results[judges[0]] if len(judges) == 1 else best_judge(results, level)
 
     return by_slices(layout, by, analyse)
+
+
+def _readers(
+    reader: Reader, layout: Layout, judges: list[Any], humans: list[Any]
+) -> dict[Any, Reader]:
+    """Judges share one scale, unless each is cut to pass or fail."""
+    own = {name: reader.settled(layout, [name], humans) for name in judges}
+    if len(own) == 1 or all(
+        isinstance(r.scale, Scales) and r.scale.labels.binary for r in own.values()
+    ):
+        return own
+    return dict.fromkeys(judges, reader.settled(layout, judges, humans))

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,10 +14,16 @@ import pandas as pd
 from judgekit.analysis.agreement.one_judge import Agreement
 from judgekit.analysis.result import measures
 from judgekit.analysis.slices import Sliced, merged_notes, stacked
+from judgekit.display.charts import fixed_and_broken
+from judgekit.frames.ratings import Sides
+from judgekit.scale import Scale
 from judgekit.stats.bootstrap import Measure, bootstrap
 from judgekit.stats.intervals import Interval
 from judgekit.stats.matching import CONSTANT, gap, hits, lead, shift, support, table_measures, widen
 from judgekit.wording import measure_name, span
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -26,13 +34,29 @@ class JudgeComparison(Sliced):
     """
 
     question = "Which judge agrees best with people?"
-    reference = 0
 
+    judges: pd.DataFrame  # a row for each, best first, with its `cost` for 1,000 rows
     differences: pd.DataFrame  # later minus earlier, on the rows that both judged
+    cheapest: str | None  # of those not clearly worse than the best; None if no cost is known
+
+    def plot(self, ax: Axes | None = None) -> Axes:
+        """Draw agreement against cost; with fewer than two known costs, agreement alone."""
+        from judgekit.display.plots.calibration import against_cost
+
+        figures = self._plotted()[0].assign(cost=self.judges.cost).dropna(subset="cost")
+        if len(figures) < 2:
+            return super().plot(ax)
+        return against_cost(figures, self.cheapest, self.title, self.axis["xlabel"], ax=ax)
+
+    def details(self) -> dict[str, pd.DataFrame]:
+        own = self.table.loc[list(self.judges.index)]
+        return {"Differences": self.differences, "Every measure": own}
+
+    def _summaries(self) -> list[pd.DataFrame]:
+        return [self.judges.rename(columns={"cost": "USD for 1,000 rows"})]
 
     def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
-        rows = self._leading().droplevel(-1)
-        return rows, [name not in self.slices for name in rows.index]
+        return self._leading().droplevel(-1).loc[self.judges.index], []
 
 
 def best_judge(results: Mapping[str, Agreement], level: float) -> JudgeComparison:
@@ -41,30 +65,44 @@ def best_judge(results: Mapping[str, Agreement], level: float) -> JudgeCompariso
     pairs = list(combinations(results, 2))
     joint = 1 - (1 - level) / len(pairs)
     tables = {name: result.table.assign(rows=result.n) for name, result in results.items()}
-    wins = dict.fromkeys(results, 0)
+    beaten_by: dict[str, list[str]] = {name: [] for name in results}
     gaps = {}
     for earlier, later in pairs:
         rows = results[earlier].used & results[later].used
         figures = _differences(results[earlier], results[later], rows, joint)
         gaps[f"{later} - {earlier}"] = measures(figures).assign(rows=rows.sum())
         if side := figures[measure].side(0):
-            wins[later if side > 0 else earlier] += 1
+            worse, better = (earlier, later)[::side]
+            beaten_by[worse].append(better)
 
-    best = next((name for name, count in wins.items() if count == len(results) - 1), None)
+    judges = pd.DataFrame([_line(result, measure) for result in results.values()])
+    judges = judges.set_axis(pd.Index(results, name="judge"))
+    judges = judges.sort_values(measure, ascending=False, kind="stable")
+    top = judges.index[0]
+    beaten = Counter(name for own in beaten_by.values() for name in own)
+    best = next((name for name in results if beaten[name] == len(results) - 1), None)
     if best is None:
         title = f"No judge is clearly ahead of the rest on {measure}"
     else:
         title = f"{best} agrees best with people: {measure} {span(tables[best].loc[measure])}"
-    sentence = f"{title}."
+    sentences = [f"{title}."]
+    notes = ["The best judge was picked on these labels, so confirm it on new ones."]
     if len(pairs) == 1:
         ((name, table),) = gaps.items()
-        sentence += f" The difference, {name}, is {span(table.loc[measure], '+.2f')}."
-    notes = ["The best judge was picked on these labels, so confirm it on new ones."]
-    if len(pairs) > 1:
+        sentences.append(f"The difference, {name}, is {span(table.loc[measure], '+.2f')}.")
+    else:
         notes.append(f"Each difference has a {joint:.2%} interval, so that all hold together.")
-    used = np.any([result.used for result in results.values()], axis=0)
+    close = [name for name in judges.dropna(subset=measure).index if top not in beaten_by[name]]
+    costs = judges.cost[close].dropna()
+    if (cheapest := costs.idxmin() if len(costs) else None) is not None:
+        known = "" if len(costs) == len(close) else " of known cost"
+        sentences.append(
+            f"The cheapest judge{known} that is not clearly worse than the best is {cheapest}, "
+            f"at ${costs[cheapest]:,.3g} for 1,000 rows."
+        )
+    one_scale = len({result.ratings.scales for result in results.values()}) == 1
     return JudgeComparison(
-        sentence=sentence,
+        sentence=" ".join(sentences),
         title=title,
         axis={"xlabel": measure_name(measure)},
         table=stacked(tables | gaps, "judge"),
@@ -73,30 +111,56 @@ def best_judge(results: Mapping[str, Agreement], level: float) -> JudgeCompariso
         judge=list(results),
         human=first.human,
         frame=first.frame,
-        used=used,
-        reader=first.reader,
-        chart="confusion",
+        used=np.any([result.used for result in results.values()], axis=0),
+        reader=first.reader if one_scale else replace(first.reader, scale=None),
+        chart=fixed_and_broken(*(r.ratings for r in results.values()))
+        if len(pairs) == 1
+        else "confusion",
         slices=dict(results.items()),
         headline=measure,
+        judges=judges,
         differences=stacked(gaps, "judge"),
+        cheapest=cheapest,
     )
+
+
+def _line(result: Agreement, measure: str) -> dict[str, Any]:
+    """One judge's row of the table. Its cost is unknown if that of any verdict is."""
+    table, data = result.table, result.ratings
+    line = {
+        measure: table.estimate[measure],
+        "low": table.low[measure],
+        "high": table.high[measure],
+    }
+    line |= table.estimate.filter(["exact", "within_1", "tpr", "tnr"]).to_dict()
+    cost = np.nan
+    if column := data.verdicts.companion("cost"):
+        costs = pd.to_numeric(data.frame[column], errors="coerce").to_numpy(float, na_value=np.nan)
+        cost = 1000 * costs[data.judged | ~np.isnan(costs)].mean()
+    return line | {"rows": result.n, "failed": int((~data.judged).sum()), "cost": cost}
 
 
 def _differences(
     earlier: Agreement, later: Agreement, rows: np.ndarray, level: float
 ) -> dict[str, Interval]:
-    scale = earlier.ratings.scale
-    positions, human, _, design = earlier.ratings.sides(rows, level)
-    old, new = earlier.ratings.judge[positions], later.ratings.judge[positions]
+    sides = earlier.ratings.sides(rows, level)
+    old, new = earlier.ratings.judge[sides.rows], later.ratings.judge[sides.rows]
+    found = differences(old, new, sides, earlier.ratings.scale)
+    reasons = later.reasons | earlier.reasons
+    return {k: Interval.na(reasons[k]) if k in reasons else own for k, own in found.items()}
+
+
+def differences(
+    old: np.ndarray, new: np.ndarray, sides: Sides, scale: Scale
+) -> dict[str, Interval]:
+    """The paired change in each measure of agreement, from verdicts on the rows of `sides`."""
+    human, design = sides.human, sides.design
 
     def build(cells: np.ndarray, observed: np.ndarray) -> dict[str, Measure]:
         before, after = (table_measures(scale, judge, cells[2], observed) for judge in cells[:2])
         return {name: gap(after[name], before[name]) for name in before}
 
     found = bootstrap([old, new, human], [support(scale)] * 3, build, design, CONSTANT)
-    for name in found:
-        if reason := earlier.reasons.get(name) or later.reasons.get(name):
-            found[name] = Interval.na(reason)
     before = hits(scale, old, human)
     for name, hit in hits(scale, new, human).items():
         found[name] = shift(hit.astype(float) - before[name], design)
