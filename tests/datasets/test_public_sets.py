@@ -14,7 +14,7 @@ import judgekit as jk
 from judgekit.cells import cell_text, transcript
 
 pytestmark = pytest.mark.usefixtures("mirror")
-PUBLIC = ["llmbar", "pandalm", "hanna", "llm_rubric", "tau_bench"]
+PUBLIC = ["llmbar", "pandalm", "hanna", "llm_rubric", "tau_bench", "tofueval"]
 CRITERIA = ["relevance", "coherence", "empathy", "surprise", "engagement", "complexity"]
 
 
@@ -143,3 +143,36 @@ def test_tau_bench():
     assert all(
         start in cell_text(run) for start, run in zip(df["input"], df["output"], strict=True)
     )
+
+
+def test_nq301():
+    df = jk.datasets.load("nq301")
+    assert len(df) == jk.datasets.list().loc["nq301", "rows"]
+    assert (df["question_id"].nunique(), df["human"].sum(), df["bem"].count()) == (301, 816, 1488)
+    assert df["human__rater3"].count() == 223
+    failed = df["gpt4_status"][df["gpt4"].isna()]
+    assert failed.value_counts().to_dict() == {"unreadable": 10, "missing": 1}
+    assert df.groupby("question_id")["references"].first().map(len).gt(1).mean() == approx(
+        0.46, abs=0.005
+    )
+    judged = df.dropna(subset="gpt4")
+    assert (judged["gpt4"] == judged["human"]).mean() == approx(0.85, abs=0.005)
+    assert cohen_kappa_score(list(judged["gpt4"]), list(judged["human"])) == approx(0.7, abs=0.005)
+    assert (
+        df["expected"][0] == "FedExField in Landover, Maryland or the Washington metropolitan area"
+    )
+
+
+def test_expertqa():
+    df = jk.datasets.load("expertqa")
+    assert len(df) == jk.datasets.list().loc["expertqa", "rows"]
+    passes = df.groupby("support")["human"].agg(["size", "sum"]).T.to_dict("list")
+    assert passes == {"Complete": [534, 534], "Incomplete": [160, 0], "Partial": [47, 0]}
+    assert not df["context"].explode().str.match(r"\[\d+\] http").any()
+
+
+def test_tofueval():
+    df = jk.datasets.load("tofueval")
+    assert (df["human"] == 0).tolist() == df["human_note"].notna().tolist()
+    assert df["human_note"].count() == 354
+    assert (df["error_type"] == "Extrinsic Information").sum() == 141
