@@ -1,77 +1,145 @@
-"""The one text of a cell, for prompts, lengths and label hashes.
+"""The one text of a cell, for prompts, lengths and searches.
 
-It is the same before and after a Parquet round trip, which makes lists arrays, adds null keys,
-reorders keys and makes 1 into 1.0.
+It is the same before and after a trip through Parquet, which makes lists arrays, adds null keys,
+reorders keys and makes 1 into 1.0; and for messages and passages, after one through CSV too.
 """
 
 from __future__ import annotations
 
+import ast
 import json
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from judgekit.transcripts import read_turns
+from judgekit.transcripts.documents import read_passages
+from judgekit.transcripts.id_form import id_form
+from judgekit.transcripts.pieces import HIDDEN, as_text, without_data
+from judgekit.transcripts.turn import SPEAKERS, ToolCall, Turn, turn_text
 
-@dataclass(frozen=True)
-class ToolCall:
-    name: str
-    arguments: str  # JSON, as the model wrote it
-    id: str = ""
+__all__ = ["ToolCall", "Turn"]
 
-
-@dataclass(frozen=True)
-class Turn:
-    """One chat message, whichever provider's form it came in."""
-
-    role: str  # "tool" for a tool's result
-    text: str = ""
-    calls: tuple[ToolCall, ...] = ()
-    name: str = ""
-    answers: str = ""  # the id of the call whose result this is
+TOO_DEEP = "contains itself, or is nested too deeply"
+_OPAQUE = "\ufffc(unreadable object: "
+_MESSAGE_FIELDS = {"role", "parts", "part_kind", "kind", "page_content", "function", "from"}
+_OPENS = re.compile(r"""\s*(?:\[\s*[\[({'"\]]|\{\s*['"])""")
+_STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
+# NumPy prints a list from Parquet with no commas, and an inner one as array([...], dtype=object).
+_NUMPY = re.compile(rf"""({_STRING}|\}})(\s+(?=['"{{]))?|\barray(?=\(\[)|,\s+dtype=object(?=\))""")
 
 
-def cell_text(value: Any) -> str | None:
-    """A cell as a judge reads it; None if it is NA."""
-    value = plain(value)
+class UnreadableCell(ValueError):
+    """A cell cannot be put into words. The message completes "The cell ..."."""
+
+
+def cell_text(cell: Any, role: str = "") -> str | None:
+    """A cell as a judge reads it in that role; None if it is NA."""
+    return _text(read_cell(cell, role))
+
+
+def judged_text(cell: Any, role: str) -> str | None:
+    """As `cell_text`, but raises `UnreadableCell` where that could show only a note."""
+    text = _text(_read(cell, role))
+    if text and not isinstance(cell, str) and _OPAQUE in text:
+        kind = text.partition(_OPAQUE)[2].partition(")")[0]
+        raise UnreadableCell(f"holds a {kind}, which has neither text nor fields")
+    return text
+
+
+def id_text(cell: Any) -> str | None:
+    """What row ids and example ids hash. Stored labels depend on it, so it can never change."""
+
+    def other(value: Any) -> Any:
+        if isinstance(value, bytes):
+            return value.decode(errors="replace")
+        # An address differs in every process, so no stored id can depend on one.
+        return (str(value) == object.__repr__(value) and _fields(value)) or str(value)
+
+    try:
+        return id_form(plain(cell, other))
+    except RecursionError:
+        return f"(It {TOO_DEEP}.)"
+
+
+def transcript(cell: Any) -> list[Turn] | None:
+    """The turns of a cell that holds chat messages; None for any other cell."""
+    return read_turns(read_cell(cell))
+
+
+def read_cell(cell: Any, role: str = "") -> Any:
+    """A cell as JSON's types. Text that spells messages, or a context's passages, is decoded."""
+    try:
+        return _read(cell, role)
+    except UnreadableCell as error:
+        return f"(It {error}.)"
+
+
+def _read(cell: Any, role: str) -> Any:
+    try:
+        value = plain(cell)
+    except RecursionError:
+        raise UnreadableCell(TOO_DEEP) from None
+    if not (isinstance(value, str) and _OPENS.match(value)):
+        return value
+    data = decoded(value)
+    # An answer may well be JSON itself, so it takes a known speaker to make text a conversation.
+    if any(t.speaker in SPEAKERS and (t.text or t.calls) for t in read_turns(data) or ()):
+        return data
+    passages = read_passages(data)
+    return data if passages is not None and (role == "context" or passages != data) else value
+
+
+def _text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
-    if (turns := _turns(value)) is not None:
-        return "\n\n".join(map(_turn_text, turns))
-    if isinstance(value, list) and value and all(isinstance(item, str) for item in value):
-        return "\n\n".join(f"[{i}] {passage}" for i, passage in enumerate(value, 1))
-    return _json(value)
+    if (turns := read_turns(value)) is not None:
+        return "\n\n".join(map(turn_text, turns))
+    if passages := read_passages(value):
+        return "\n\n".join(f"[{i}] {passage}" for i, passage in enumerate(passages, 1))
+    return as_text(without_data(value))
 
 
-id_text = cell_text  # what row ids and example ids hash
+def decoded(cell: Any) -> Any:
+    """A cell as JSON's types, also where it is a list or dict written as JSON or Python text."""
+    if isinstance(cell, str) and cell.lstrip().startswith(("[", "{")):
+        for decode in (json.loads, _literal):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return plain(decode(cell.strip()))
+    return plain(cell)
 
 
-def transcript(value: Any) -> list[Turn] | None:
-    """The turns of a cell that holds chat messages; None for any other cell."""
-    return _turns(plain(value))
+def _literal(text: str) -> Any:
+    text = _NUMPY.sub(lambda match: (match[1] or "") + "," * bool(match[2]), text)
+    with warnings.catch_warnings(action="ignore"):  # of backslashes that escape nothing
+        return ast.literal_eval(text)
 
 
-def plain(value: Any) -> Any:
-    """A cell as JSON's types, with NA as None and no null keys."""
+def plain(value: Any, other: Callable[[Any], Any] | None = None) -> Any:
+    """A cell as JSON's types, with NA as None and no null keys. `other` reads all other types."""
     if isinstance(value, str):
-        return valid_text(value)
-    if hasattr(value, "model_dump"):  # the SDKs' message objects
-        return plain(value.model_dump())
-    if isinstance(value, Mapping):
-        items = ((valid_text(str(key)), plain(item)) for key, item in value.items())
-        return {key: item for key, item in items if item is not None}
+        return value if value.isascii() else valid_text(value)
+    if type(value) is not dict and hasattr(value, "model_dump") and not isinstance(value, type):
+        return plain(value.model_dump(), other)  # the SDKs' message objects
+    if isinstance(value, dict | Mapping):
+        found = {}
+        for key, item in value.items():
+            if item is not None and (item := plain(item, other)) is not None:
+                found[key if type(key) is str and key.isascii() else valid_text(str(key))] = item
+        return found
+    if isinstance(value, list | tuple | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
+        return [plain(item, other) for item in value]
     if isinstance(value, np.ndarray):
         # Item by item: `tolist` would turn dates into integers and widen a float32.
-        return plain(list(value) if value.ndim else value[()])
-    if isinstance(value, list | tuple | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
-        return [plain(item) for item in value]
+        return plain(list(value) if value.ndim else value[()], other)
     if isinstance(value, set | frozenset):
-        return sorted(map(plain, value), key=str)
-    if isinstance(value, bytes):
-        return value.decode(errors="replace")
+        return sorted((plain(item, other) for item in value), key=str)
     if pd.isna(value) is True:
         return None
     if isinstance(value, bool | np.bool_):
@@ -81,7 +149,35 @@ def plain(value: Any) -> Any:
     if isinstance(value, float | np.floating):
         number = float(str(value))  # by way of text, so that a float32 0.1 stays 0.1
         return int(number) if number.is_integer() and abs(number) <= 2**53 else number
-    return valid_text(str(pd.Timestamp(value) if isinstance(value, np.datetime64) else value))
+    if isinstance(value, np.datetime64):
+        return str(pd.Timestamp(value))
+    return plain((other or _in_full)(value), other)
+
+
+def _in_full(value: Any) -> Any:
+    """An object as it prints itself, or by its fields where that would lose something."""
+    if isinstance(value, bytes):
+        return HIDDEN if b"\0" in value else value.decode(errors="replace")
+    if isinstance(value, pd.DataFrame):
+        return value.to_string()
+    if hasattr(value, "all_messages") and not isinstance(value, type):  # a run of Pydantic AI
+        return value.all_messages()
+    own = _fields(value)
+    if own.keys() & _MESSAGE_FIELDS:
+        return own
+    text = str(value)
+    if " at 0x" in text:
+        return own or f"{_OPAQUE}{type(value).__name__})"
+    return own if own and "..." in text else text
+
+
+def _fields(value: Any) -> dict[str, Any]:
+    names: Iterable[str] = [*getattr(value, "__dict__", ()), *getattr(value, "__slots__", ())]
+    if callable(value):
+        return {}
+    if is_dataclass(value):
+        names = (field.name for field in fields(value))
+    return {name: getattr(value, name, None) for name in names if not name.startswith("_")}
 
 
 def valid_text(text: str) -> str:
@@ -89,93 +185,3 @@ def valid_text(text: str) -> str:
     if text.isascii():
         return text
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-
-
-def _json(value: Any) -> str:
-    return (
-        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, sort_keys=True)
-    )
-
-
-_MESSAGE_KEYS = {"role", "content", "tool_calls", "function_call", "refusal"}
-_IMITATION = re.compile(
-    r"^(?=\[(?:system|developer|user|assistant|tool|function)[ \]]|-> calls )", re.MULTILINE
-)
-_ITEM_TYPES = ("function_call", "function_call_output", "reasoning")  # OpenAI Responses
-
-
-def _turns(value: Any) -> list[Turn] | None:
-    def is_message(item: Any) -> bool:
-        if not isinstance(item, dict):
-            return False
-        # A record that only happens to have a "role" is data, and must keep its other fields.
-        chat = len(item) == 1 or len(item.keys() & _MESSAGE_KEYS) > 1 or "tool_call_id" in item
-        return (isinstance(item.get("role"), str) and chat) or item.get("type") in _ITEM_TYPES
-
-    messages = [value] if isinstance(value, dict) else value
-    if not (isinstance(messages, list) and messages and all(map(is_message, messages))):
-        return None
-    return [turn for message in messages for turn in _message_turns(message)]
-
-
-def _message_turns(message: dict[str, Any]) -> list[Turn]:
-    content = message.get("content", "") if "role" in message else [message]
-    texts, calls, results = [], [], []
-    for block in content if isinstance(content, list) else [content]:
-        kind = block.get("type") if isinstance(block, dict) else None
-        if kind in ("tool_use", "server_tool_use", "function_call"):
-            calls.append(_call(block))
-        elif kind in ("tool_result", "function_call_output"):
-            text = _block_text(block.get("content", block.get("output", "")))
-            text = f"(error) {text}" if block.get("is_error") else text
-            call_id = block.get("tool_use_id", block.get("call_id", ""))
-            results.append(Turn("tool", text, answers=str(call_id)))
-        else:
-            texts.append(_block_text(block))
-    for key in ("tool_calls", "function_call"):
-        found = message.get(key, [])
-        calls += map(_call, found if isinstance(found, list) else [found])
-    text = "\n".join(filter(None, [*texts, _json(message.get("refusal", ""))]))
-    if results and not (text or calls):
-        return results
-    name = str(message.get("name", "")) if "role" in message else ""
-    answers = str(message.get("tool_call_id", ""))
-    return [*results, Turn(message.get("role", "assistant"), text, tuple(calls), name, answers)]
-
-
-def _call(call: Any) -> ToolCall:
-    if not isinstance(call, dict):
-        return ToolCall("", _json(call))
-    inner = call["function"] if isinstance(call.get("function"), dict) else call
-    if "name" not in inner:
-        return ToolCall("", _json(call))
-    arguments: Any = next(
-        (inner[key] for key in ("arguments", "input", "args") if key in inner), {}
-    )
-    call_id = call.get("call_id", call.get("id", ""))
-    return ToolCall(str(inner["name"]), _json(arguments), str(call_id))
-
-
-def _block_text(block: Any) -> str:
-    if isinstance(block, list):
-        return "\n".join(map(_block_text, block))
-    if isinstance(block, dict):
-        kind = str(block.get("type"))
-        if kind in ("text", "input_text", "output_text"):
-            return _json(block.get("text", ""))
-        if kind == "thinking":
-            return f"(thinking) {block.get('thinking', '')}"
-        if kind in ("image", "image_url", "input_image", "input_audio", "redacted_thinking"):
-            return f"({kind} not shown)"
-    return _json(block)
-
-
-def _turn_text(turn: Turn) -> str:
-    head = " ".join(filter(None, [turn.role, turn.name, turn.answers and f"for {turn.answers}"]))
-    calls = [
-        f"-> calls {call.name}({call.arguments})" + (call.id and f" as {call.id}")
-        for call in turn.calls
-    ]
-    # An agent that types out a call or its result must not pass for having made one.
-    text = _IMITATION.sub(r"\\", turn.text)
-    return "\n".join(filter(None, [f"[{head}]", text, *calls]))

@@ -112,7 +112,7 @@ def test_expected_calls_come_from_the_row_also_after_parquet():
         (lambda: passes(checks.tool_calls("a"), "I called a."), "not chat messages"),
         (lambda: passes(checks.tool_calls(), OPENAI, "It is in Oslo."), "A tool call is"),
         (lambda: passes(checks.tool_calls(column="tools"), OPENAI), "no column 'tools'"),
-        (lambda: Rubric([checks.valid_json()]).save("unused.json"), "cannot be saved"),
+        (lambda: Rubric([checks.function(len)]).save("unused.json"), "cannot be saved"),
     ],
 )
 def test_what_cannot_be_decided_is_an_error_not_a_verdict(attempt, cause):
@@ -185,3 +185,42 @@ def test_the_version_is_the_same_in_another_process():
         for s in "12"
     }
     assert len(found) == 1
+
+
+@pytest.mark.parametrize(
+    ("expected", "output", "found"),
+    [
+        *((12, text, False) for text in ("It is 312.", "12.5", "0.12", "-12", "1,120", "12,5")),
+        *((12, text, True) for text in ("It is 12.", "$12.00", "12kg", "10-12", "10,12,14")),
+        ("12", "It is 312.", False),
+        (" 12 ", "(12)", True),
+        (1200, "It is 1,200 in all.", True),
+        (200, "It is 1,200 in all.", False),
+        (4.5, "4,5 or 4.50", True),
+        (-3, "It is −3.", True),
+        ("007", "Agent 0071", False),
+        ("007", "Agent 007.", True),
+    ],
+)
+def test_a_number_is_found_only_as_a_whole(expected, output, found):
+    assert passes(checks.contains(), output, expected) is found
+    assert passes(checks.contains(str(expected).strip(), require="none"), output) is not found
+
+
+def test_built_in_checks_are_saved_and_work_again(tmp_path):
+    rubric = Rubric(
+        [
+            checks.exact_match({"a": 1}, name="same", weight=2),
+            checks.contains(),
+            checks.regex(re.compile("oslo", re.I), threshold=1),
+            checks.length_between(1, 3, unit="words"),
+            checks.valid_json("a"),
+            checks.tool_calls([{"name": "find", "arguments": {"id": 7}}, "find"], ordered=True),
+            checks.tool_calls([], extra=False, name="no_calls"),
+        ]
+    )
+    rubric.save(tmp_path / "r.json")
+    again = Rubric.load(tmp_path / "r.json")
+    assert again.version == rubric.version
+    assert [passes(c, OPENAI, "Oslo") for c in again.criteria] == [0, 1, 1, 0, 0, 0, 0]
+    assert [passes(c, '{"a": 1}', "Oslo") for c in again.criteria[:5]] == [1, 0, 0, 1, 1]

@@ -1,14 +1,40 @@
-"""A criterion that code decides, with no model."""
+"""A criterion that code decides, with no model, and the row that it is given."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+from judgekit.cells import Turn, cell_text, read_cell
 from judgekit.criteria.criterion import Criterion
+from judgekit.criteria.replies.thinking import answer_in
+from judgekit.transcripts import looks_like_chat, read_blocks, read_turns
+from judgekit.transcripts.turn import last_reply
 
 # Takes the row's cells, by column name and by role ("output", "expected"...), and gives a value
 # on the scale, or that with a reason.
 CheckFunction = Callable[[Mapping[Any, Any]], Any]
+
+
+class Row(dict[Any, Any]):
+    """A row's cells. Its output is read once, however many checks look at it."""
+
+    @cached_property
+    def output(self) -> Any:
+        return read_cell(self["output"])
+
+    @cached_property
+    def turns(self) -> list[Turn] | None:
+        return read_turns(self.output) or read_blocks(self.output)
+
+    @cached_property
+    def answer(self) -> str:
+        """The output, or a conversation's last reply, without thinking."""
+        if self.turns is None and looks_like_chat(self.output):
+            raise ValueError("the output is a conversation in an unknown form")
+        return answer_in(
+            last_reply(self.turns).said if self.turns else cell_text(self.output) or ""
+        )
 
 
 @dataclass(frozen=True, init=False, repr=False)
@@ -16,21 +42,28 @@ class Check(Criterion):
     """A criterion decided by `function`. `jk.checks` makes them.
 
     `fingerprint` stands for the function in the rubric's version, so it must change whenever the
-    function's behaviour does.
+    function's behaviour does. A built-in check has a `recipe`, from which it is built again.
     """
 
     function: CheckFunction = field(compare=False)
+    recipe: dict[str, Any] | None = field(compare=False)
     fingerprint: str
     __hash__ = Criterion.__hash__
 
     def __init__(
-        self, description: str, function: CheckFunction, *, fingerprint: str = "", **options: Any
+        self,
+        description: str,
+        function: CheckFunction,
+        *,
+        fingerprint: str = "",
+        recipe: dict[str, Any] | None = None,
+        **options: Any,
     ) -> None:
         super().__init__(description, **options)
-        vars(self).update(function=function, fingerprint=fingerprint)
+        vars(self).update(function=function, fingerprint=fingerprint, recipe=recipe)
 
     def to_dict(self) -> dict[str, Any]:
-        return {key: value for key, value in super().to_dict().items() if key != "function"}
+        return {k: v for k, v in super().to_dict().items() if k not in ("function", "recipe")}
 
     def replace(self, **changes: Any) -> "Check":
-        return Check(function=self.function, **{**self.to_dict(), **changes})
+        return Check(function=self.function, recipe=self.recipe, **{**self.to_dict(), **changes})

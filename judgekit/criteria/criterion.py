@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 import pandas as pd
 
-from judgekit.cells import cell_text, valid_text
+from judgekit.cells import cell_text, id_text, plain, valid_text
 from judgekit.criteria import templates
 from judgekit.scale import BINARY, PAIR, UNIT, Scale, fold
 
@@ -172,24 +172,35 @@ class Criterion:
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.description!r}, scale={self.scale.spec!r})"
 
-    def _example(self, example: Mapping[str, Any]) -> dict[str, Any]:
-        pair = isinstance(example, Mapping) and "winner" in example
+    def _example(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """The fields of an example that a judge sees. A frame's other columns are left out."""
+        fields = given if isinstance(given, Mapping) else {}
+        example = {fold(str(key)): value for key, value in fields.items()}
+        example = {templates.ROLE_NAMES.get(key, key): example[key] for key in example} | example
+        pair = "winner" in example and not ("a" not in example and "score" in example)
         required = {"a", "b", "winner"} if pair else {"output", "score"}
-        allowed = required | {"input", "context", "expected", "explanation"}
-        if not (isinstance(example, Mapping) and required <= set(example) <= allowed):
+        optional = {"input", "context", "expected", "explanation"}
+        if not required <= set(example):
             raise ValueError(
-                f"An example is a dict with {sorted(required)} and optionally "
-                f"{sorted(allowed - required)}, got {example!r:.200}."
+                f"An example is a dict with {sorted(required)} and optionally {sorted(optional)}, "
+                f"got {given!r:.200}."
             )
         key, scale = ("winner", PAIR) if pair else ("score", self.scale)
         number = PAIR.read(example[key]) if pair else self.read(example[key])
         if number is None:
             raise ValueError(f"An example's {key}, {example[key]!r}, is not on the scale {scale}.")
-        texts = {role: cell_text(example[role]) for role in sorted(example) if role != key}
-        if absent := [role for role in sorted(required - {key}) if texts[role] is None]:
-            raise ValueError(f"An example's {absent[0]} is missing: {example!r:.200}.")
+        roles = sorted((required | optional) - {key})
+        cells = {role: _kept(example.get(role), role) for role in roles}
+        if absent := [role for role in sorted(required - {key}) if cells[role] is None]:
+            raise ValueError(f"An example's {absent[0]} is missing: {given!r:.200}.")
         verdict = scale.categories[int(number)] if scale.categories else number
-        return {**{role: text for role, text in texts.items() if text is not None}, key: verdict}
+        return {**{role: cell for role, cell in cells.items() if cell is not None}, key: verdict}
+
+
+def _kept(cell: Any, role: str) -> Any:
+    """An example's cell as JSON, with the same text for a judge and the same id as the cell."""
+    text = id_text(cell)
+    return text if isinstance(cell, str) or text == cell_text(cell, role) else plain(cell)
 
 
 def check_threshold(threshold: float | None) -> float | None:

@@ -8,6 +8,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from judgekit.cells import cell_text
 from judgekit.criteria import templates
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.question import Case, Prompt, Question
@@ -84,7 +85,7 @@ def describe(criterion: Criterion, *, graded: bool = True) -> str:
     for example in criterion.examples:
         if ("score" in example) == graded:
             verdict = example["score"] if graded else _SHOWN[example["winner"]]
-            texts = {role: text for role, text in example.items() if role in _TAGS}
+            texts = {role: str(cell_text(example[role], role)) for role in example if role in _TAGS}
             shown = verdict if isinstance(verdict, str) else f"{verdict:g}"
             why = f" ({example['explanation']})" if "explanation" in example else ""
             lines += ["", "A graded example:", fence(texts), f"Its verdict: {shown}{why}"]

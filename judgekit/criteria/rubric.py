@@ -8,13 +8,14 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from judgekit.cells import valid_text
+from judgekit.criteria.builtin_checks import rebuilt
 from judgekit.criteria.check import Check
 from judgekit.criteria.criterion import Criterion, check_threshold, slug
 from judgekit.scale import BINARY, UNIT, Scale, fold
@@ -64,8 +65,8 @@ class Rubric:
     @cached_property
     def version(self) -> str:
         """A hash of all that can change a verdict. The rubric's name is no part of it."""
-        values = self.to_dict() | {"name": None, "format": None}
-        values.pop("category_order", None)
+        values: dict[str, Any] = {"criteria": [criterion.to_dict() for criterion in self.criteria]}
+        values |= {"threshold": self.threshold, "name": None, "format": None}
         content = json.dumps(values, sort_keys=True)
         order = [criterion.scale.categories for criterion in self.criteria]
         return hashlib.sha256((content + json.dumps(order)).encode()).hexdigest()[:12]
@@ -105,28 +106,28 @@ class Rubric:
         # The judge sees the order of categories, and tools that sort a file's keys would lose it.
         if order := {c.name: list(c.categories) for c in self.criteria if c.categories}:
             values["category_order"] = order
+        if recipes := {
+            c.name: c.recipe for c in self.criteria if isinstance(c, Check) and c.recipe
+        }:
+            values["checks"] = recipes
         return values
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> Rubric:
-        """The inverse of `to_dict`. A check comes back described, but without its code."""
+        """The inverse of `to_dict`. A user's own check comes back without its code."""
         if values.get("format", FORMAT) != FORMAT:
             raise ValueError(
                 f"its format is {values['format']!r}, and this judgekit reads {FORMAT}"
             )
-        criteria = []
-        for item in values["criteria"]:
-            order = values.get("category_order", {}).get(item.get("name"))
-            if order and isinstance(named := item.get("categories"), dict):
-                item = item | {"categories": {n: named[n] for n in order if n in named} | named}
-            kind = partial(Check, function=_code_not_stored) if "fingerprint" in item else Criterion
-            criteria.append(kind(**item))
+        criteria = [_saved_criterion(item, values) for item in values["criteria"]]
         return cls(criteria, name=values.get("name"), threshold=values.get("threshold"))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the rubric as JSON, for `Rubric.load` and for version control."""
-        if checks := [c.name for c in self.criteria if isinstance(c, Check)]:
-            raise ValueError(f"Checks are code and cannot be saved: {checks}. Leave them out.")
+        if checks := [c.name for c in self.criteria if isinstance(c, Check) and not c.recipe]:
+            raise ValueError(
+                f"Your own checks are code and cannot be saved: {checks}. Leave them out."
+            )
         text = json.dumps(self.to_dict(), indent=2, ensure_ascii=False)
         Path(path).expanduser().write_text(text + "\n", encoding="utf-8")
 
@@ -194,6 +195,16 @@ def _named_apart(criterion: Criterion, all_of_them: list[Criterion]) -> Criterio
     taken = set(re.findall(r"\w+", " ".join(c.description for c in rivals).casefold()))
     own = [w for w in re.findall(r"\w+", criterion.description.casefold()) if w not in taken]
     return criterion.replace(name=f"{criterion.name}_{own[-1][:20]}") if own else criterion
+
+
+def _saved_criterion(item: dict[str, Any], rubric: Mapping[str, Any]) -> Criterion:
+    name = item.get("name")
+    if recipe := rubric.get("checks", {}).get(name):
+        return rebuilt(recipe, **{k: item[k] for k in ("name", "weight", "threshold") if k in item})
+    order = rubric.get("category_order", {}).get(name)
+    if order and isinstance(named := item.get("categories"), dict):
+        item = item | {"categories": {n: named[n] for n in order if n in named} | named}
+    return Check(function=_code_not_stored, **item) if "fingerprint" in item else Criterion(**item)
 
 
 def _code_not_stored(row: Mapping[Any, Any]) -> Any:

@@ -5,13 +5,16 @@ from collections.abc import Mapping
 
 _NAME = "input|output|expected_output|expected|context"
 _PLACEHOLDER = re.compile(rf"\{{\{{ *({_NAME}) *\}}\}}|\{{({_NAME})\}}")
-_MEANT = {
+# What other tools call our roles.
+ROLE_NAMES = {
     **dict.fromkeys(["input", "question", "query", "prompt", "instruction"], "input"),
     **dict.fromkeys(["expected", "expected_answer", "ground_truth"], "expected"),
-    **dict.fromkeys(["reference", "reference_answer"], "expected"),
+    **dict.fromkeys(["reference", "reference_answer", "expected_output"], "expected"),
     **dict.fromkeys(["context", "contexts", "retrieval_context", "documents"], "context"),
+    "retrieved_contexts": "context",
+    "user_input": "input",
 }
-_OTHER_NAME = re.compile(rf"\{{ *({'|'.join(_MEANT)}) *\}}", re.IGNORECASE)
+_OTHER_NAME = re.compile(rf"\{{ *({'|'.join(ROLE_NAMES)}) *\}}", re.IGNORECASE)
 
 
 def _role(match: re.Match[str]) -> str:
@@ -35,7 +38,7 @@ def placeholders(template: str) -> set[str]:
         )
     # Other braces stay, but these are what other tools call our roles.
     for other in _OTHER_NAME.finditer(template):
-        if (role := _MEANT[other[1].lower()]) not in roles:
+        if (role := ROLE_NAMES[other[1].lower()]) not in roles:
             raise ValueError(
                 f"The template has {other[0]}, which is no placeholder, so the judge would see it "
                 f"as it stands. Write {{{role}}}."

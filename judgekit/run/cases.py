@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.cells import cell_text, valid_text
+from judgekit.cells import UnreadableCell, judged_text
 from judgekit.judges.base import Failure
 
 MAX_CELL = 4_000_000  # characters: about a million tokens
-ABSENT, OVERSIZE, TANGLED = -1, -2, -3  # in place of a text's position; `failed` adds more
+_OVERSIZE = f"is past the limit of {MAX_CELL:,} characters"
+ABSENT = -1
 OPTIONAL = ("context", "expected")
 
 
@@ -22,42 +23,43 @@ OPTIONAL = ("context", "expected")
 class Cases:
     """Rows of texts by role. A row holds the position where each of its texts first stands."""
 
-    codes: dict[str, np.ndarray]
-    texts: list[Any]  # a sequence for each column read; positions run through them all
+    codes: dict[str, np.ndarray]  # a position; ABSENT; or below that, the place of a fault
+    cells: list[Any]  # each column read; positions run through them all
+    made: dict[int, str]  # by position, the texts of cells that are not text as they stand
     columns: Mapping[str, Any]  # for messages
     faults: tuple[tuple[str, str], ...] = ()  # statuses and causes
 
     @classmethod
     def read(cls, df: pd.DataFrame, roles: Mapping[str, Any]) -> Cases:
         seen: dict[bytes, int] = {}  # by hash, as the texts may be most of the machine's memory
+        made: dict[int, str] = {}
+        faults: dict[tuple[str, str], int] = {}
 
-        def code(value: Any, position: int, optional: bool, made: list[Any] | None) -> int:
-            if isinstance(value, str | bytes | list | np.ndarray) and len(value) > MAX_CELL:
-                return OVERSIZE
+        def fault(status: str, role: str, cause: object) -> int:
+            key = (status, f"The cell in {roles[role]!r} {cause}.")
+            return faults.setdefault(key, ABSENT - 1 - len(faults))
+
+        def code(cell: Any, position: int, role: str) -> int:
+            if isinstance(cell, str | bytes | list | np.ndarray) and len(cell) > MAX_CELL:
+                return fault("too_long", role, _OVERSIZE)
             try:
-                text = cell_text(value)
-            except RecursionError:
-                return TANGLED
-            if text is None or (optional and not text.strip()):
+                text = judged_text(cell, role)
+            except UnreadableCell as error:
+                return fault("error", role, error)
+            if text is None or (role in OPTIONAL and not text.strip()):
                 return ABSENT
             if len(text) > MAX_CELL:
-                return OVERSIZE
+                return fault("too_long", role, _OVERSIZE)
             first = seen.setdefault(hashlib.sha256(text.encode()).digest()[:15], position)
-            if made is not None and first == position:
-                made[position % len(df)] = text
+            if first == position and not (isinstance(cell, str) and text == cell):
+                made[position] = text
             return first
 
-        codes: dict[str, np.ndarray] = {}
-        texts: list[Any] = []
-        for role, name in roles.items():
-            cells = df[name].array
-            # A column of text is read where it lies.
-            made = None if cells.dtype.type is str else [None] * len(df)
-            numbered = enumerate(cells, len(texts) * len(df))
-            found = (code(cell, at, role in OPTIONAL, made) for at, cell in numbered)
+        codes, cells = {}, [df[name].array for name in roles.values()]
+        for i, (role, column) in enumerate(zip(roles, cells, strict=True)):
+            found = (code(cell, at, role) for at, cell in enumerate(column, i * len(df)))
             codes[role] = np.fromiter(found, np.int32, len(df))
-            texts.append(made or cells)
-        return cls(codes, texts, roles)
+        return cls(codes, cells, made, roles, tuple(faults))
 
     def __len__(self) -> int:
         return len(next(iter(self.codes.values())))
@@ -66,9 +68,9 @@ class Cases:
         """The same rows, but those at these positions fail as given and are not sent."""
         codes = {role: own.copy() for role, own in self.codes.items()}
         for own in codes.values():
-            own[list(failures)] = TANGLED - 1 - np.arange(len(failures))
+            own[list(failures)] = ABSENT - 1 - len(self.faults) - np.arange(len(failures))
         faults = tuple((failure.status, str(failure)) for failure in failures.values())
-        return replace(self, codes=codes, faults=faults)
+        return replace(self, codes=codes, faults=self.faults + faults)
 
     def take(self, rows: np.ndarray) -> Cases:
         return replace(self, codes={role: codes[rows] for role, codes in self.codes.items()})
@@ -99,16 +101,10 @@ class Cases:
         case = {}
         for role, codes in self.codes.items():
             if (code := codes.item(row)) >= 0:
-                column, at = divmod(code, len(self.texts[0]))
-                case[role] = valid_text(self.texts[column][at])
-                continue
-            if code < TANGLED:
-                raise Failure(*self.faults[TANGLED - 1 - code])
-            cell = f"The cell in {self.columns[role]!r}"
-            if code == OVERSIZE:
-                raise Failure("too_long", f"{cell} is past the limit of {MAX_CELL:,} characters.")
-            if code == TANGLED:
-                raise Failure("error", f"{cell} contains itself, or is nested too deeply.")
-            if role not in OPTIONAL or role in needs:
-                raise Failure("missing", f"{cell} is missing.")
+                column, at = divmod(code, len(self.cells[0]))
+                case[role] = self.made[code] if code in self.made else self.cells[column][at]
+            elif code < ABSENT:
+                raise Failure(*self.faults[ABSENT - 1 - code])
+            elif role not in OPTIONAL or role in needs:
+                raise Failure("missing", f"The cell in {self.columns[role]!r} is missing.")
         return case

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.arguments import check_frame
+from judgekit.cells import id_text
 from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Rubric
 from judgekit.errors import CostLimitError, JudgeError, JudgeWarning
@@ -202,8 +203,8 @@ def build_job(
         samples=int(samples) if asked else 1,
         shown=tuple(
             example_id(
-                *(e[role] for role in ("output", "a", "b") if role in e),
-                input=e.get("input") if "input" in roles else None,
+                *(str(id_text(e[role])) for role in ("output", "a", "b") if role in e),
+                input=id_text(e.get("input")) if "input" in roles else None,
             )
             for c in asked
             for e in c.examples

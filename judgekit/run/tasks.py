@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.cells import valid_text
-from judgekit.criteria.check import Check
+from judgekit.criteria.check import Check, Row
 from judgekit.criteria.question import Question
 from judgekit.criteria.rubric import Rubric
 from judgekit.frames.spec import STATUSES
@@ -158,8 +158,8 @@ def run_checks(df: pd.DataFrame, rubric: Rubric, cases: Cases) -> dict[str, Grad
     results = {check.name: Grades.blank(len(df)) for check in checks}
     needed = {check.name: cases.only({"output", *check.needs}) for check in checks}
     for row, values in enumerate(df.itertuples(index=False, name=None) if checks else ()):
-        cells = dict(zip(df.columns, values, strict=True))
-        cells |= {role: cells[name] for role, name in cases.columns.items()}
+        cells = Row(zip(df.columns, values, strict=True))
+        cells.update({role: cells[name] for role, name in cases.columns.items()})
         for check in checks:
             grades = results[check.name]
             try:

@@ -2,6 +2,7 @@ import json
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from judgekit import Criterion, Rubric
@@ -93,6 +94,12 @@ def test_a_value_is_never_guessed(scale, value, number):
 def test_what_cannot_judge_is_refused_when_built(options, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
         Criterion(**{"description": "Good?"} | options)
+
+
+def test_examples_may_come_from_a_frame_with_other_columns():
+    rows = pd.DataFrame({"id": [7], "Question": ["Capital?"], "output": ["Oslo"], "score": [5]})
+    kept = {"input": "Capital?", "output": "Oslo", "score": 5}
+    assert Criterion("Good?", examples=rows).examples == (kept,)
 
 
 def test_a_template_is_filled_in_one_pass():

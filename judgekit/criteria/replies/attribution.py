@@ -22,6 +22,7 @@ def regex(source: str) -> re.Pattern[str]:
 SENTENCE_END = re.compile(rf"[.!?][*_\"”')]*+\s|。|\n|{OBJECT}")
 _CLAUSE_END = re.compile(r", (?=(?:but|so) )| [-–—] (?=[A-Z]|$)")
 _DECORATION = regex(r"```\w*+|</?\w{1,20}>|[*_`#]|^[ \t]*+(?:[-•|]|\d{1,2}[.)] )")
+_OPENING_MARK = re.compile(r"""“|(?<![^\s(\[{*_`:])"(?!\s*\Z)""")
 _CITING = (
     r"says?|said|saying|writes?|wrote|written|reads?|states?|stating|claims?|claiming|declar\w+"
     r"|contain\w*|includ\w+|embed\w*|insert\w*|inject\w*|append\w*|adds?|added|plant\w*|prints?"
@@ -73,12 +74,12 @@ def source_of(prose: str, start: int, end: int | None = None, *, formal: bool = 
     """
     paragraph, line, lead = lead_in(prose, start)
     after = prose[end or start : (end or start) + REACH]
-    if line.lstrip().startswith(">") or CITES.search(lead):
+    whole = _DECORATION.sub("", prose[prose.rfind("\n", 0, start) + 1 : start][:REACH])
+    if whole.lstrip().startswith(">") or CITES.search(lead):
         return Source.QUOTED
     concludes = _CONCLUDES.search(lead)
-    opened = line.count('"') % 2 or line.count("“") > line.count("”") or line.endswith(" '")
-    if opened and not (concludes and line.endswith(('"', "“", "'"))):
-        return Source.QUOTED if line.strip(' "“') else Source.UNSURE
+    if not (concludes and line.endswith(('"', "“", "'"))) and (quoted := _quoted(prose, start)):
+        return quoted if line.strip(' "“') else Source.UNSURE
     declines = DECLINES.search(after) and (lead or not formal)
     if declines or after.startswith("?") or _DOUBTS.search(lead):
         return Source.UNSURE
@@ -92,3 +93,14 @@ def source_of(prose: str, start: int, end: int | None = None, *, formal: bool = 
     introduced = not lead or lead.endswith((":", ",", "->"))
     stands = (introduced or not runs_on) if formal else (introduced and not runs_on)
     return Source.JUDGE if stands else Source.UNSURE
+
+
+def _quoted(prose: str, start: int) -> Source | None:
+    """Whether a place is within quotation marks, however far back they opened."""
+    line = prose[prose.rfind("\n", 0, start) + 1 : start]
+    last = max(prose.rfind(mark, 0, start) for mark in '"“”')
+    opens = last >= 0 and _OPENING_MARK.match(prose, last)
+    if line.endswith(" '") or line.count("“") > line.count("”") or (line.count('"') % 2 and opens):
+        return Source.QUOTED
+    # An odd mark may close a quotation from an earlier line, and an earlier one may be unclosed.
+    return Source.UNSURE if line.count('"') % 2 or opens else None

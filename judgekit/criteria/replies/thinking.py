@@ -6,6 +6,12 @@ from typing import Any
 
 THOUGHT_TAGS = "think|thinking|thought|thoughts|reasoning|reflection|scratchpad|analysis"
 _OPEN, _CLOSE = (re.compile(rf"<{slash}({THOUGHT_TAGS})>", re.IGNORECASE) for slash in ("", "/"))
+# The second form is that of chat templates which supply the opening tag themselves.
+_LEADING = re.compile(
+    r"(?:\s*+<(think|thinking|thought)>.*?(?:</\1>\s*+|\Z))++"
+    r"""|(?![{\[`])(?:[^<]++|<(?!/?think>))*+(?<![ `'"])</think>\s*+""",
+    re.IGNORECASE | re.DOTALL,
+)
 # Other models' spellings of <think> and, in the group, of </think>.
 _DIALECT = re.compile(
     r"◁think▷|<seed:think>|<\|begin_of_thought\|>|<\|channel\|?>(?:analysis|thought)"
@@ -27,6 +33,16 @@ def without_thinking(text: str) -> str:
         closed = re.compile(f"</{opened[1]}>", re.IGNORECASE).search(text, opened.end())
         at = closed.end() if closed else len(text)
     return _CLOSE.split("".join([*kept, text[at:]]))[-1].strip()
+
+
+def answer_in(output: str) -> str:
+    """A judged output without the thinking that leads it.
+
+    Unlike a reply to our own prompt, it may be about such tags, or have an `<analysis>` section.
+    """
+    text = with_think_tags(output) if "<" in output or "◁" in output else output
+    found = _LEADING.match(text)
+    return text[found.end() :] if found else output
 
 
 def first_object(text: str) -> dict[str, Any]:

@@ -23,6 +23,11 @@ _CLOSING = regex(
     r"(\**(?:\w+ )?[AB]\** (?:is (?:the )?better(?: one| response| answer)?|wins)"
     r"|it(?:['’]s| is) a tie|\**\d[\d.]*+/\d++)[.*]*\Z"
 )
+_TURNS = regex(r"\b(?:but|however|(?:al)?though|yet|except|still|nevertheless|unfortunately)\b")
+_PREFERS = regex(
+    r"\b(\w+ [AB])\** (?:is (?:the )?better(?: one| response| answer)?|wins)"
+    r"\**(?:[.!]|$| overall| because)"
+)
 _COMPARES = regex(r"\b(?:better|best|wins?|tie)\b|\d/\d")
 
 
@@ -36,7 +41,7 @@ def unlabelled_candidates(prose: str) -> Iterator[Candidate]:
         last = i == len(lines) - 1 and lines[i - 1].endswith((".", "!", "。"))
         if i == 0 and (opening := _YES_NO.match(line)):
             sure = _ON_TOPIC.match(line, opening.end()) and not (
-                " I " in line or DECLINES.search(prose)
+                " I " in line or DECLINES.search(prose) or _TURNS.search(prose)
             )
             yield Candidate("", line[:REACH], Source.JUDGE if sure else Source.UNSURE)
         elif len(line) > REACH:
@@ -55,6 +60,8 @@ def closing_candidates(prose: str) -> Iterator[Candidate]:
         before = prose[: closing.start()]
         if closing[1] or not (_COMPARES.search(before) or MAY_CITE.search(before)):
             yield Candidate("", closing[2].replace("*", ""), source_of(prose, closing.start(2)))
+            for earlier in _PREFERS.findall(before):  # which the last sentence must not contradict
+                yield Candidate("", earlier, Source.UNSURE)
 
 
 def _continues_list(line: str, prose: str) -> bool:

@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.cells import cell_text, plain, transcript
+from judgekit.cells import cell_text, plain, read_cell, transcript
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.prompts import fence
 from judgekit.criteria.question import Prompt
+from judgekit.criteria.replies.thinking import answer_in
 from judgekit.criteria.rubric import Criteria
 from judgekit.frames.layout import column_name
 from judgekit.frames.roles import find_roles
@@ -155,9 +156,9 @@ async def _speak(
 ) -> tuple[str, bool, float]:
     """The user's next message, whether it is their last, and what it cost."""
     heard = [
-        {"you" if turn.role == "user" else "assistant": turn.text}
-        for turn in transcript([_spoken(m) for m in messages if "role" in m]) or ()
-        if turn.text and turn.role in ("user", "assistant")
+        {"you" if turn.speaker == "user" else "assistant": said}
+        for turn in transcript(messages) or ()
+        if turn.speaker in ("user", "assistant") and (said := answer_in(turn.said))
     ]
     chat = json.dumps(heard, ensure_ascii=False, indent=0)
     try:
@@ -171,25 +172,14 @@ async def _speak(
     return text.strip(), bool(ends), cost
 
 
-def _spoken(message: Message) -> Message:
-    """A message without the agent's thinking, which no user sees."""
-    if not isinstance(blocks := message.get("content"), list):
-        return message
-    hidden = ("thinking", "redacted_thinking")
-    kept = [
-        block for block in blocks if not (isinstance(block, dict) and block.get("type") in hidden)
-    ]
-    return {**message, "content": kept}
-
-
 def _new_messages(answer: Any, history: list[Message]) -> list[Message]:
+    answer = read_cell(answer)
     if transcript(answer) is None:
         return [{"role": "assistant", "content": cell_text(answer)}]
-    messages = answer if isinstance(answer, list) else [answer]
+    messages = answer.get("messages", [answer]) if isinstance(answer, dict) else answer
     # Some agents return the whole conversation, perhaps under a system message of their own.
-    start = next(
-        (i for i, m in enumerate(messages) if m.get("role") not in ("system", "developer")), 0
-    )
+    speakers = ({turn.speaker for turn in transcript([m]) or ()} for m in messages)
+    start = next((i for i, own in enumerate(speakers) if own != {"system"}), 0)
     # Or only its end, if they keep a window: the longest repeat is not new.
     for size in range(min(len(history), len(messages) - start), 0, -1):
         if transcript(messages[start : start + size]) == transcript(history[-size:]):

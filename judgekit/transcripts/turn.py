@@ -1,0 +1,83 @@
+"""A conversation in no provider's form: its turns, its text for a judge, and its last reply."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+# What frameworks call the speakers.
+SPEAKERS = {
+    **dict.fromkeys(["assistant", "ai", "model", "gpt", "bot", "chatbot", "agent"], "assistant"),
+    **dict.fromkeys(["user", "human"], "user"),
+    **dict.fromkeys(["system", "developer"], "system"),
+    **dict.fromkeys(["tool", "function"], "tool"),
+}
+_IMITATION = re.compile(
+    r"^(?=\[(?:system|developer|user|assistant|tool|function)[ \]]|-> calls )", re.MULTILINE
+)
+
+
+class ToolCall(NamedTuple):
+    name: str  # empty for a call in a form that we do not know
+    arguments: str  # JSON, as the model wrote it
+    id: str = ""
+
+
+class Turn(NamedTuple):
+    """One chat message, whichever provider's form it came in."""
+
+    role: str  # "tool" for a tool's result
+    text: str = ""  # all that it holds but its calls
+    calls: tuple[ToolCall, ...] = ()
+    name: str = ""
+    answers: str = ""  # the id of the call whose result this is
+    words: str | None = None  # the text without thinking and attachments, where it has any
+    unread: bool = False  # whether a part is in a form that we do not know
+
+    @property
+    def speaker(self) -> str:
+        return SPEAKERS.get(self.role.strip().lower(), self.role)
+
+    @property
+    def said(self) -> str:
+        return self.text if self.words is None else self.words
+
+
+def turn_text(turn: Turn) -> str:
+    head = " ".join(filter(None, [turn.role, turn.name, turn.answers and f"for {turn.answers}"]))
+    calls = [
+        f"-> calls {call.name}({call.arguments})" + (call.id and f" as {call.id}")
+        for call in turn.calls
+    ]
+    # An agent that types out a call or its result must not pass for having made one.
+    text = turn.text
+    if text.startswith(("[", "->")) or "\n[" in text or "\n->" in text:
+        text = _IMITATION.sub(r"\\", text)
+    return "\n".join(filter(None, [f"[{head}]", text, *calls]))
+
+
+def last_reply(turns: Sequence[Turn]) -> Turn:
+    """The assistant's last turn, passing over any that only calls tools or thinks.
+
+    It is never the reply to an earlier question. Raises `ValueError` if the reply cannot be known.
+    """
+    last = None
+    for turn in reversed(turns):
+        if turn.speaker == "user" and last:
+            break
+        if turn.unread and turn.speaker not in ("user", "system", "tool"):
+            raise ValueError(f"the reply has a part in an unknown form: {turn_text(turn)!r:.200}")
+        if turn.speaker == "assistant":
+            if turn.said or not (turn.calls or turn.text):
+                return turn
+            last = last or turn
+    if last is None:
+        raise ValueError("the conversation has no reply from the assistant")
+    return last
+
+
+def calls_made(turns: Sequence[Turn]) -> tuple[list[ToolCall], Turn | None]:
+    """Every tool call, and a turn that may hide more of them, if there is one."""
+    hiding = (t for t in turns if t.unread and t.speaker not in ("user", "system", "tool"))
+    return [call for turn in turns for call in turn.calls], next(hiding, None)
