@@ -123,14 +123,15 @@ def _literal(text: str) -> Any:
 
 def plain(value: Any, other: Callable[[Any], Any] | None = None) -> Any:
     """A cell as JSON's types, with NA as None and no null keys. `other` reads all other types."""
-    if isinstance(value, str):
-        return value if value.isascii() else valid_text(value)
+    if value is None or isinstance(value, str):
+        return value and valid_text(value)
     if type(value) is not dict and hasattr(value, "model_dump") and not isinstance(value, type):
         return plain(value.model_dump(), other)  # the SDKs' message objects
     if isinstance(value, dict | Mapping):
         found = {}
         for key, item in value.items():
-            if item is not None and (item := plain(item, other)) is not None:
+            item = item if type(item) is str and item.isascii() else plain(item, other)
+            if item is not None:
                 found[key if type(key) is str and key.isascii() else valid_text(str(key))] = item
         return found
     if isinstance(value, list | tuple | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):

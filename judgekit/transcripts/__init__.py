@@ -123,15 +123,21 @@ def _message_turns(message: Fields, names: dict[str, str]) -> list[Turn]:
 
     turns: list[Turn] = []
     for step in _steps(_pieces(message), in_order=role == "assistant"):
-        words = [_shown(role, piece) for piece in step if isinstance(piece, str)]
-        texts = (p.text if isinstance(p, Note) else p for p in step if isinstance(p, str | Note))
-        text = "\n".join(_shown(role, text) for text in texts if text)
-        said = "\n".join(filter(None, words))
-        calls = tuple(piece for piece in step if isinstance(piece, ToolCall))
-        names.update((call.id, call.name) for call in calls if call.id)
-        unread = any(piece.unread for piece in step if isinstance(piece, Note))
-        results = [_result_turn(piece, names) for piece in step if isinstance(piece, Result)]
-        own = Turn(role, text, calls, name, answers, None if said == text else said, unread)
+        texts, words, calls, results, unread = [], [], [], [], False
+        for piece in step:
+            if isinstance(piece, str):
+                words.append(_shown(role, piece))
+                texts.append(words[-1])
+            elif isinstance(piece, Note):
+                texts.append(piece.text)
+                unread |= piece.unread
+            elif isinstance(piece, ToolCall):
+                calls.append(piece)
+                names[piece.id] = piece.name
+            else:
+                results.append(_result_turn(piece, names))
+        text, said = "\n".join(filter(None, texts)), "\n".join(filter(None, words))
+        own = Turn(role, text, tuple(calls), name, answers, None if said == text else said, unread)
         if text or calls:
             results.insert(0 if role == "assistant" else len(results), own)
         turns += results
@@ -152,6 +158,8 @@ def _pieces(message: Fields) -> list[Piece]:
             for entry in given if isinstance(given, list) else [given]:
                 new = openai.tool_call(entry)
                 found += new[1:] if _take_repeat(new[0], earlier) else new
+    if not rest:
+        return found
     for key in ("reasoning_content", "reasoning", "thinking"):
         if isinstance(rest.get(key), str):
             found = [p for p in pieces.thinking(rest.pop(key)) if p not in found] + found
@@ -221,7 +229,7 @@ def _result_turn(result: Result, names: dict[str, str]) -> Turn:
     others = dict(result.others or {})
     text = "(error) " * (pieces.reports_error(others) or result.failed) + "\n".join(lines)
     text = "\n".join(filter(None, [text, *(note.text for note in pieces.other_fields(others))]))
-    name = "" if names.get(str(result.id)) == result.name else str(result.name)
+    name = "" if result.id and names.get(str(result.id)) == result.name else str(result.name)
     return Turn("tool", pieces.hide(text), name=name, answers=str(result.id))
 
 
