@@ -16,8 +16,9 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
-from judgekit.cells import Turn, cell_text, plain, transcript, valid_text
+from judgekit.cells import Turn, cell_text, read_cell, transcript, valid_text
 from judgekit.display.html import macros
+from judgekit.transcripts.documents import read_passages
 
 MAX_MARKDOWN = 30_000  # characters; a longer text is shown unformatted
 MAX_SHOWN = 300_000  # characters; a longer cell is cut, and says so
@@ -33,7 +34,7 @@ def field(title: object, value: Any) -> dict[str, str | None]:
 
 def render(value: Any) -> Markup:
     """Markdown, a transcript, a list of passages or other data, as HTML."""
-    text, value = cell_text(value), plain(value)
+    text, value = cell_text(value), read_cell(value)
     if text is None or not text.strip():
         return _HTML.absent("missing" if text is None else "empty")
     if len(text) > MAX_SHOWN:
@@ -42,8 +43,8 @@ def render(value: Any) -> Markup:
         return markdown(value)
     if (turns := transcript(value)) is not None:
         return _transcript(turns)
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return _HTML.passages(map(markdown, value))
+    if (passages := read_passages(value)) is not None:
+        return _HTML.passages(map(markdown, passages))
     return _data(text) if isinstance(value, list | dict) else verbatim(text)
 
 
@@ -121,7 +122,7 @@ def _transcript(turns: Sequence[Turn]) -> Markup:
     for turn in turns:
         tools |= {call.id: call.name for call in turn.calls if call.id}
         who = " · ".join(filter(None, [turn.role, turn.name]))
-        kind = {"function": "tool", "developer": "system"}.get(turn.role, turn.role)
+        kind = turn.speaker
         if kind == "tool":
             name = turn.name or tools.get(turn.answers, "")
             who, body = "", _fold("result", name, turn.text, _data(turn.text))
