@@ -47,9 +47,9 @@ def cell_text(cell: Any, role: str = "") -> str | None:
 def judged_text(cell: Any, role: str) -> str | None:
     """As `cell_text`, but raises `UnreadableCell` where that could show only a note."""
     text = _text(_read(cell, role))
-    if text and not isinstance(cell, str) and _OPAQUE in text:
+    if text and _OPAQUE in text:
         kind = text.partition(_OPAQUE)[2].partition(")")[0]
-        raise UnreadableCell(f"holds a {kind}, which has neither text nor fields")
+        raise UnreadableCell(f"holds an object ({kind}) with neither text nor fields")
     return text
 
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from judgekit.arguments import get_column, names
-from judgekit.cells import cell_text
+from judgekit.cells import cell_text, decoded, id_text
 from judgekit.frames.layout import Verdicts
 from judgekit.frames.spec import ANSWERS, example_id
 from judgekit.frames.values import is_numeric
@@ -37,9 +37,10 @@ def read_lengths(verdicts: Verdicts, text: Any, *, pair: bool) -> np.ndarray:
             column = get_column(verdicts.layout.df, name, advice=advice)
             if is_numeric(column) and name not in roles.values():
                 return column.to_numpy(float, na_value=np.nan)
-        if isinstance(column.dtype, pd.StringDtype):
+        # Text in brackets may be messages that were saved, which a judge reads as the messages.
+        if isinstance(column.dtype, pd.StringDtype) and not column.str.match(r"\s*[\[{]").any():
             return column.str.len().to_numpy(float, na_value=np.nan)
-        texts = (cell if isinstance(cell, str) else cell_text(cell) for cell in column.tolist())
+        texts = map(cell_text, column.tolist())
         return np.array([None if cell is None else len(cell) for cell in texts], float)
 
     found = list(map(lengths, usual, names(text) or [None] * len(usual)))
@@ -48,15 +49,24 @@ def read_lengths(verdicts: Verdicts, text: Any, *, pair: bool) -> np.ndarray:
 
 def read_examples(verdicts: Verdicts, rows: np.ndarray) -> np.ndarray:
     """Those of the marked `rows` whose grade the judge's prompt gave away."""
+    # An example that came from message objects, or from a row before CSV, is kept as plain data.
+    return _examples(verdicts, rows, id_text) | _examples(verdicts, rows, _id_as_data)
+
+
+def _id_as_data(cell: Any) -> str | None:
+    return id_text(decoded(cell))
+
+
+def _examples(verdicts: Verdicts, rows: np.ndarray, text_of: Callable[[Any], Any]) -> np.ndarray:
     found = np.zeros(len(rows), bool)
     shown = {mark for spec in verdicts.specs for mark in spec.shown}
     columns = verdicts.texts if shown else {}
-    texts = [map(cell_text, columns[role][rows]) for role in ANSWERS if role in columns]
+    texts = [map(text_of, columns[role][rows]) for role in ANSWERS if role in columns]
     if not texts:
         return found
     answers = [tuple(text or "" for text in row) for row in zip(*texts, strict=True)]
     asked = columns["input"][rows] if "input" in columns else [None] * len(answers)
-    cases = list(zip(answers, map(cell_text, asked), strict=True))
+    cases = list(zip(answers, map(text_of, asked), strict=True))
     # An example with no input is known by its answer alone, unless that is as common as "Yes".
     uses = Counter(answer for answer, _ in set(cases))
     found[rows] = [

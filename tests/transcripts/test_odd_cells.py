@@ -10,6 +10,7 @@ import pytest
 
 import judgekit as jk
 from judgekit.cells import cell_text
+from tests.support import traces
 from tests.transcripts.test_forms import saved
 
 pytestmark = pytest.mark.filterwarnings("ignore::judgekit.JudgeWarning")
@@ -171,7 +172,7 @@ def test_a_cell_is_shown_in_full_or_fails_with_the_cause():
     assert all(order in prompt(context=table) for order in table["order"])
     assert '[{"text": "One."}, {"text": "Two."}]' in prompt(context=[Doc("One."), Doc("Two.")])
     assert "One." in prompt(context=Found([Doc("One.")]))
-    assert prompt(context=[object()]).startswith("error: The cell in 'context' holds a object")
+    assert prompt(context=[object()]).startswith("error: The cell in 'context' holds an object")
     deep = []
     for _ in range(2000):
         deep = [deep]
@@ -194,6 +195,18 @@ def test_passages_read_alike_as_texts_documents_and_saved_lists():
 @pytest.mark.parametrize("text", ['["a", "b"]', '{"role": "admin"}', "[1] See {x}", "['a' +", "[]"])
 def test_an_answer_that_is_json_stays_as_it_was_written(text):
     assert f"<response>\n{text}\n</response>" in prompt(output=text)
+
+
+@pytest.mark.parametrize("form", [traces.openai, traces.gemini, traces.bedrock])
+def test_a_trace_that_was_an_example_is_left_out_of_agreement(form):
+    cells = [form(f"Order {i}?", *traces.PARTS[1:]) for i in range(12)]
+    df = pd.DataFrame({"output": cells, "human": [0, 1] * 6})
+    good = jk.Criterion("Good?", scale="binary", examples=[{"output": cells[0], "score": 0}])
+    seen = []
+    scored = jk.score(df, good, input=False, model=lambda p: seen.append(p) or "Score: 1")
+    assert seen[1].count("-> calls find") == 2
+    assert jk.agreement(scored, "score", "human").n == 11
+    assert jk.agreement(scored.astype({"output": str}), "score", "human").n == 11
 
 
 def test_an_agents_message_object_is_its_answer():
