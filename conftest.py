@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from judgekit.judges.providers import PROVIDERS
+
 pytest_plugins = ["tests.support.server"]
 os.environ.setdefault("MPLBACKEND", "Agg")
 # A shell starts a background job with Ctrl-C ignored, and some tests press it.
@@ -13,9 +15,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
     """No test sees the user's keys, servers, default judge or reply cache."""
+    named = {name for p in PROVIDERS.values() for name in (*p.key_variables, *p.url_variables)}
     for name in list(os.environ):
-        if name.startswith(("OPENAI_", "ANTHROPIC_")) or name == "JUDGEKIT_MODEL":
+        if name.startswith(("OPENAI_", "ANTHROPIC_", "AWS_")) or name in {*named, "JUDGEKIT_MODEL"}:
             monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("JUDGEKIT_CACHE", str(tmp_path / "cache"))
 
 

@@ -5,12 +5,20 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, ClassVar
 
 from judgekit.criteria.question import Prompt
-from judgekit.judges.base import BatchApi, Failure, Reply, Submitted
+from judgekit.judges.base import BatchApi, Failure, Reply, Submitted, Transient
 from judgekit.judges.chat import ChatJudge, text_reply
-from judgekit.judges.hosted import MAX_TOKENS, HostedJudge, json_lines, messages
+from judgekit.judges.faults import NO_SCHEMAS
+from judgekit.judges.hosted import (
+    MAX_TOKENS,
+    HostedJudge,
+    json_lines,
+    messages,
+    system_text,
+    whole_json,
+)
 from judgekit.judges.prices import Tokens
 
 _STATUS = {"invalid_request_error": 400, "request_too_large": 413}
@@ -24,20 +32,26 @@ _STOPS = {
 
 class AnthropicJudge(ChatJudge, HostedJudge):
     path = "/v1/messages"
+    optional: ClassVar = {
+        "json_schema": rf"output_(?:config|format)|{NO_SCHEMAS}",
+        "cache_control": "cache_control|prompt caching",
+    }
 
-    def __init__(self, *settings: Any) -> None:
-        super().__init__(*settings)
-        self.batch_api = AnthropicBatches(self)
+    def batches(self) -> BatchApi:
+        return AnthropicBatches(self)
 
     def request(self, prompt: Prompt) -> dict[str, Any]:
-        shared = {"type": "text", "text": prompt.system, "cache_control": {"type": "ephemeral"}}
+        enforced = "json_schema" not in self.refused
+        shared: dict[str, Any] = {"type": "text", "text": system_text(prompt, enforced=enforced)}
+        if "cache_control" not in self.refused:
+            shared["cache_control"] = {"type": "ephemeral"}
         body = {
             "model": self.model,
             "max_tokens": MAX_TOKENS,
             "system": [shared],
             "messages": messages(prompt),
         }
-        if prompt.schema:
+        if prompt.schema and enforced:
             form = {"type": "json_schema", "schema": json.loads(prompt.schema)}
             body["output_config"] = {"format": form}
         return body
@@ -58,6 +72,7 @@ class AnthropicJudge(ChatJudge, HostedJudge):
 class AnthropicBatches(BatchApi):
     judge: HostedJudge
     max_requests = 100_000
+    keeps_token = False
     path = "/v1/messages/batches"
 
     def line(self, custom_id: str, prompt: Prompt) -> bytes:
@@ -65,26 +80,32 @@ class AnthropicBatches(BatchApi):
 
     async def create(self, lines: list[bytes], token: str) -> str:
         content = b'{"requests":[%b]}' % b",".join(lines)
-        response = await self.judge.connection.request("post", self.path, content=content)
-        return response.json()["id"]
+        with whole_json():
+            created = await self.judge.connection.fetch("post", self.path, content=content)
+            return json.loads(created)["id"]
 
     async def recent(self) -> list[Submitted]:
-        response = await self.judge.connection.request("get", self.path, {"limit": 100})
-        return [
-            Submitted(
-                batch["id"],
-                datetime.fromisoformat(batch["created_at"]).timestamp(),
-                sum(batch["request_counts"].values()),
-            )
-            for batch in response.json()["data"]
-        ]
+        with whole_json():
+            listed = await self.judge.connection.fetch("get", self.path, query={"limit": 100})
+            return [
+                Submitted(
+                    batch["id"],
+                    datetime.fromisoformat(batch["created_at"]).timestamp(),
+                    sum(batch["request_counts"].values()),
+                )
+                for batch in json.loads(listed)["data"]
+            ]
 
     async def results(self, batch: str) -> dict[str, Reply | Failure] | None:
-        request = self.judge.connection.request
-        if (await request("get", f"{self.path}/{batch}")).json()["processing_status"] != "ended":
-            return None
-        lines = json_lines((await request("get", f"{self.path}/{batch}/results")).content)
-        return {line["custom_id"]: self._read(line["result"]) for line in lines}
+        fetch = self.judge.connection.fetch
+        with whole_json():
+            state = json.loads(await fetch("get", f"{self.path}/{batch}"))
+            if state["processing_status"] != "ended":
+                return None
+            lines = json_lines(await fetch("get", f"{self.path}/{batch}/results"))
+            if len(lines) < state["request_counts"]["succeeded"]:
+                raise Transient("The batch's results came incomplete.")
+            return {line["custom_id"]: self._read(line["result"]) for line in lines}
 
     def _read(self, result: dict[str, Any]) -> Reply | Failure:
         if result["type"] == "succeeded":

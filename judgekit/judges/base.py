@@ -53,6 +53,14 @@ class Transient(Exception):
         self.wait = wait  # the seconds that the server asked for
 
 
+class QueueFull(Exception):
+    """The provider turned a batch down, as it holds more tokens than the account may queue."""
+
+    def __init__(self, cause: str, limit: int | None) -> None:
+        super().__init__(cause)
+        self.limit = limit  # in tokens, if it said
+
+
 class Submitted(NamedTuple):
     id: str
     time: float
@@ -62,6 +70,7 @@ class Submitted(NamedTuple):
 
 class BatchApi(ABC):
     max_requests: int
+    keeps_token: bool  # whether a batch can carry a mark of ours
     max_bytes = 190 * 10**6  # both providers take 200 MB or more
 
     @abstractmethod
@@ -79,6 +88,9 @@ class BatchApi(ABC):
     @abstractmethod
     async def results(self, batch: str) -> dict[str, Reply | Failure] | None:
         """The result for each `custom_id`; None until the batch has ended."""
+
+    async def clean_up(self, batch: str) -> None:  # noqa: B027
+        """Delete what was uploaded for a batch whose results are stored."""
 
 
 class Judge(ABC):

@@ -8,6 +8,7 @@ import os
 import re
 import time
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from judgekit.cells import valid_text
 from judgekit.errors import JudgeError
@@ -22,17 +23,28 @@ _NAMED_KEY = re.compile(
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD|AUTHORIZATION", re.IGNORECASE)
 _NO_CREDIT = re.compile(
     r"insufficient_quota|billing_not_active|enforced_spend_limit_reached"
-    r"|credit balance|usage limits"
+    r"|credit balance|usage limits|spending limit"
 )
+_BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|valid API key|Incorrect API key")
+# A quota's id, or words about a day that are not a list of all the server's limits.
+_DAILY = re.compile(r"PerDay|(?is:\A(?!.*per.min).*(?:per.day|daily|\b[RT]PD\b))")
+_RETRY_DELAY = re.compile(r"""retryDelay["']: ?["'](\d+(?:\.\d+)?)s""")
 _TOO_LONG = re.compile(
     r"context_length_exceeded|exceed_context_size_error|string_above_max_length"
-    r"|prompt is too long|maximum context length|request too large for"
-    r"|exceeds? (?:the )?(?:context (?:limit|window)|maximum number of tokens)",
+    r"|(?:prompt|input) is too long|maximum (?:context|prompt) length|request too large for"
+    r"|exceeds? (?:the )?(?:context (?:limit|window|length)|maximum number of tokens)"
+    r"|(?:longer|greater) than the (?:context|maximum model) length|max_new_tokens` must be <="
+    r"|context (?:the )?overflows",
     re.IGNORECASE,
 )
-_FILTERED = re.compile(r"content_filter|content_policy_violation|invalid_prompt")
+_FILTERED = re.compile(
+    r"content[_ ](?:filter|policy|management|exists risk)|invalid_prompt|moderation|flagged"
+    r"|usage guidelines",
+    re.IGNORECASE,
+)
 _BAD_SETTING = re.compile(r"unsupported_parameter|unsupported_value|unknown_parameter")
-_NO_SCHEMAS = re.compile(r"response_format|json_schema")
+NO_SCHEMAS = r"response.?(?:format|schema)|json.?(?:schema|object|mode)|structured.output"
+NOT_TO_SCHEMA = re.compile(r"json_validate_failed")  # a model's reply, which Groq makes an error
 # What an async client raises on our loop when its connections were opened on the user's.
 OTHER_LOOP = re.compile(r"(?:bound|attached) to a different (?:event )?loop|Event loop is closed")
 _RATE_HEADERS = [
@@ -63,17 +75,39 @@ def redact(text: str, secrets: Iterable[str] = ()) -> str:
     return " ".join(_NAMED_KEY.sub(r"\1***", _KEY.sub("***", text)).split())[:500]
 
 
+def error_in(body: Any) -> Any:
+    """The error in a response's body, which Gemini wraps in a list; None if there is none."""
+    body = body[0] if isinstance(body, list) and body else body
+    return body.get("error") if isinstance(body, dict) else None
+
+
+def status_of(status: int, body: Any) -> int:
+    """A gateway that has begun its answer with 200 reports a later error in the body."""
+    if not 200 <= status < 300:
+        return status
+    if not (error := error_in(body)):
+        return 200
+    code = str(error.get("code")) if isinstance(error, dict) else ""
+    return int(code) if re.fullmatch(r"[45]\d\d", code) else 500
+
+
 def classify(status: int, headers: Mapping[str, str], body: str, cause: str, key: str) -> Exception:
     """The exception for an HTTP error. `cause` is fit to show; `key` says where the key is set."""
+    # First, because such a body can quote the row, and so hold any of the words below.
+    if status in (400, 403) and _FILTERED.search(body):
+        return Failure("refused", cause)
     if status in (400, 402, 403, 429) and _NO_CREDIT.search(body):
         status = 402
+    if status == 400 and _BAD_KEY.search(body):
+        status = 401
     if status in _ADVICE:
         return JudgeError(f"{cause}\n{_ADVICE[status].format(key=key)}")
     if status == 413 or _TOO_LONG.search(body):
         return Failure("too_long", cause)
-    if status == 400 and _FILTERED.search(body):
-        return Failure("refused", cause)
-    if status == 400 and _NO_SCHEMAS.search(body):
+    if status == 429 and _DAILY.search(body):
+        advice = "The day's quota is spent. Run this again to resume when it renews."
+        return JudgeError(f"{cause}\n{advice}")
+    if status == 400 and re.search(NO_SCHEMAS, body, re.IGNORECASE):
         return JudgeError(f"{cause}\nTo ask with no schema: jk.Model(..., response_format=None).")
     if status == 400 and _BAD_SETTING.search(body):
         return JudgeError(f"{cause}\nChange that option in jk.Model(...); None leaves it out.")
@@ -81,7 +115,8 @@ def classify(status: int, headers: Mapping[str, str], body: str, cause: str, key
         kind = Fault.THROTTLED if status in (429, 529) else Fault.SERVER
         if status == 429 and headroom(headers) < LOW_HEADROOM:
             kind = Fault.EXHAUSTED
-        return Transient(cause, kind=kind, wait=retry_after(headers))
+        delay = _RETRY_DELAY.search(body)
+        return Transient(cause, kind=kind, wait=float(delay[1]) if delay else retry_after(headers))
     return Failure("error", cause)
 
 

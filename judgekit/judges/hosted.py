@@ -2,48 +2,73 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
+import math
 import re
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import Any, ClassVar
 
 from judgekit.criteria.question import Prompt
+from judgekit.errors import JudgeError
 from judgekit.judges import faults
-from judgekit.judges.base import Failure, Judge, Reply
-from judgekit.judges.connection import Connection
+from judgekit.judges.base import BatchApi, Failure, Judge, Reply, Transient
+from judgekit.judges.connection import Connection, parsed
+from judgekit.judges.cut_prompts import was_cut
 from judgekit.judges.prices import Prices, Tokens
 
 MAX_TOKENS = 8192  # thinking counts against it
 MAX_BODY = 16 * 2**20
 LIMIT_FIELDS = ("max_completion_tokens", "max_tokens")
 _MALFORMED = (LookupError, TypeError, AttributeError, ValueError)
+_HARMLESS = Prompt("Reply in a word.", ("Hello.",), limit=16)
 
 
 class HostedJudge(Judge):
     """`fields` are the user's own for each request; None leaves out one of ours."""
 
     path: ClassVar[str]
+    # The parts of a request that it can do without, each with the words of a server that refuses
+    # it. `request` leaves out or replaces those in `refused`.
+    optional: ClassVar[dict[str, str]] = {}
 
     def __init__(
         self, connection: Connection, fields: Mapping[str, Any], price: tuple[float, float] | None
     ) -> None:
         self.connection, self.fields, provider = connection, fields, connection.provider
         self.name, self.model = connection.name, connection.name.partition(":")[2]
-        # Whether the provider's own rules and prices hold, as they do through a proxy or Azure.
-        self.native = connection.official or bool(re.match(provider.own_models, self.model))
-        price_list = provider.price_list if self.native else None
-        self.prices = Prices(self.model, price_list, connection.url, price)
         self.timeout = connection.timeout
         self.endpoint = connection.address.partition("://")[2].lower()
+        # Whether the rules and prices of the API's maker hold, as they do through a proxy.
+        own = provider.own_models
+        self.native = own is not None and (connection.official or bool(re.match(own, self.model)))
+        self.batch_api = self.batches() if own else None
+        listed = self.native or not own
+        self.prices = Prices(
+            self.model,
+            provider.price_list if listed else None,
+            connection.url,
+            price or (None if provider.price_list else (0, 0)),
+            may_bill=(listed or connection.may_bill),
+        )
 
+        # Stored replies are found by the plain request. What is set after this point changes
+        # what is sent, and no key.
+        self.refused: set[str] = set()
+        self.extras: dict[str, Any] = {}
         sent = connection.headers | connection.query
         routing = {name: value for name, value in sent.items() if not faults.is_secret(name)}
         shape = self.body(Prompt("", ("",), "{}"))
         known_by = [connection.address + self.path, shape, routing]
         self.identity = json.dumps(known_by, sort_keys=True, default=str)
-        self.token_limit = next((shape[name] for name in LIMIT_FIELDS if name in shape), None)
+
+        self.refused, self.extras = set(provider.refuses), dict(provider.extras)
         self.limit_given = any(name in fields for name in LIMIT_FIELDS)
+        limit = next((shape[name] for name in LIMIT_FIELDS if name in shape), None)
+        self.token_limit = limit if self.limit_given else provider.token_limit or limit
+        self._probing, self._forbidden = asyncio.Lock(), False
 
     @abstractmethod
     def request(self, prompt: Prompt) -> dict[str, Any]:
@@ -57,67 +82,155 @@ class HostedJudge(Judge):
     def tokens(self, usage: Any) -> Tokens:
         """The counts in a response's `usage`."""
 
+    def batches(self) -> BatchApi | None:
+        return None
+
     def body(self, prompt: Prompt) -> dict[str, Any]:
         body = self.request(prompt)
-        for key, value in self.fields.items():
-            merge = key == "output_config" and value is not None
-            body[key] = {**body.get(key, {}), **value} if merge else value
-        body = {key: value for key, value in body.items() if value is not None}
-        return body | {name: prompt.limit for name in LIMIT_FIELDS if prompt.limit and name in body}
+        body |= {name: value for name, value in self.extras.items() if name not in self.refused}
+        for name, value in self.fields.items():
+            merge = name in ("output_config", "provider") and isinstance(value, dict)
+            body[name] = {**body.get(name, {}), **value} if merge else value
+        body = {name: value for name, value in body.items() if value is not None}
+        limit = prompt.limit or self.token_limit
+        return body | {name: limit for name in LIMIT_FIELDS if limit and name in body}
 
     def estimate(self, prompt: Prompt, verdicts: int) -> tuple[float | None, float]:
-        return self.prices.of(Tokens.guess(prompt, verdicts))
+        return self.prices.of(Tokens.guess(prompt, verdicts), self.fields)
 
     def most(self, prompt: Prompt) -> float:
         limit = prompt.limit or self.token_limit or MAX_TOKENS
-        return self.prices.of(Tokens.guess(prompt, 1)._replace(output=limit))[1]
+        return self.prices.of(Tokens.most(prompt, limit), self.fields)[1]
 
     def prepare(self, progress: bool) -> None:
         self.connection.open()
 
     async def send(self, prompt: Prompt) -> Reply:
-        response = await self.connection.request("post", self.path, body=self.body(prompt))
-        if len(response.content) > MAX_BODY:
+        sent = self.body(prompt)
+        response = await self.connection.request("post", self.path, body=sent)
+        if len(response.content) > MAX_BODY and response.is_success:
             return Reply(f"The response is past the limit of {MAX_BODY >> 20} MB.", "unreadable")
-        try:
-            body = json.loads(response.content)
-        except (ValueError, RecursionError):
-            body = response.text
-        return self.reply(body, prompt)._replace(headroom=faults.headroom(response.headers))
+        body = parsed(response)
+        status = faults.status_of(response.status_code, body)
+        if status == 200:
+            reply = self.reply(body, prompt, response.headers)
+            return reply._replace(headroom=faults.headroom(response.headers))
+        if status == 400 and faults.NOT_TO_SCHEMA.search(str(body)):
+            cause = "The reply did not keep to its schema."
+            return Reply(cause, "unreadable", charge=self.estimate(prompt, 1)[1])
 
-    def reply(self, body: Any, prompt: Prompt, *, batch: bool = False) -> Reply:
+        fault = self.connection.fault(status, body, response.headers)
+        about_the_row = isinstance(fault, Failure) and fault.status != "error"
+        if status in (400, 404, 422, 501) and not about_the_row:
+            self._give_way(prompt, sent, str(body))
+            if self.body(prompt) != sent:
+                return await self.send(prompt)
+        if status == 403 and isinstance(fault, JudgeError) and await self._takes_other_text():
+            fault = Failure("refused", str(fault).partition("\n")[0])
+        elif response.is_success and isinstance(fault, Failure) and not about_the_row:
+            fault = Transient(str(fault))
+        raise fault
+
+    def _give_way(self, prompt: Prompt, sent: dict[str, Any], complaint: str) -> None:
+        """For the rest of the run, do without the first part that the server complains of."""
+        for part, words in self.optional.items():
+            if self.body(prompt) != sent:  # by this loop, or by another call meanwhile
+                return
+            if part not in self.refused and re.search(words, complaint, re.IGNORECASE):
+                self.refused.add(part)
+                if self.body(prompt) == sent:  # it was not sent, or it is the user's own
+                    self.refused.remove(part)
+
+    async def _takes_other_text(self) -> bool:
+        """After a 403 that gives no reason, a harmless prompt tells a firewall from a bad key."""
+        async with self._probing:
+            if not self._forbidden:
+                body = self.body(_HARMLESS)
+                response = await self.connection.request("post", self.path, body=body)
+                status = faults.status_of(response.status_code, parsed(response))
+                if status == 429 or status >= 500:
+                    raise Transient(f"{self.name} answered 403, and then {status}.")
+                self._forbidden = status in (401, 402, 403)
+        return not self._forbidden
+
+    def reply(
+        self, body: Any, prompt: Prompt, headers: Mapping[str, str], *, batch: bool = False
+    ) -> Reply:
         """A response's body, read and priced."""
+        tokens, cost, charge = self._bill(body, prompt, headers, batch)
+        try:
+            reply = self._whole_answer(body, prompt, tokens)
+        except (Failure, Transient) as fault:
+            fault.charge = charge if tokens else 0
+            raise
+        for secret in self.connection.secrets:
+            if len(secret) >= 12 and secret in reply.text:
+                reply = reply._replace(text=reply.text.replace(secret, "***"))
+        made = tokens.output if tokens else 0
+        return reply._replace(cost=cost, charge=charge, output_tokens=made)
+
+    def _whole_answer(self, body: Any, prompt: Prompt, tokens: Tokens | None) -> Reply:
         try:
             reply = self.answer(body)
         except _MALFORMED:
             cause = f"{self.name} answered with no reply in its API's form"
-            raise Failure("error", f"{cause}: {self.connection.redact(body)}") from None
-        for secret in self.connection.secrets:
-            if len(secret) >= 12 and secret in reply.text:
-                reply = reply._replace(text=reply.text.replace(secret, "***"))
-        try:
+            raise Transient(f"{cause}: {self.connection.redact(body)}") from None
+        if reply.status == "ok" and not (reply.text.strip() or (tokens and tokens.output)):
+            raise Transient(f"{self.name} answered with no text and no tokens.")
+        if tokens and not self.native and was_cut(prompt.text, tokens.input):
+            raise Failure(
+                "too_long",
+                f"The server read only {tokens.input:,} tokens of a prompt of "
+                f"{len(prompt.text):,} characters. Give it a larger context.",
+            )
+        return reply
+
+    def _bill(
+        self, body: Any, prompt: Prompt, headers: Mapping[str, str], batch: bool
+    ) -> tuple[Tokens | None, float | None, float]:
+        """A response's tokens, cost and charge: by `price=`, else as reported, else as listed."""
+        tokens, cost, charge = None, None, 0.0
+        with suppress(*_MALFORMED):
             tokens = self.tokens(body["usage"])
-        except _MALFORMED:
-            return reply._replace(charge=self.estimate(prompt, 1)[1])
-        self.check_whole(prompt, tokens)
-        cost, charge = self.prices.of(tokens, batch=batch)
-        return reply._replace(cost=cost, charge=charge, output_tokens=tokens.output)
+        if tokens:
+            # The response knows best which tier served it, and which model a deployment is.
+            served = {**self.fields, **body["usage"], **{k: v for k, v in body.items() if v}}
+            served |= {"processing": "batch"} if batch else {}
+            cost, charge = self.prices.of(tokens, served)
+        else:
+            charge = self.estimate(prompt, 1)[1]
+        if not self.prices.given and (reported := _reported_cost(body, headers)) is not None:
+            cost = charge = reported
+        return tokens, cost, charge
 
     def batch_reply(self, status: int, body: Any) -> Reply | Failure:
         """What one line of a batch's results says."""
-        if status != 200:
-            fault = self.connection.fault(status, body, {})
-            return fault if isinstance(fault, Failure) else Failure("error", str(fault))
         try:
-            return self.reply(body, Prompt("", ()), batch=True)
+            if (status := faults.status_of(status, body)) != 200:
+                raise self.connection.fault(status, body, {})
+            return self.reply(body, Prompt("", ()), {}, batch=True)
         except Failure as failure:
             return failure
-
-    def check_whole(self, prompt: Prompt, tokens: Tokens) -> None:
-        """Raise `Failure` if the server read only a part of the prompt."""
+        except (Transient, JudgeError) as fault:
+            return Failure("error", str(fault))
 
     async def close(self) -> None:
         await self.connection.close()
+
+
+def _reported_cost(body: Any, headers: Mapping[str, str]) -> float | None:
+    """USD, in any of the forms in which gateways report it."""
+    with suppress(*_MALFORMED):
+        usage = body.get("usage") or {}
+        if "cost_in_usd_ticks" in usage:
+            cost = usage["cost_in_usd_ticks"] / 1e10
+        else:
+            cost = float(usage["cost"] if "cost" in usage else headers["x-litellm-response-cost"])
+        if usage.get("is_byok"):  # the gateway's fee, beside the bill on the user's own key
+            cost += usage["cost_details"]["upstream_inference_cost"]
+        # A gateway that has no price for a model reports 0, and a free model is listed as such.
+        return cost if 0 < cost < math.inf else None
+    return None
 
 
 def messages(prompt: Prompt) -> list[dict[str, Any]]:
@@ -125,5 +238,21 @@ def messages(prompt: Prompt) -> list[dict[str, Any]]:
     return [{"role": roles[i % 2], "content": turn} for i, turn in enumerate(prompt.turns)]
 
 
+def system_text(prompt: Prompt, *, enforced: bool) -> str:
+    """Where the server takes no schema, the words must give the reply's form."""
+    if enforced or not prompt.schema or "JSON object" in prompt.system:
+        return prompt.system
+    return f"{prompt.system}\n\nReply with one JSON object, to this schema: {prompt.schema}"
+
+
 def json_lines(content: bytes) -> list[Any]:
     return [json.loads(line) for line in content.splitlines() if line.strip()]
+
+
+@contextmanager
+def whole_json() -> Iterator[None]:
+    """Around a batch API's calls: an answer that is cut or out of shape is a passing fault."""
+    try:
+        yield
+    except _MALFORMED as error:
+        raise Transient(f"The batch API's answer could not be read: {error!r:.100}") from None

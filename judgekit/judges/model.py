@@ -55,8 +55,9 @@ class Model:
     Parameters
     ----------
     name
-        "anthropic:…", "openai:…", "decisions:…" or "local:…". With `function`, any name: replies
-        are cached under it, so change it when the function changes.
+        "<provider>:<model>", such as "anthropic:…", "openai:…", "gemini:…", "ollama:…" or
+        "local:…". With `function`, any name: replies are cached under it, so change it when the
+        function changes.
     base_url
         Any server with the provider's API. The key in the environment is not sent there.
     client
@@ -232,7 +233,9 @@ def _checked(name: str) -> str:
     if provider.lower() in known and model:
         return f"{provider.lower()}:{model}"
     guesses = [
-        p for p, row in PROVIDERS.items() if not colon and re.match(row.own_models, provider)
+        p
+        for p, row in PROVIDERS.items()
+        if not colon and row.own_models and re.match(row.own_models, provider)
     ]
     guesses += difflib.get_close_matches(provider.lower(), known) if model else []
     hint = f' Did you mean "{guesses[0]}:{model or provider}"?' if guesses else ""

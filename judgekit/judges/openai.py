@@ -4,30 +4,56 @@ from __future__ import annotations
 
 import json
 import re
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
 
 from judgekit.criteria.question import Prompt
-from judgekit.judges.base import BatchApi, Failure, Reply, Submitted
+from judgekit.errors import JudgeError
+from judgekit.judges.base import BatchApi, Failure, QueueFull, Reply, Submitted, Transient
 from judgekit.judges.chat import ChatJudge, text_reply
-from judgekit.judges.hosted import LIMIT_FIELDS, MAX_TOKENS, HostedJudge, json_lines, messages
+from judgekit.judges.faults import NO_SCHEMAS
+from judgekit.judges.hosted import (
+    LIMIT_FIELDS,
+    MAX_TOKENS,
+    HostedJudge,
+    json_lines,
+    messages,
+    system_text,
+    whole_json,
+)
 from judgekit.judges.prices import Tokens
 
 _CACHEABLE = 4000  # characters: about the shortest prefix that OpenAI caches
-# Runs of letters, digits or punctuation. A tokenizer gives about a token for each, or more.
-_PIECE = re.compile(r"\w+|[^\w\s]+")
+_BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
+_NO_HOST = "requested parameters"  # OpenRouter's words when no host takes all of a request
+_UNKNOWN = r"(?s)\A(?=.*(?:unsupported|not supported|unknown|unrecognized|extra.(?:inp|forb))).*"
+_QUEUE_FULL = re.compile(r"token_limit_exceeded|enqueued token", re.IGNORECASE)
 
 
 class OpenAIJudge(ChatJudge, HostedJudge):
     path = "/chat/completions"
+    optional: ClassVar = {
+        "max_tokens": rf"{_UNKNOWN}\bmax_tokens",
+        "max_completion_tokens": rf"{_UNKNOWN}max_completion_tokens",
+        "prompt_cache_options": "prompt_cache_",
+        "store": rf"{_UNKNOWN}\bstore\b",
+        "json_schema": f"{NO_SCHEMAS}|{_NO_HOST}",
+        "json_object": f"{NO_SCHEMAS}|{_NO_HOST}",
+        "provider": _NO_HOST,
+    }
 
     def __init__(self, *settings: Any) -> None:
         super().__init__(*settings)
-        self.batch_api = OpenAIBatches(self)
+        if self._takes_breakpoints:
+            # Else the row, which is never sent again, is written to the cache at a higher price.
+            self.extras["prompt_cache_options"] = {"mode": "explicit"}
+
+    def batches(self) -> BatchApi:
+        return OpenAIBatches(self)
 
     def request(self, prompt: Prompt) -> dict[str, Any]:
-        system: Any = prompt.system
+        system: Any = system_text(prompt, enforced="json_schema" not in self.refused)
         if len(system) >= _CACHEABLE and self._takes_breakpoints:
             mark = {"mode": "explicit"}
             system = [{"type": "text", "text": system, "prompt_cache_breakpoint": mark}]
@@ -35,30 +61,43 @@ class OpenAIJudge(ChatJudge, HostedJudge):
             "model": self.model,
             "messages": [{"role": "system", "content": system}, *messages(prompt)],
         }
-        if self.native:
+        if self.native and "store" not in self.refused:
             body["store"] = False
         if not self.fields.keys() & LIMIT_FIELDS:
             # Some servers refuse a limit that leaves the prompt no room in a small context.
-            body |= {"max_completion_tokens": MAX_TOKENS} if self.native else {"max_tokens": 2048}
-        if prompt.schema:
+            body[self._limit_field] = MAX_TOKENS if self.native else 2048
+        if prompt.schema and "json_schema" not in self.refused:
             schema = {"name": "verdict", "strict": True, "schema": json.loads(prompt.schema)}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        elif prompt.schema and "json_object" not in self.refused:
+            body["response_format"] = {"type": "json_object"}
         return body
+
+    @property
+    def _limit_field(self) -> str:
+        newer = self.native or "max_tokens" in self.refused
+        return LIMIT_FIELDS[0] if newer and LIMIT_FIELDS[0] not in self.refused else "max_tokens"
 
     @property
     def _takes_breakpoints(self) -> bool:
         match = re.match(r"gpt-(\d)(?:\.(\d+))?\b", self.model)
-        return match is not None and (int(match[1]), int(match[2] or 0)) >= (5, 6)
+        recent = match is not None and (int(match[1]), int(match[2] or 0)) >= (5, 6)
+        return recent and "prompt_cache_options" not in self.refused
 
     def answer(self, body: Any) -> Reply:
         choice = body["choices"][0]
-        message, finish = choice["message"], choice.get("finish_reason")
-        if message.get("refusal") or finish == "content_filter":
-            cause = message.get("refusal") or "a content filter stopped the reply"
-            return Reply(f"The judge refused: {self.connection.redact(cause)}", "refused")
-        if finish == "length":
-            limit = "max_completion_tokens" if self.native else "max_tokens"
-            return Reply(f"The reply was cut off. Raise {limit} in jk.Model(...).", "truncated")
+        finish, redact = str(choice.get("finish_reason")).lower(), self.connection.redact
+        if finish in _BROKEN_OFF or choice.get("error"):
+            cause = redact(choice.get("error") or finish)
+            raise Transient(f"{self.name} broke off its reply: {cause}")
+        if finish.startswith("content_filter"):
+            return Reply("The judge refused: a content filter stopped the reply", "refused")
+        message = choice["message"]
+        if message.get("refusal"):
+            return Reply(f"The judge refused: {redact(message['refusal'])}", "refused")
+        if finish in ("length", "model_length"):
+            advice = f"Raise {self._limit_field} in jk.Model(...)."
+            return Reply(f"The reply was cut off. {advice}", "truncated")
         content = message.get("content") or ""
         if not isinstance(content, str):
             content = "".join(part["text"] for part in content if part["type"] == "text")
@@ -67,25 +106,18 @@ class OpenAIJudge(ChatJudge, HostedJudge):
     def tokens(self, usage: Any) -> Tokens:
         details = usage.get("prompt_tokens_details") or {}
         read, written = details.get("cached_tokens"), details.get("cache_write_tokens")
-        counts = usage["prompt_tokens"], usage["completion_tokens"], read or 0, written or 0
-        return Tokens(*map(int, counts))
-
-    def check_whole(self, prompt: Prompt, tokens: Tokens) -> None:
-        # Ollama cuts a prompt to fit its context and answers 200. Only the count shows it.
-        if self.native or tokens.input <= 0 or len(text := prompt.text) < 4000:
-            return
-        if tokens.input < 0.75 * len(_PIECE.findall(text)):
-            raise Failure(
-                "too_long",
-                f"The server read only {tokens.input:,} tokens of a prompt of {len(text):,} "
-                "characters. Give it a larger context.",
-            )
+        sent = int(usage["prompt_tokens"])
+        # Gemini and xAI count thinking only in the total.
+        made = max(int(usage["completion_tokens"]), int(usage.get("total_tokens") or 0) - sent)
+        return Tokens(sent, made, int(read or 0), int(written or 0))
 
 
 @dataclass
 class OpenAIBatches(BatchApi):
     judge: HostedJudge
+    _uploads: dict[str, str] = field(default_factory=dict)  # each ended batch's input file
     max_requests = 50_000
+    keeps_token = True
     endpoint = "/v1/chat/completions"
 
     def line(self, custom_id: str, prompt: Prompt) -> bytes:
@@ -93,38 +125,68 @@ class OpenAIBatches(BatchApi):
         return json.dumps({**request, "body": self.judge.body(prompt)}).encode()
 
     async def create(self, lines: list[bytes], token: str) -> str:
-        connection, file = self.judge.connection, ("judgekit.jsonl", b"\n".join(lines))
-        upload = partial(connection.client.files.create, file=file, purpose="batch")
+        file = ("file", ("judgekit.jsonl", b"\n".join(lines)))
+        upload = await self._json("post", "/files", "id", body={"purpose": "batch"}, files=[file])
         body = {
-            "input_file_id": (await connection.call(upload)).id,
+            "input_file_id": upload,
             "endpoint": self.endpoint,
             "completion_window": "24h",
             "metadata": {"judgekit": token},
         }
-        return (await connection.request("post", "/batches", body=body)).json()["id"]
+        try:
+            return await self._json("post", "/batches", "id", body=body)
+        except (Failure, JudgeError, Transient) as fault:
+            full = _queue_full(str(fault))
+            if full or not isinstance(fault, Transient):  # else a batch may be reading the file
+                await self._delete(upload)
+            raise full or fault from None
 
     async def recent(self) -> list[Submitted]:
-        response = await self.judge.connection.request("get", "/batches", {"limit": 100})
-        return [
-            Submitted(b["id"], b["created_at"], 0, (b.get("metadata") or {}).get("judgekit", ""))
-            for b in response.json()["data"]
-        ]
+        listed = await self._json("get", "/batches", "data", query={"limit": 100})
+        with whole_json():
+            marks = [(batch.get("metadata") or {}).get("judgekit", "") for batch in listed]
+            return [
+                Submitted(batch["id"], batch["created_at"], 0, mark)
+                for batch, mark in zip(listed, marks, strict=True)
+            ]
 
     async def results(self, batch: str) -> dict[str, Reply | Failure] | None:
         connection = self.judge.connection
-        state = (await connection.request("get", f"/batches/{batch}")).json()
-        if state["status"] == "failed":
-            cause = connection.redact((state.get("errors") or {}).get("data"))
-            raise Failure("error", f"Its batch failed: {cause}")
-        if state["status"] not in ("completed", "expired", "cancelled"):
-            return None
-        lines = []
-        for name in filter(None, (state.get("output_file_id"), state.get("error_file_id"))):
-            lines += json_lines((await connection.request("get", f"/files/{name}/content")).content)
-        return {line["custom_id"]: self._read(line) for line in lines}
+        with whole_json():
+            state = json.loads(await connection.fetch("get", f"/batches/{batch}"))
+            if state["status"] not in ("completed", "expired", "cancelled", "failed"):
+                return None
+            self._uploads[batch] = state.get("input_file_id")
+            if state["status"] == "failed":
+                cause = connection.redact((state.get("errors") or {}).get("data"))
+                raise _queue_full(cause) or Failure("error", f"Its batch failed: {cause}")
+            lines = []
+            for name in filter(None, (state.get("output_file_id"), state.get("error_file_id"))):
+                lines += json_lines(await connection.fetch("get", f"/files/{name}/content"))
+            if len(lines) < (state.get("request_counts") or {}).get("completed", 0):
+                raise Transient("The batch's results came incomplete.")
+            return {line["custom_id"]: self._read(line) for line in lines}
+
+    async def clean_up(self, batch: str) -> None:
+        if upload := self._uploads.pop(batch, None):
+            await self._delete(upload)
+
+    async def _delete(self, file: str) -> None:
+        with suppress(Transient):  # a file that stays behind is no reason to lose a run
+            await self.judge.connection.request("delete", f"/files/{file}")
+
+    async def _json(self, verb: str, path: str, name: str, **payload: Any) -> Any:
+        with whole_json():
+            return json.loads(await self.judge.connection.fetch(verb, path, **payload))[name]
 
     def _read(self, line: dict[str, Any]) -> Reply | Failure:
         if response := line.get("response"):
             return self.judge.batch_reply(response["status_code"], response.get("body"))
         cause = self.judge.connection.redact(line.get("error"))
         return Failure("error", f"Its batch gave no reply: {cause}")
+
+
+def _queue_full(cause: str) -> QueueFull | None:
+    limit = re.search(r"Limit: (\d[\d,]*)", cause)
+    tokens = int(limit[1].replace(",", "")) if limit else None
+    return QueueFull(cause, tokens) if _QUEUE_FULL.search(cause) else None

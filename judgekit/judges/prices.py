@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from operator import mul
@@ -13,6 +14,10 @@ from typing import Any, NamedTuple
 from judgekit.criteria.question import Prompt
 
 _SHORT = 30_000  # tokens; longer prompts often have dearer rates
+UNKNOWN = (15.0, 75.0)  # USD per million tokens in and out, counted where no price is known
+FINE_TUNED = 2  # times the base model's price, the most of OpenAI's listed fine-tuned models
+BATCH_SHARE = 0.5  # of the price
+_CONTEXT = ("processing", "service_tier", "speed")  # the fields that change a listed price
 
 
 class Tokens(NamedTuple):
@@ -27,26 +32,52 @@ class Tokens(NamedTuple):
         size = len(prompt.text.encode()) + len(prompt.schema)
         return cls((size // 128 + 1) * 32, 100 + 150 * verdicts)
 
+    @classmethod
+    def most(cls, prompt: Prompt, limit: int) -> Tokens:
+        """Two bytes a token, as digits can be; the shared part written to the provider's cache."""
+        guess = cls.guess(prompt, 0).input
+        return cls(2 * guess, limit, 0, min(2 * guess, len(prompt.system) // 64 * 32))
+
 
 @dataclass(frozen=True)
 class Prices:
     model: str = ""
-    provider: str | None = None  # set if the model is OpenAI's or Anthropic's own
+    provider: str | None = None  # its id in `genai-prices`; without one, the URL may tell
     url: str | None = None
     given: tuple[float, float] | None = None  # USD per million tokens in and out
+    may_bill: bool = False
 
-    def of(self, tokens: Tokens, *, batch: bool = False) -> tuple[float | None, float]:
-        """The cost, None if unknown, and the charge against `max_cost`."""
+    def of(
+        self, tokens: Tokens, fields: Mapping[str, Any] | None = None
+    ) -> tuple[float | None, float]:
+        """The cost, None if unknown, and the charge against `max_cost`.
+
+        `fields` are a request's or a response's, for the tier and the model that served it.
+        """
+        fields = fields or {}
+        share = BATCH_SHARE if fields.get("processing") == "batch" else 1
         if self.given:
-            cost = (tokens.input * self.given[0] + tokens.output * self.given[1]) / 1e6
-            cost /= 2 if batch else 1
+            cost = _at(self.given, tokens) * share
             return cost, cost
-        if not (self.provider or self.url):
+        if not self.url and not self.provider:
             return None, 0.0
-        listed = _price(tokens, self.model, self.provider, self.url, batch)
-        if listed is None and self.provider:
-            return None, _price(tokens, _dearest(self.provider), self.provider, None, batch) or 0.0
-        return listed, listed or 0.0
+        context = tuple((name, fields[name]) for name in _CONTEXT if type(fields.get(name)) is str)
+        listing = self.provider, self.url, context
+        served = fields.get("model")
+        models = [(served, 1)] if isinstance(served, str) and served != self.model else []
+        models.append((self.model.removeprefix("models/"), 1))
+        if base := re.match(r"ft:([^:]+)", self.model):
+            models.append((base[1], FINE_TUNED))
+        for model, factor in models:
+            if (listed := _price(tokens, model, *listing)) is not None:
+                return listed * factor, listed * factor
+        if self.provider in ("openai", "anthropic"):
+            return None, _price(tokens, _dearest(self.provider), *listing) or 0.0
+        return None, _at(UNKNOWN, tokens) * share if self.may_bill else 0.0
+
+
+def _at(price: tuple[float, float], tokens: Tokens) -> float:
+    return (tokens.input * price[0] + tokens.output * price[1]) / 1e6
 
 
 def _price(tokens: Tokens, *listing: Any) -> float | None:
@@ -71,7 +102,7 @@ def _rates(period: float, *listing: Any) -> Sequence[float] | None:
 
 @lru_cache(maxsize=4096)
 def _listed(
-    tokens: Tokens, model: str, provider: str | None, url: str | None, batch: bool
+    tokens: Tokens, model: str, provider: str | None, url: str | None, context: tuple[Any, ...]
 ) -> float | None:
     from genai_prices import Usage, calc_price
 
@@ -82,10 +113,8 @@ def _listed(
         cache_write_tokens=tokens.cache_write or None,
     )
     where: dict[str, Any] = {"provider_id": provider} if provider else {"provider_api_url": url}
-    if batch:
-        where["price_context"] = {"processing": "batch"}
     try:
-        return float(calc_price(usage, model, **where).total_price)
+        return float(calc_price(usage, model, price_context=dict(context), **where).total_price)
     except (LookupError, ValueError):  # an unknown model; counts that contradict each other
         return None
 
@@ -96,6 +125,4 @@ def _dearest(provider: str) -> str:
 
     models = next(p.models for p in get_snapshot().providers if p.id == provider)
     typical = Tokens(1000, 250)
-    return max(
-        (m.id for m in models), key=lambda m: _listed(typical, m, provider, None, False) or 0
-    )
+    return max((m.id for m in models), key=lambda m: _listed(typical, m, provider, None, ()) or 0)

@@ -1,69 +1,130 @@
-"""Requests that wait in a provider's batch. The cache records them, so none is submitted twice."""
+"""Submits requests to a provider's batch API, and collects their replies.
+
+A batch is billed too late to be stopped, so it is submitted only if it fits the budget with every
+reply at its token limit. Where that or the provider's queue leaves no room for all requests, the
+rest wait in the cache behind the part that went, and the call that collects it submits the next.
+"""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
+import math
 import time
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import asdict
 from functools import partial
 from typing import TypeVar
 
-import filelock
-
-from judgekit.cache import Store, Stored, digest
+from judgekit.cache import Store, Stored
 from judgekit.criteria.question import Prompt
-from judgekit.errors import JudgeError
-from judgekit.judges.base import BatchApi, Failure, Judge, Transient
-from judgekit.run.budget import RESUME
+from judgekit.errors import CostLimitError, JudgeError
+from judgekit.judges.base import BatchApi, Failure, Judge, QueueFull, Reply, Transient
+from judgekit.judges.prices import BATCH_SHARE, Tokens
+from judgekit.run.batch_records import BEHIND, UNCONFIRMED, BatchRecords, Submission, owner
+from judgekit.run.budget import RESUME, Budget
 from judgekit.run.sender import backoff
 
 T = TypeVar("T")
-UNCONFIRMED = "?"  # starts the name of a batch whose submission has had no answer yet
 ATTEMPTS = 4
 CLOCK_SKEW = 120  # seconds by which the provider's clock may lag ours
 KEPT = 29 * 86400  # seconds after which a provider may have forgotten a batch
+QUEUE_KNOWN = 2 * 86400  # seconds for which a queue's size is believed
+LEAST_LIMIT = 1024  # tokens; the budget lowers no reply's limit below this
+MOST_LIMIT = 20_000
 
 
 class Batches:
-    def __init__(self, store: Store, failed: dict[bytes, Failure]) -> None:
-        self.store, self.db, self.failed = store, store.db, failed
-        self._any = self.db.execute("SELECT 1 FROM batched").fetchone() is not None
+    def __init__(self, store: Store, failed: dict[bytes, Failure], budget: Budget) -> None:
+        self.store, self.failed, self.budget = store, failed, budget
+        self.records = BatchRecords(store)
+        self._any = store.db.execute("SELECT 1 FROM batched").fetchone() is not None
         self._queued: dict[Judge, dict[bytes, Prompt]] = {}
+        self._estimates: dict[Judge, float] = {}
 
     def check(self, key: bytes) -> None:
         """Raise `Failure` if a batch holds this request, or has just failed it."""
         if key in self.failed:
             raise Failure(self.failed[key].status, str(self.failed[key]))
-        if self._any and self._held(key):
+        if self._any and self.records.held(key):
             raise _waiting()
 
-    def queue(self, judge: Judge, key: bytes, prompt: Prompt) -> Failure:
+    def queue(self, judge: Judge, key: bytes, prompt: Prompt, estimate: float) -> Failure:
         self._queued.setdefault(judge, {})[key] = prompt
+        self._estimates[judge] = self._estimates.get(judge, 0) + estimate
         return _waiting()
 
-    def open(self, judge: Judge) -> list[tuple[str, float, int]]:
-        """A judge's batches that have not been collected: each one's name, time and size."""
-        query = "SELECT batch, min(time), count(*) FROM batched WHERE judge = ? GROUP BY batch"
-        return self.db.execute(query, (digest(judge.identity or ""),)).fetchall()
-
     async def submit(self) -> None:
+        left, spent, total = self.budget.left, self.budget.spent, sum(self._estimates.values())
         for judge, prompts in self._queued.items():
-            assert judge.batch_api
-            async with self._alone():
+            funds = left * self._estimates[judge] / total if self._estimates[judge] else math.inf
+            async with self.records.alone():
                 # Another kernel may have submitted some since they were queued.
-                new = {k: p for k, p in prompts.items() if not (self._held(k) or self.store.get(k))}
-                for lines in _split(judge.batch_api, new):
-                    await self._submit(judge, judge.batch_api, lines)
+                new = {
+                    k: p
+                    for k, p in prompts.items()
+                    if not (self.records.held(k) or self.store.get(k))
+                }
+                await self._submit_parts(judge, new, funds, spent)
 
-    async def _submit(self, judge: Judge, api: BatchApi, lines: dict[bytes, bytes]) -> None:
+    async def _submit_parts(
+        self, judge: Judge, waiting: dict[bytes, Prompt], funds: float, spent: float
+    ) -> None:
+        """Submit what fits `funds` and the queue, and leave the rest behind the last batch."""
+        limit = _affordable_limit(judge, waiting.values(), funds)
+        for key, prompt in waiting.items():
+            waiting[key] = prompt._replace(limit=self.records.read("cut", key.hex(), [limit])[0])
+        while waiting and (lines := self._next_part(judge, waiting, funds)):
+            prompts = [waiting[key] for key in lines]
+            submission = Submission(sum(map(_tokens, prompts)), limit, spent)
+            try:
+                await self._submit(judge, lines, submission)
+            except QueueFull as full:
+                if len(lines) == 1 and not self.records.open(judge):
+                    raise JudgeError(f"The batch was not accepted. {full}") from None
+                self._shrink_queue(judge, full, submission)
+                continue
+            most = sum(map(judge.most, prompts)) * BATCH_SHARE
+            self.budget.spend(most, most)
+            funds -= most
+            waiting = {key: prompt for key, prompt in waiting.items() if key not in lines}
+        if waiting and not self.records.wait_behind(judge, waiting):
+            raise CostLimitError(
+                f"A request for the batch could pass max_cost={self.budget.cap:g}. "
+                f"Raise max_cost to go on. {RESUME}"
+            )
+
+    def _next_part(
+        self, judge: Judge, waiting: dict[bytes, Prompt], funds: float
+    ) -> dict[bytes, bytes]:
+        """The lines of the first requests that fit one batch, the funds and the queue."""
+        api, size = _api(judge), 0
+        learnt, room = self.records.read("queue", owner(judge).hex(), (0, 0))
+        room = room if time.time() - learnt < QUEUE_KNOWN else math.inf
+        ahead = [self.records.submission(since).tokens for _, since, _ in self.records.open(judge)]
+        room -= sum(ahead)
+        lines: dict[bytes, bytes] = {}
+        for key, prompt in waiting.items():
+            line = api.line(key.hex(), prompt)
+            funds -= judge.most(prompt) * BATCH_SHARE
+            room, size = room - _tokens(prompt), size + len(line) + 1
+            full = len(lines) >= api.max_requests or size > api.max_bytes
+            if funds < 0 or (room < 0 and (lines or ahead)) or (full and lines):
+                break
+            lines[key] = line
+        return lines
+
+    async def _submit(self, judge: Judge, lines: dict[bytes, bytes], plan: Submission) -> None:
+        api, asked = _api(judge), False
+        if not api.keeps_token:
+            with contextlib.suppress(Transient, Failure, JudgeError):  # its results tell, too
+                plan.others = [b.id for b in await api.recent() if b.requests == len(lines)]
         # Recorded before it is sent: if the answer is lost, the batch is looked for, not repeated.
         name, now = UNCONFIRMED + uuid.uuid4().hex, time.time()
-        owner, asked = digest(judge.identity or ""), False
-        with self._transaction():
-            rows = ((key, owner, name, now) for key in lines)
-            self.db.executemany("INSERT INTO batched VALUES (?, ?, ?, ?)", rows)
+        with self.records.transaction():
+            self.records.hold(judge, lines, name, now)
+            self.records.write("submission", repr(now), asdict(plan))
 
         async def attempt() -> None:
             nonlocal asked
@@ -71,104 +132,148 @@ class Batches:
                 return
             asked = True
             try:
-                self._rename(name, await api.create(list(lines.values()), name[1:]))
+                self.records.rename(name, await api.create(list(lines.values()), name[1:]))
+            except QueueFull:
+                self.records.forget(name, now)
+                raise
             except (Failure, JudgeError) as refusal:
-                self._forget(name)
+                self.records.forget(name, now)
                 raise JudgeError(f"The batch was not accepted. {refusal}") from None
 
         await _retrying(attempt)
 
     async def collect(self, judge: Judge) -> None:
         """Store the replies of every batch that has ended. What has none goes into `failed`."""
-        api = judge.batch_api
-        assert api
-        async with self._alone():
-            for name, since, size in self.open(judge):
-                batch: str | None = name
-                if name.startswith(UNCONFIRMED):
-                    batch = await _retrying(partial(self._find, api, name, since, size))
-                if batch is None:
-                    self._forget(name)
-                else:
-                    await self._collect(api, batch, since)
+        async with self.records.alone():
+            for name, since, size in self.records.open(judge):
+                await self._collect(judge, name, since, size)
 
-    async def _collect(self, api: BatchApi, batch: str, since: float) -> None:
-        rest = Failure("error", "Its batch ended with no result for it.")
-        try:
-            results = await _retrying(partial(api.results, batch))
-        except Failure as failure:
-            results, rest = {}, failure
-        except JudgeError as error:
-            if time.time() - since < KEPT:
-                advice = "To give it up, call jk.cache.forget_batches()."
-                raise JudgeError(f"Cannot collect the batch {batch}. {error} {advice}") from None
-            results, rest = {}, Failure("error", "The provider no longer has its batch.")
-        if results is None:
+    async def _collect(self, judge: Judge, name: str, since: float, size: int) -> None:
+        api, submission = _api(judge), self.records.submission(since)
+        batch: str | None = name
+        if name.startswith(UNCONFIRMED):
+            batch = await _retrying(partial(self._find, api, name, since, size))
+        if batch is None:
+            self.records.forget(name, since)
             return
-        query = "SELECT key FROM batched WHERE batch = ?"
-        keys = {key.hex(): key for (key,) in self.db.execute(query, (batch,))}
-        replies = {}
-        for custom_id, result in results.items():
-            if (key := keys.pop(custom_id, None)) and isinstance(result, Failure):
+        keys = self.records.keys(batch)
+        try:
+            results = await _results(api, batch, since, keys)
+        except QueueFull as full:
+            self._shrink_queue(judge, full, submission)
+            with self.records.transaction():
+                behind = self.records.keys(BEHIND + repr(since))
+                self.records.forget(batch, since)
+                if not self.records.wait_behind(judge, [*keys, *behind]) and size == 1:
+                    self.failed[keys[0]] = Failure("error", f"Its batch failed: {full}")
+        else:
+            if results is None:
+                return
+            if results and not api.keeps_token and not any(key.hex() in results for key in keys):
+                # It was taken for ours by its size and time, and is someone else's.
+                submission.others.append(batch)
+                self.records.write("submission", repr(since), asdict(submission))
+                self.records.rename(batch, name := UNCONFIRMED + uuid.uuid4().hex)
+                await self._collect(judge, name, since, size)
+                return
+            with self.records.transaction():
+                self._store(judge, keys, results, since)
+                self.records.forget(batch, since)
+        await api.clean_up(batch)
+
+    def _store(
+        self, judge: Judge, keys: list[bytes], results: dict[str, Reply | Failure], since: float
+    ) -> None:
+        submission, missing = (
+            self.records.submission(since),
+            "Its batch ended with no result for it.",
+        )
+        unfinished, bill = bool(self.records.keys(BEHIND + repr(since))), 0.0
+        for key in keys:
+            result = results.get(key.hex()) or Failure("error", missing)
+            bill += result.charge
+            if isinstance(result, Failure):
                 self.failed[key] = result
-            elif key and not isinstance(result, Failure):
-                replies[key] = Stored(result.text, result.status, result.cost, time.time())
-        self.failed |= dict.fromkeys(keys.values(), rest)
-        with self._transaction():
-            for key, reply in replies.items():
-                self.store.put(key, reply)
-            self._forget(batch)
+                continue
+            limit, paid = self.records.read("cut", key.hex(), (submission.limit, 0))
+            cost = None if result.cost is None or paid is None else result.cost + paid
+            if result.status == "truncated" and (more := _more_room(judge, limit)):
+                self.records.write("cut", key.hex(), (more, cost))
+                unfinished = True
+            else:
+                self.store.put(key, Stored(result.text, result.status, cost, time.time()))
+                self.records.write("cut", key.hex(), None)
+        if unfinished:  # all parts of a job share one cap, though each has a call of its own
+            bill += max(submission.spent - self.budget.spent, 0)
+            self.budget.spend(bill, bill)
 
     async def _find(self, api: BatchApi, name: str, since: float, size: int) -> str | None:
         """The id of an unconfirmed batch, if the provider did get it."""
+        others = self.records.submission(since).others
         for batch in sorted(await api.recent(), key=lambda batch: abs(batch.time - since)):
             alike = batch.requests == size and batch.time > since - CLOCK_SKEW
-            ours = alike if batch.token is None else batch.token == name[1:]
-            if ours and not self.store.notes("batch", batch.id):
-                self._rename(name, batch.id)
+            ours = batch.token == name[1:] if api.keeps_token else alike
+            if ours and batch.id not in others and not self.store.notes("batch", batch.id):
+                self.records.rename(name, batch.id)
                 return batch.id
         return None
 
-    def _held(self, key: bytes) -> bool:
-        return self.db.execute("SELECT 1 FROM batched WHERE key = ?", (key,)).fetchone() is not None
-
-    def _rename(self, name: str, batch: str) -> None:
-        with self._transaction():
-            self.db.execute("UPDATE batched SET batch = ? WHERE batch = ?", (batch, name))
-            self.store.note("batch", batch, "")
-
-    def _forget(self, batch: str) -> None:
-        self.db.execute("DELETE FROM batched WHERE batch = ?", (batch,))
-
-    @contextlib.contextmanager
-    def _transaction(self) -> Iterator[None]:
-        with self.db:
-            self.db.execute("BEGIN IMMEDIATE")
-            yield
-
-    @contextlib.asynccontextmanager
-    async def _alone(self) -> AsyncIterator[None]:
-        """While this is held, an unconfirmed batch can only be that of a run that has ended."""
-        async with filelock.AsyncFileLock(self.store.path.with_name("batches.lock"), mode=0o600):
-            yield
+    def _shrink_queue(self, judge: Judge, full: QueueFull, refused: Submission) -> None:
+        """Go by the size that the provider states, unless this batch seemed to be within it."""
+        stated = 0.8 * (full.limit or math.inf)
+        tokens = stated if stated < refused.tokens else refused.tokens / 2
+        self.records.write("queue", owner(judge).hex(), (time.time(), tokens))
 
 
 def _waiting() -> Failure:
-    return Failure("pending", "It is in a batch. The same call collects it, within 24 hours.")
+    cause = "It is in a batch, or waits for one. The same call collects a batch within 24 hours."
+    return Failure("pending", cause)
 
 
-def _split(api: BatchApi, prompts: dict[bytes, Prompt]) -> Iterator[dict[bytes, bytes]]:
-    lines: dict[bytes, bytes] = {}
-    size = 0
-    for key, prompt in prompts.items():
-        line = api.line(key.hex(), prompt)
-        if lines and (len(lines) >= api.max_requests or size + len(line) > api.max_bytes):
-            yield lines
-            lines, size = {}, 0
-        lines[key] = line
-        size += len(line) + 1
-    if lines:
-        yield lines
+def _api(judge: Judge) -> BatchApi:
+    assert judge.batch_api
+    return judge.batch_api
+
+
+def _tokens(prompt: Prompt) -> int:
+    return Tokens.guess(prompt, 1).input
+
+
+def _affordable_limit(judge: Judge, prompts: Iterable[Prompt], funds: float) -> int | None:
+    """The highest token limit, up to the judge's own, at which all replies fit `funds`."""
+    own = judge.token_limit
+    if own is None or own <= LEAST_LIMIT or funds == math.inf:
+        return own
+    low = high = 0.0
+    for prompt in prompts:
+        low += judge.most(prompt._replace(limit=LEAST_LIMIT)) * BATCH_SHARE
+        high += judge.most(prompt._replace(limit=own)) * BATCH_SHARE
+    if high <= funds or high == low:
+        return own
+    return LEAST_LIMIT + max(0, int((own - LEAST_LIMIT) * (funds - low) / (high - low)) - 1)
+
+
+def _more_room(judge: Judge, limit: int | None) -> int | None:
+    """The limit with which to ask again after a reply was cut at `limit`; None if there is none."""
+    if not (limit and judge.token_limit):
+        return None
+    more = min(4 * limit, judge.token_limit if judge.limit_given else MOST_LIMIT)
+    return more if more > limit else None
+
+
+async def _results(
+    api: BatchApi, batch: str, since: float, keys: list[bytes]
+) -> dict[str, Reply | Failure] | None:
+    try:
+        return await _retrying(partial(api.results, batch))
+    except Failure as failure:
+        return dict.fromkeys(map(bytes.hex, keys), failure)
+    except JudgeError as error:
+        if time.time() - since < KEPT:
+            advice = "To give it up, call jk.cache.forget_batches()."
+            raise JudgeError(f"Cannot collect the batch {batch}. {error} {advice}") from None
+    gone = Failure("error", "The provider no longer has its batch.")
+    return dict.fromkeys(map(bytes.hex, keys), gone)
 
 
 async def _retrying(call: Callable[[], Awaitable[T]]) -> T:

@@ -114,7 +114,7 @@ class Job:
         session = Session(self.settings)
         batches = session.batches
         assert batches
-        due = [judge for judge in self.judges if judge.batch_api and batches.open(judge)]
+        due = [judge for judge in self.judges if judge.batch_api and batches.records.open(judge)]
         session.run(together(*map(batches.collect, due)), due)
         return batches.failed
 
@@ -139,7 +139,7 @@ class Job:
         note = ""
         if math.isnan(forecast.cost):
             note = (
-                " A model with no known price counts as its provider's dearest; "
+                " A model with no known price counts as one of the dearest; "
                 "jk.Model(..., price=(input, output)) gives the real one, per million tokens."
             )
         raise CostLimitError(

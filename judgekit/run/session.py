@@ -65,7 +65,7 @@ class Session:
     ) -> None:
         self.settings, self.dry = settings, dry
         self.store = Store() if settings.cache else None
-        self.batches = self.store and Batches(self.store, failed or {})
+        self.batches = self.store and Batches(self.store, failed or {}, settings.budget)
         self.sender = Sender(settings)
         self.forecast = Forecast()
         self.progress = Progress(title, shown=settings.progress and not dry)
@@ -213,8 +213,7 @@ class Session:
                 self.batches.check(key)
                 if batch and judge.batch_api:
                     estimate = self._count(judge, prompt, size, discount=0.5)
-                    self.settings.budget.spend(estimate, estimate)  # its bill comes too late
-                    raise self.batches.queue(judge, key, prompt)
+                    raise self.batches.queue(judge, key, prompt, estimate)
             reply = await self.sender.send(judge, prompt, self._count(judge, prompt, size))
             self.progress.spent(reply.cost)
             return Stored(reply.text, reply.status, reply.cost, time.time())

@@ -58,8 +58,8 @@ def test_a_long_rubric_is_read_from_the_providers_cache_at_its_price(server, mod
         (Reply(verdict(5), stop="length"), "truncated", 1),
         (Reply(verdict(5), stop="refusal"), "refused", 1),
         (Reply(""), "unreadable", 2),
-        (Reply(body={}), "error", 1),
-        (Reply(body=b"<html>"), "error", 1),
+        (Reply(body={}), "error", 6),
+        (Reply(body=b"<html>"), "error", 6),
         (Reply(status=413), "too_long", 1),
         (Reply(status=400, message="Odd."), "error", 1),
         (Reply(status=400, code="content_filter", message="content_filter"), "refused", 1),
@@ -98,14 +98,6 @@ def test_a_compatible_server_gets_max_tokens_and_may_not_cut_the_prompt(server):
     assert df.judge.score(ASK, model=model).score_status.tolist() == ["too_long", "ok"]
     assert "max_tokens" in server.requests[0].body
     assert "store" not in server.requests[0].body
-
-
-def test_a_server_without_schemas_is_told_apart_and_can_be_used(server):
-    server.local, server.schemas = True, False
-    with pytest.raises(jk.JudgeError, match="response_format=None"):
-        rows(50).judge.score(ASK, model="openai:llama")
-    plain = jk.Model("openai:llama", response_format=None)
-    assert rows(1).judge.score(ASK, model=plain).score_status[0] == "ok"
 
 
 @both

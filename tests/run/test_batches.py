@@ -1,9 +1,13 @@
+import itertools
+from functools import partialmethod
+
 import pytest
 
 import judgekit as jk
 from judgekit.judges.anthropic import AnthropicBatches
 from judgekit.judges.base import BatchApi
 from judgekit.judges.openai import OpenAIBatches
+from tests.support.batches import Batch, Batches
 from tests.support.judges import ASK, CLAUDE, GPT, by_number, number, rows, scores
 from tests.support.server import Reply
 
@@ -97,3 +101,131 @@ def test_a_batch_that_cannot_be_collected_can_be_given_up(server, model):
         run(model)
     jk.cache.forget_batches()
     assert set(run(model, batch=False).score_status) == {"ok"}
+
+
+def batches_path(method, path):
+    return method == "POST" and path.endswith("batches")
+
+
+def finish(server, model, n, **options):
+    """Collect and submit until no row is pending. Gives the frame and the calls that it took."""
+    for calls in range(1, 30):
+        if "pending" not in set((scored := run(model, n, **options)).score_status):
+            return scored, calls
+        before = len(server.batches)
+        if server.batches[-1].state == "in_progress":
+            run(model, n, **options)
+        assert len(server.batches) == before, "looking at an open batch submitted another"
+        server.finish_batches()
+    pytest.fail("It never finished.")
+
+
+def limit_of(request):
+    return request.body.get("max_tokens") or request.body["max_completion_tokens"]
+
+
+def replies_of(tokens):
+    """A model that writes this many tokens, or is cut at the request's limit."""
+
+    def respond(request):
+        made = min(tokens, limit_of(request))
+        usage = {"completion_tokens": made, "output_tokens": made, "total_tokens": 0}
+        return Reply(by_number(request), stop="length" if made < tokens else None, usage=usage)
+
+    return respond
+
+
+def billed(server):
+    """USD, at half of 0 in and 100 out per million tokens."""
+    return sum(request.usage["output_tokens"] for request in server.requests) * 50 / 1e6
+
+
+@pytest.mark.parametrize("body", [b'{"id": "batch_0", "proc', b"", b"{}", b"<html>"])
+@pytest.mark.parametrize("call", range(4))
+def test_a_broken_answer_from_any_batch_endpoint_is_retried(server, model, body, call):
+    server.respond, server.batch_polls, calls = by_number, 0, itertools.count()
+    server.intercept = lambda *_: Reply(body=body) if next(calls) == call else None
+    run(model)
+    assert run(model).score.tolist() == scores(6)
+    assert len(server.batches) == 1
+
+
+@pytest.mark.parametrize("when", ["before", "meanwhile"])
+def test_anothers_batch_of_the_same_size_is_not_taken_for_ours(server, model, when):
+    def add_another():
+        request = {"model": model.partition(":")[2], "messages": []}
+        lines = [(f"other-{i}", request) for i in range(6)]
+        server.batches.append(Batch("other", "chat" if model == GPT else "messages", lines))
+
+    def intercept(method, path):
+        if batches_path(method, path):
+            server.intercept = None
+            if when == "meanwhile":
+                add_another()
+            return Reply(status=500)
+        return None
+
+    if when == "before":
+        add_another()
+    server.respond, server.intercept = by_number, intercept
+    scored, calls = finish(server, model, 6)
+    assert (scored.score.tolist(), len(server.batches)) == (scores(6), 2)
+    assert calls == (3 if (model, when) == (CLAUDE, "meanwhile") else 2)
+
+
+@pytest.mark.parametrize("stated", [True, False])
+def test_a_batch_above_the_queues_limit_finishes_in_parts(server, model, monkeypatch, stated):
+    server.respond, server.batch_tokens = by_number, 3000
+    if not stated:
+        monkeypatch.setattr(Batches, "_fail", partialmethod(_fail_tersely, Batches._fail))
+    scored, calls = finish(server, model, 40)
+    assert (scored.score.tolist(), server.count) == (scores(40), 40)
+    assert calls <= (12 if model == GPT else 2)
+    assert not any(server.files[batch.extra["input_file_id"]] for batch in openai_batches(server))
+
+
+def _fail_tersely(self, fail, batch, message, code):
+    fail(self, batch, "Try later.", code)
+
+
+def openai_batches(server):
+    return [batch for batch in server.batches if batch.api == "chat"]
+
+
+def test_an_ordinary_batch_starts_whole_with_a_limit_that_fits_the_cap(server, model):
+    server.respond = replies_of(200)
+    scored, calls = finish(server, jk.Model(model, price=(0, 100)), 200)  # $2, or $82 at most
+    assert (scored.score.tolist(), calls) == (scores(200), 2)
+    assert 19 < sum(map(limit_of, server.requests)) * 50 / 1e6 <= 20
+
+
+@pytest.mark.parametrize("n", [200, 900])
+def test_a_batch_of_long_replies_keeps_to_the_cap_over_all_its_calls(server, model, n):
+    server.respond = replies_of(3000)
+    with pytest.raises(jk.CostLimitError):
+        finish(server, jk.Model(model, price=(0, 100)), n)
+    assert 10 < billed(server) <= 20
+    assert all(batch.state == "completed" for batch in server.batches)
+
+
+def test_a_batch_whose_worst_case_passes_the_cap_goes_in_parts(server, model):
+    server.respond = replies_of(100)
+    scored, calls = finish(server, jk.Model(model, price=(0, 100)), 90, max_cost=2)
+    assert (scored.score.tolist(), server.count, calls) == (scores(90), 90, 4)
+
+
+@pytest.mark.parametrize(("tokens", "max_cost"), [(3000, 2), (10_000, None)])
+def test_a_reply_cut_by_our_limit_is_submitted_again_with_more_room(
+    server, model, tokens, max_cost
+):
+    server.respond = lambda r: replies_of(tokens if number(r.text) == 0 else 100)(r)
+    scored, _ = finish(server, jk.Model(model, price=(0, 100)), 20, max_cost=max_cost)
+    assert (scored.score.tolist(), server.count) == (scores(20), 21)
+    assert scored.score_cost.sum() == pytest.approx(billed(server))
+
+
+def test_a_reply_cut_by_the_users_limit_is_truncated(server, model):
+    server.respond = replies_of(3000)
+    limit = {"max_completion_tokens" if model == GPT else "max_tokens": 2000}
+    scored, _ = finish(server, jk.Model(model, **limit), 3)
+    assert (set(scored.score_status), server.count) == ({"truncated"}, 3)

@@ -138,10 +138,16 @@ class Batches:
             rules.model(models.pop(), rules.OPENAI_MODELS | set(self.server.models))
         except (rules.Rejected, ValueError) as fault:
             self._fail(batch, getattr(fault, "message", "A line is not valid JSON."))
+        running = (b for b in [*self.server.batches, batch] if b.state == "in_progress")
+        queued = [b for b in running if b.api == "chat"]
+        tokens = sum(len(str(body["messages"])) // 4 for b in queued for _, body in b.lines)
+        if tokens > (limit := self.server.batch_tokens or tokens):
+            message = f"Enqueued token limit reached. Limit: {limit:,} enqueued tokens."
+            self._fail(batch, message, "token_limit_exceeded")
         return batch
 
-    def _fail(self, batch, message):
-        batch.extra["errors"] = {"data": [{"code": "invalid_request", "message": message}]}
+    def _fail(self, batch, message, code="invalid_request"):
+        batch.extra["errors"] = {"data": [{"code": code, "message": message}]}
         batch.state = "failed"
 
     def finish(self, batch, state="completed", done=None):

@@ -31,6 +31,7 @@ import inspect
 import json
 import math
 import random
+import re
 import subprocess
 import sys
 import threading
@@ -50,6 +51,8 @@ from tests.support.wire import Reply, Request
 __all__ = ["Reply", "Request", "Server", "server", "spawn"]
 
 APIS = {"/v1/chat/completions": "chat", "/v1/messages": "messages", "/v1/decisions": "decisions"}
+APIS["/openai/v1/chat/completions"] = "chat"  # as Azure has it
+CLOUD = re.compile(r"/model/(.+)/invoke|.*/publishers/anthropic/models/(.+):rawPredict")
 
 
 class Address:
@@ -85,6 +88,7 @@ class Server(Address):
     batch_polls: int | None = None  # polls that find a batch in progress before it ends
     batch_requests: int | None = None  # in place of the real limits
     batch_bytes: int | None = None
+    batch_tokens: int | None = None  # that OpenAI's open batches may hold; one beyond it fails
     intercept: Callable | None = None  # (method, path) -> Reply or None, for files and batches
     keep: bool = True  # False keeps no `requests`, so that a long run stays small
 
@@ -141,12 +145,15 @@ class Server(Address):
 
     async def _handle(self, http):
         try:
-            reply, body = await (self._call(http) if http.path in APIS else self._manage(http))
+            call = http.path in APIS or CLOUD.fullmatch(http.path)
+            reply, body = await (self._call(http) if call else self._manage(http))
         except ConnectionError:  # the client left in mid-request
             return web.Response(status=400)
         except Exception as bug:
             self._bugs.append(bug)
             reply, body = Reply(status=500), {"error": {"message": repr(bug)}}
+        if reply.blanks:
+            return await self._keep_alive(http, reply.blanks, body)
         if reply.drop and http.transport:
             http.transport.abort()
         return web.Response(
@@ -155,6 +162,16 @@ class Server(Address):
             headers={"content-type": "application/json"}
             | {name.lower(): str(value) for name, value in reply.headers.items()},
         )
+
+    async def _keep_alive(self, http, seconds, body):
+        response = web.StreamResponse(headers={"content-type": "application/json"})
+        with contextlib.suppress(ConnectionError):
+            await response.prepare(http)
+            for _ in range(int(seconds / 0.05)):
+                await response.write(b"\n")
+                await asyncio.sleep(0.05)
+            await response.write(json.dumps(body).encode())
+        return response
 
     def _authorise(self, http, anthropic):
         sent = http.headers.get("authorization", "").removeprefix("Bearer ")
@@ -180,7 +197,12 @@ class Server(Address):
 
     async def _call(self, http):
         headers = {name.lower(): value for name, value in http.headers.items()}
-        request = self.record(APIS[http.path], json.loads(await http.read()), headers)
+        body = json.loads(await http.read())
+        if cloud := CLOUD.fullmatch(http.path):  # Bedrock and Vertex have the model in the path
+            assert "model" not in body and body.pop("anthropic_version")
+            body["model"] = cloud[1] or cloud[2]
+        request = self.record(APIS.get(http.path, "messages"), body, headers)
+        request.path = http.path
         try:
             self._authorise(http, request.api == "messages")
         except rules.Rejected as fault:
@@ -285,7 +307,7 @@ class Server(Address):
         body = wire.success(
             request, reply, read, wire.tokens(prefixes[0]) - read if prefixes else 0
         )
-        request.usage = body["usage"]
+        request.usage = body["usage"] = body["usage"] | reply.usage
         return body
 
 

@@ -22,6 +22,7 @@ class Request:
     number: int  # its place in `server.requests`
     time: float  # `time.monotonic()` on arrival
     batch: str | None = None
+    path: str | None = None
     ended: float | None = None
     status: int | None = None  # None while in flight, and if the connection was dropped
     usage: dict | None = None
@@ -119,6 +120,7 @@ class Reply:
     stop: str | None = None  # "length", "refusal", or an API's own finish or stop reason
     thinking: str | None = None  # a thinking block before the text (Anthropic)
     prompt_tokens: int | None = None  # in place of the true count, as when a server cuts a prompt
+    usage: dict = field(default_factory=dict)  # in place of these fields of the true usage
     status: int = 200  # any other gives an error in that API's form, from the next three
     message: str | None = None
     type: str | None = None
@@ -126,6 +128,7 @@ class Reply:
     headers: dict = field(default_factory=dict)
     body: Any = None  # in place of the whole body: JSON's types, or bytes
     delay: float = 0
+    blanks: float = 0  # seconds for which it sends newlines before the body
     drop: bool = False  # close the connection; in a batch, leave the line without a result
 
 
