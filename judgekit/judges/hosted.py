@@ -224,12 +224,13 @@ def _reported_cost(body: Any, headers: Mapping[str, str]) -> float | None:
         usage = body.get("usage") or {}
         if "cost_in_usd_ticks" in usage:
             cost = usage["cost_in_usd_ticks"] / 1e10
-        else:
-            cost = float(usage["cost"] if "cost" in usage else headers["x-litellm-response-cost"])
+        elif "cost" in usage:
+            cost = float(usage["cost"])
+        else:  # LiteLLM reports 0 for a model that it has no price for
+            cost = float(headers["x-litellm-response-cost"]) or math.nan
         if usage.get("is_byok"):  # the gateway's fee, beside the bill on the user's own key
             cost += usage["cost_details"]["upstream_inference_cost"]
-        # A gateway that has no price for a model reports 0, and a free model is listed as such.
-        return cost if 0 < cost < math.inf else None
+        return cost if 0 <= cost < math.inf else None
     return None
 
 

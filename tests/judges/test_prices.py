@@ -102,3 +102,8 @@ def test_the_default_cap_stops_an_unknown_model_unless_the_server_is_free(server
     for key in (None, "ollama", "sk-no-key-required"):
         free = jk.Model("openai:unlisted", base_url="http://gpu.lan/v1", api_key=key).judge()
         assert free.estimate(Prompt("", ("word",)), 1) == (None, 0)
+
+
+def test_a_reported_zero_is_free_unless_the_gateway_may_not_know(server):
+    assert cost_of(server, GPT, usage={"cost": 0}) == 0
+    assert cost_of(server, GPT, headers={"x-litellm-response-cost": 0}) == pytest.approx(0.000125)
