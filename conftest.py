@@ -21,6 +21,9 @@ def isolated(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     monkeypatch.setenv("JUDGEKIT_CACHE", str(tmp_path / "cache"))
+    # Nor does one fetch the 6 GB of the real general judge.
+    small = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    monkeypatch.setattr("judgekit.judges.default.GENERAL", small)
 
 
 @pytest.fixture

@@ -1,14 +1,14 @@
-"""The embedded judge against the same model in transformers: float32 torch, a row at a time.
+"""The general judge against the same model in transformers, a row at a time.
 
-    python -m benchmarks.embedded_speed [--rows 150] [--threads 2]
+    python -m benchmarks.embedded_speed [--rows 48] [--threads 1]
 
-Both judge the first rows of `support_answers`, with the same texts and loaded weights. judgekit
-runs between the two halves of the other, so that a change in load meets both. transformers
-gets an environment of its own, made on the first run, and downloads the float32 weights.
+Both judge the first rows of `support_answers`, with the same prompts and loaded weights.
+transformers runs in the faster of float32 and bfloat16, as found on one row, and takes every sixth
+row, half before judgekit and half after, so that a change in load meets both. It gets an
+environment of its own, made on the first run, and needs 13 GB of memory.
 """
 
 import argparse
-import asyncio
 import json
 import os
 import subprocess
@@ -19,39 +19,46 @@ from pathlib import Path
 
 ENVIRONMENT = Path(__file__).parent / ".envs" / "transformers"
 PACKAGES = ["torch==2.13.0", "transformers"]
-CRITERION = "Is the answer correct?"
+CRITERION = "Does the answer solve the customer's problem?"
+EVERY = 6
+
+
+def timed(work):
+    wall, cpu = time.perf_counter(), time.process_time()
+    return work(), time.perf_counter() - wall, time.process_time() - cpu
 
 
 def peer(model: str, threads: int) -> None:
     """Runs in the other environment. Each line in is a list of asks; each line out, its result."""
     import torch
-    from transformers import AutoTokenizer, T5ForConditionalGeneration
+    from transformers import AutoModelForCausalLM, AutoTokenizer
 
     torch.set_num_threads(threads)
     tokenizer = AutoTokenizer.from_pretrained(model)
-    network = T5ForConditionalGeneration.from_pretrained(model, dtype=torch.float32).eval()
+    network = AutoModelForCausalLM.from_pretrained(model, dtype=torch.bfloat16).eval()
+    answers = [tokenizer.encode(word, add_special_tokens=False)[0] for word in (" Yes", " No")]
 
     @torch.inference_mode()
-    def yes(text: str, *others: str) -> float:
-        tokens = tokenizer(text, return_tensors="pt")
-        output = network(**tokens, decoder_input_ids=torch.tensor([[0]]), use_cache=False)
-        chances = output.logits[0, 0].softmax(0)
-        ids = [[tokenizer(w).input_ids[0] for w in (o, o.lower())] for o in ("Yes", *others)]
-        sums = [chances[pair].sum().item() for pair in ids]
-        return sums[0] / sum(sums)
-
-    def score(texts: list[str], doubt: list[float]) -> float:
-        first = yes(texts[0], "No")
-        if doubt[0] <= first <= doubt[1]:
-            return (first * yes(texts[1], "It", "No")) ** 0.5
-        return first
-
-    for line in sys.stdin:
-        wall, cpu = time.perf_counter(), time.process_time()
-        scores = [score(*ask) for ask in json.loads(line)]
-        print(
-            json.dumps([scores, time.perf_counter() - wall, time.process_time() - cpu]), flush=True
+    def yes(ask: dict) -> float:
+        turns = {"system": ask["system"], "user": ask["endings"][0]}
+        messages = [{"role": role, "content": text} for role, text in turns.items()]
+        text = tokenizer.apply_chat_template(
+            messages, add_generation_prompt=True, enable_thinking=False, tokenize=False
         )
+        tokens = tokenizer(text + ask["opening"], add_special_tokens=False, return_tensors="pt")
+        logits = network(**tokens, use_cache=False, logits_to_keep=1).logits[0, -1]
+        return logits[answers].float().softmax(0)[0].item()
+
+    (first,), seconds = json.loads(sys.stdin.readline()), {}
+    yes(first)  # reads the weights from disk
+    for kind in (torch.bfloat16, torch.float32):
+        network.to(kind)
+        seconds[kind] = timed(lambda: yes(first))[2]
+    if seconds[torch.bfloat16] < seconds[torch.float32]:  # casting back would round the buffers
+        network = AutoModelForCausalLM.from_pretrained(model, dtype=torch.bfloat16).eval()
+    print(json.dumps({str(kind): round(cpu, 1) for kind, cpu in seconds.items()}), flush=True)
+    for line in sys.stdin:
+        print(json.dumps(timed(lambda: list(map(yes, json.loads(line))))), flush=True)  # noqa: B023
 
 
 def peer_python() -> Path:
@@ -68,22 +75,16 @@ def main(model: str, rows: int, threads: int) -> None:
     import numpy as np
 
     import judgekit as jk
-    from judgekit.criteria.question import Question
-    from judgekit.judges.embedded import runtime
-    from judgekit.judges.local import LocalJudge
+    from judgekit.judges.embedded.wording import score_ask
 
-    runtime.REMEMBERED = 0  # every row is worked out every time
-    df = jk.datasets.load("support_answers").head(rows)[["input", "expected", "output"]]
-    df = df[df.output.str.strip().str.len() > 0]
-    judge, question = LocalJudge(model), Question((jk.Criterion(CRITERION, scale="binary"),))
-    prompts = [judge.prompt(question, case) for case in df.to_dict("records")]
-    asks = [(prompt.turns, json.loads(prompt.schema)[0]["doubt"]) for prompt in prompts]
+    df = jk.datasets.load("support_answers").head(rows)[["input", "output"]]
+    criterion = jk.Criterion(CRITERION, scale="binary")
+    asks = [score_ask(criterion, case)._asdict() for case in df.to_dict("records")][::EVERY]
+    judge = jk.Model(f"local:{model}")
+    judge.judge().prepare(progress=False)
 
-    def ours(frame):
-        wall, cpu = time.perf_counter(), time.process_time()
-        options = {"model": judge.name, "scale": "binary", "cache": False, "progress": False}
-        scores = frame.judge.score(CRITERION, **options).score.to_numpy(float, na_value=np.nan)
-        return scores, time.perf_counter() - wall, time.process_time() - cpu
+    def ours():
+        return df.judge.score(criterion, model=judge, cache=False, progress=False).score
 
     command = [peer_python(), __file__, "--peer", "--model", model, "--threads", str(threads)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as p:
@@ -92,32 +93,27 @@ def main(model: str, rows: int, threads: int) -> None:
             print(json.dumps(some), file=p.stdin, flush=True)
             return json.loads(p.stdout.readline())
 
-        ours(df.head(1)), theirs(asks[:1])  # load the weights
-        before, (scores, wall, cpu), after = theirs(asks[::2]), ours(df), theirs(asks[1::2])
-    exact = np.empty(len(df))
-    exact[::2], exact[1::2] = before[0], after[0]
-    peer_wall, peer_cpu = before[1] + after[1], before[2] + after[2]
+        print(f"CPU seconds for one row in transformers: {theirs(asks[:1])}", flush=True)
+        half = len(asks) // 2
+        before, (scores, *own), after = theirs(asks[:half]), timed(ours), theirs(asks[half:])
+    own, other = np.divide(own, len(df)), np.add(before[1:], after[1:]) / len(asks)
 
     print(f"{len(df)} rows, {model}, {threads} threads")
-    for name, w, c in (("judgekit", wall, cpu), ("transformers", peer_wall, peer_cpu)):
-        print(f"  {name:<13}{len(df) / w:6.2f} rows/s  {c / len(df):5.2f} CPU s a row")
-    print(
-        f"  ratio        {peer_wall / wall:6.2f} in rows/s (goal: 3), {peer_cpu / cpu:.2f} in CPU"
-    )
-    gaps, same = np.abs(scores - exact), ((scores >= 0.5) == (exact >= 0.5)).sum()
-    print(f"  int8 against float32: {same} of {len(df)} verdicts the same; probabilities differ by")
-    print(f"    {np.nanmedian(gaps):.3f} at the median and {np.nanmax(gaps):.3f} at most")
-
-    judge.prepare(progress=False)
-    alone = [judge.read(question, asyncio.run(judge.send(p)).text)[0].value for p in prompts[:20]]
-    print(f"  alone against in a batch: {np.abs(alone - scores[:20]).max():g} at most, on 20 rows")
+    for name, (wall, cpu) in (("judgekit", own), ("transformers", other)):
+        print(f"  {name:<13}{1 / wall:6.2f} rows/s  {cpu:5.2f} CPU s a row")
+    wall, cpu = other / own
+    print(f"  ratio        {wall:6.2f} in rows/s (goal: 2), {cpu:.2f} in CPU")
+    exact, scores = np.array(before[0] + after[0]), scores.to_numpy(float)[::EVERY]
+    same = ((scores >= 0.5) == (exact >= 0.5)).sum()
+    print(f"  {same} of {len(asks)} verdicts the same, with probabilities")
+    print(f"    {scores.round(2)} against {exact.round(2)}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--model", default="google/flan-t5-large")
-    parser.add_argument("--rows", type=int, default=150)
-    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM3-3B")
+    parser.add_argument("--rows", type=int, default=48)
+    parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--peer", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.peer:

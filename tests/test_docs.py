@@ -25,7 +25,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch, request):
     if PUBLIC_DATA.search("".join(examples)):
         request.getfixturevalue("mirror")
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("JUDGEKIT_MODEL", "local:google/flan-t5-small")
+    monkeypatch.setattr("judgekit.judges.default.CHECKER", "google/flan-t5-small")
     names = {"__name__": "example"}
     for number, example in enumerate(examples, 1):
         exec(compile(example, f"{page.name}, example {number}", "exec"), names)
@@ -34,7 +34,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch, request):
 
 def test_the_readmes_lines_run_with_labels_made_half_way(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("JUDGEKIT_MODEL", "local:google/flan-t5-small")
+    monkeypatch.setattr("judgekit.judges.default.CHECKER", "google/flan-t5-small")
     example = re.search(r"```py\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL)[1]
     names, shown = {}, []
     for statement in ast.parse(example).body:
@@ -49,8 +49,7 @@ def test_the_readmes_lines_run_with_labels_made_half_way(tmp_path, monkeypatch):
             records = [{"id": row, "row": row, "values": {name: int(r)}} for row, r in ratings]
             shown[-1]._answer_save([record | opened["stamp"] for record in records])
     agreement, estimate, win_rate = shown[-3:]
-    # Two of the rows hold letters that the embedded judge cannot read.
-    assert (agreement.n, estimate.verdict, win_rate.n) == (98, "corrected", 148)
+    assert (agreement.n, estimate.verdict, win_rate.n) == (100, "corrected", 150)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

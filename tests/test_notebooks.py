@@ -10,6 +10,10 @@ import pytest
 from nbclient import NotebookClient
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
+SMALL_JUDGES = """
+from judgekit.judges import default
+default.CHECKER, default.GENERAL = "google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"
+"""
 each = pytest.mark.parametrize("path", sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem)
 
 
@@ -18,7 +22,7 @@ def test_it_runs(path, tmp_path, monkeypatch, request):
     notebook = nbformat.read(path, as_version=4)
     if any(re.search(r'datasets\.load\("(?!support)', cell.source) for cell in notebook.cells):
         request.getfixturevalue("mirror")
-    monkeypatch.setenv("JUDGEKIT_MODEL", "local:google/flan-t5-small")
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(SMALL_JUDGES))
     monkeypatch.delenv("MPLBACKEND")
     shutil.copy(FOLDER / "model_labels.jsonl", tmp_path)
     NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()

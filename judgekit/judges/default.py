@@ -1,30 +1,25 @@
-"""The judge of `model=None`: the embedded one, kept to what it can do."""
+"""Which embedded judge a name stands for, and which one a call with no `model=` gets."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
-from judgekit.criteria.question import Case, Prompt, Question
-from judgekit.judges.base import Failure
-from judgekit.judges.local import DEFAULT, LocalJudge
+from judgekit.criteria.criterion import Criterion
+from judgekit.judges.base import Judge
+from judgekit.judges.embedded.checker import ReferenceChecker
+from judgekit.judges.embedded.files import CHECKER, GENERAL, ModelFiles
+from judgekit.judges.embedded.general import GeneralJudge
+from judgekit.judges.embedded.intent import is_reference_check
 
-_REFERENCES = frozenset(["expected", "context"])
+
+def default_model(criteria: Iterable[Criterion] = (), roles: Collection[str] = ()) -> str:
+    """The small checker if it can take the whole call. The rows play no part in the choice."""
+    checks = "expected" in roles and all(is_reference_check(c, roles) for c in criteria)
+    return f"local:{CHECKER if checks else GENERAL}"
 
 
-class DefaultJudge(LocalJudge):
-    def __init__(self) -> None:
-        super().__init__(DEFAULT)
-
-    def check(self, question: Question, roles: Collection[str]) -> None:
-        if _REFERENCES.isdisjoint(roles):
-            raise ValueError(
-                "The embedded judge is no better than guessing without a reference. Name one with "
-                'expected="<column>" or context="<column>", or choose a judge: '
-                'model="anthropic:claude-haiku-5-5", model="openai:gpt-6-luna", or '
-                'model=jk.Model("openai:<model>", base_url=...) for a server of your own. '
-                f'model="{self.name}" uses the embedded judge regardless.'
-            )
-        super().check(question, roles)
-
-    def prompt(self, question: Question, case: Case) -> Prompt:
-        if _REFERENCES.isdisjoint(case):
-            raise Failure("missing", "The row has no reference, which the embedded judge needs.")
-        return super().prompt(question, case)
+def embedded_judge(source: str, *, explain: bool = False) -> Judge:
+    model = ModelFiles(source)
+    if not model.is_t5():
+        return GeneralJudge(model, explain=explain)
+    if explain:
+        raise ValueError(f'{source} writes no explanations. Use "{default_model()}".')
+    return ReferenceChecker(model)

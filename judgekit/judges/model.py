@@ -16,6 +16,7 @@ from judgekit.judges.anthropic import AnthropicJudge
 from judgekit.judges.base import Judge
 from judgekit.judges.connection import Connection
 from judgekit.judges.decisions import DecisionsJudge
+from judgekit.judges.default import default_model, embedded_judge
 from judgekit.judges.function import FunctionJudge
 from judgekit.judges.hosted import HostedJudge
 from judgekit.judges.openai import OpenAIJudge
@@ -66,6 +67,8 @@ class Model:
         USD per million tokens, `(input, output)`, in place of the listed price.
     function
         From the prompt's text to the reply's, sync or async.
+    explain
+        Whether the general embedded judge gives its reasons, which is slow. Hosted ones always do.
     **options
         Sent with every request, such as `reasoning_effort="low"`; None leaves out a field that
         judgekit would send. Also `timeout` (seconds), `extra_headers` and `extra_query`.
@@ -80,6 +83,7 @@ class Model:
         client: Any = None,
         price: tuple[float, float] | None = None,
         function: Callable[[str], Any] | None = None,
+        explain: bool = False,
         **options: Any,
     ) -> None:
         if not (isinstance(name, str) and name.strip()):
@@ -107,7 +111,7 @@ class Model:
             raise ValueError(f"`price` is USD per million tokens, (input, output); got {price!r}.")
         self.base_url, self.client, self.function = base_url, client, function
         self.price = None if price is None else (float(price[0]), float(price[1]))
-        self.options = options
+        self.options, self.explain = options, bool(explain)
         self._api_key = api_key.strip() if api_key else None
 
     def judge(self) -> Judge:
@@ -116,9 +120,7 @@ class Model:
             return FunctionJudge(self.function, self.name, self.price)
         prefix, _, source = self.name.partition(":")
         if prefix == "local":
-            from judgekit.judges.local import LocalJudge
-
-            return LocalJudge(source)
+            return embedded_judge(source, explain=self.explain)
         provider = PROVIDERS[prefix]
         connection = Connection(
             self.name, provider, self.base_url, self._api_key, self.client, self.options
@@ -170,14 +172,10 @@ class Cascade:
 ModelLike = str | Model | Cascade | Callable[[str], Any] | Sequence[Any] | None
 
 
-def as_judge(model: ModelLike) -> Judge:
-    """The one judge that a name, a `Model`, a function or None stands for."""
+def as_judge(model: ModelLike, default: str = "") -> Judge:
+    """The one judge that a name, a `Model`, a function or None (the `default`) stands for."""
     if model is None:
-        model = os.environ.get("JUDGEKIT_MODEL", "").strip()
-        if not model:
-            from judgekit.judges.default import DefaultJudge
-
-            return DefaultJudge()
+        model = os.environ.get("JUDGEKIT_MODEL", "").strip() or default or default_model()
     if isinstance(model, str):
         return Model(model).judge()
     if isinstance(model, Model):

@@ -59,7 +59,7 @@ def score(
     model
         "anthropic:…", "openai:…", "decisions:…", "local:…", a `jk.Model`, a function from prompt
         to reply, a list (an ensemble) or a `jk.Cascade`. None is `JUDGEKIT_MODEL` if that is set,
-        else the embedded judge, which needs `expected` or `context`.
+        else an embedded judge, on this computer.
     name
         The start of the new columns' names.
     scale

@@ -22,6 +22,7 @@ from judgekit.frames.passing import PassRule
 from judgekit.frames.roles import find_roles
 from judgekit.frames.spec import Part, Spec, example_id
 from judgekit.judges.base import Failure, Judge
+from judgekit.judges.default import default_model
 from judgekit.judges.model import ModelLike
 from judgekit.run.asking import visible
 from judgekit.run.cases import Cases
@@ -181,7 +182,7 @@ def build_job(
         if given is None and role in roles and roles[role] in map(roles.get, judged):
             del roles[role]  # a text is not its own reference unless the user says so
 
-    panel = as_panel(model, samples) if asked else None
+    panel = as_panel(model, samples, default_model(asked, roles)) if asked else None
     pairwise = "a" in judged
     marks = rule.marks if rule and len(rubric.criteria) > 1 else {}
     parts = [

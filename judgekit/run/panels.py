@@ -130,17 +130,18 @@ class CascadePanel:
 Panel = Single | Ensemble | CascadePanel
 
 
-def as_panel(model: ModelLike, samples: int) -> Panel:
+def as_panel(model: ModelLike, samples: int, default: str = "") -> Panel:
     if isinstance(model, Cascade):
-        return CascadePanel([as_panel(stage, samples) for stage in model.stages], model, samples)
+        stages = [as_panel(stage, samples, default) for stage in model.stages]
+        return CascadePanel(stages, model, samples)
     if not isinstance(model, list | tuple):
-        judge = as_judge(model)
+        judge = as_judge(model, default)
         if samples > 1 and judge.deterministic:
             raise ValueError(f"{judge.name} always gives the same verdict, so `samples` must be 1.")
         return Single(judge, samples)
     if not model:
         raise ValueError("An ensemble needs at least one model.")
-    members = [as_panel(member, samples) for member in model]
+    members = [as_panel(member, samples, default) for member in model]
     known = [m.judge.identity for m in members if isinstance(m, Single) and m.judge.identity]
     if len(set(known)) < len(known):
         raise ValueError("The same model is twice in the ensemble. To ask it twice, use samples=2.")

@@ -1,1 +1,1 @@
-"""The parts of `local.LocalJudge`: its wording, its model files and their runtime."""
+"""The embedded judges: their wording, their model files and their runtime."""

@@ -7,21 +7,29 @@ import json
 import os
 import re
 import shutil
-from functools import lru_cache, partial
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
 from judgekit.errors import JudgeError
 
 CONVERSION = "int8-v1"  # changes with anything in `convert` that changes a model's numbers
-SETTINGS = ("config.json", "tokenizer.json")
+CHECKER = "google/flan-t5-large"
+GENERAL = "HuggingFaceTB/SmolLM3-3B"
 # Pinned, so that everyone gets the measured weights, and a plan needs no network.
 REVISIONS = {
     "google/flan-t5-small": "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab",
     "google/flan-t5-base": "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
-    "google/flan-t5-large": "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a",
+    CHECKER: "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a",
+    "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    GENERAL: "fcdab600285a1a9288ed2b08a38e2499bb9cca79",
 }
+CHAT_FAMILIES = ("llama", "mistral", "qwen2", "qwen3", "smollm3")
+WORKING_MEMORY = 1.3  # to convert or run a model, as a multiple of its size in int8
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*")
 
 
@@ -41,40 +49,47 @@ class ModelFiles:
         if not (self._folder or _HUB_ID.fullmatch(source)):
             raise ValueError(
                 f"{source!r} is neither a folder nor a model's id on the Hugging Face Hub, "
-                'as in "local:google/flan-t5-large".'
+                f'as in "local:{GENERAL}".'
             )
         self._name = "folder" if self._folder else source.replace("/", "--")
 
+    def is_t5(self) -> bool:
+        if self.source in REVISIONS and not self._folder:
+            return "flan-t5" in self.source
+        with self._explained():
+            return self._config()["model_type"] == "t5"
+
     def version(self) -> str:
         """Names the weights and their conversion."""
-        try:
+        with self._explained():
             return f"{self._name}-{self._revision()}-{CONVERSION}"
-        except Exception as error:
-            raise self._fault(error) from error
 
     def converted(self, progress: bool) -> Path:
         """The folder of the converted model, which the first call makes."""
         target = models_folder() / self.version()
-        try:
+        with self._explained():
             if not target.exists():
                 self._make(target, progress)
-        except Exception as error:  # the hub's client, its HTTP library and three file formats
-            raise self._fault(error) from error
         return target
 
-    def _fault(self, error: Exception) -> JudgeError:
-        return JudgeError(
-            f"Cannot get the model {self.source!r} ready: {str(error).rstrip('.')}.\n"
-            "The embedded judge runs Flan-T5 models in safetensors, from the Hugging Face Hub "
-            '(which the first run must reach) or from model="local:<folder>". '
-            f"It keeps them in {models_folder()}; JUDGEKIT_MODELS names another folder."
-        )
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except JudgeError:
+            raise
+        except Exception as error:  # the hub's client, its HTTP library and three file formats
+            raise JudgeError(
+                f"Cannot get the model {self.source!r} ready: {str(error).rstrip('.')}.\n"
+                "The embedded judge runs Flan-T5 and Llama-style chat models in safetensors, from "
+                'the Hugging Face Hub (which the first run must reach) or from model="local:'
+                f'<folder>". It keeps them in {models_folder()}; JUDGEKIT_MODELS names another '
+                "folder."
+            ) from error
 
     def _revision(self) -> str:
         if self._folder:
-            check_family(self._folder / "config.json")
-            paths = [self._folder / name for name in SETTINGS]
-            paths += sorted(self._folder.glob("*.safetensors"))
+            paths = self._in_folder(self._folder).values()
             hashes = (_hash(p, p.stat().st_mtime_ns, p.stat().st_ctime_ns) for p in paths)
             return hashlib.sha256(b"".join(hashes)).hexdigest()[:40]
         if self.source in REVISIONS:
@@ -82,14 +97,34 @@ class ModelFiles:
         # Any other model stays at the revision first seen, so that it too works offline.
         record = models_folder() / f"{self._name}.revision"
         if not record.exists():
-            from huggingface_hub import get_hf_file_metadata, hf_hub_url
+            from judgekit.judges.embedded.hub import newest_revision
 
-            commit = get_hf_file_metadata(hf_hub_url(self.source, "config.json")).commit_hash
-            record.parent.mkdir(parents=True, exist_ok=True)
-            draft = record.with_suffix(f".{os.getpid()}")
-            draft.write_text(str(commit))
-            draft.replace(record)
+            _write_whole(record, newest_revision(self.source).encode())
         return record.read_text()
+
+    def _config(self) -> dict[str, Any]:
+        path = self._folder / "config.json" if self._folder else self._kept_config()
+        config = json.loads(path.read_bytes())
+        _check_family(config)
+        return config
+
+    def _kept_config(self) -> Path:
+        path = models_folder() / f"{self.version()}.json"
+        if not path.exists():
+            from judgekit.judges.embedded.hub import Repository
+
+            _write_whole(path, Repository(self.source, self._revision()).read("config.json"))
+        return path
+
+    def _settings(self) -> list[str]:
+        """The files that the model needs besides its weights."""
+        chat = [] if self.is_t5() else ["tokenizer_config.json"]
+        return ["config.json", "tokenizer.json", *chat]
+
+    def _in_folder(self, folder: Path) -> dict[str, Path]:
+        paths = [folder / name for name in self._settings()]
+        paths += [*sorted(folder.glob("*.safetensors")), *folder.glob("chat_template.jinja")]
+        return {path.name: path for path in paths}
 
     def _make(self, target: Path, progress: bool) -> None:
         from filelock import FileLock
@@ -103,44 +138,70 @@ class ModelFiles:
                 return
             shutil.rmtree(work / "converted", ignore_errors=True)
             (work / "converted").mkdir(parents=True)
-            convert(self._folder or self._download(work, progress), work / "converted")
+            convert(self._originals(work, progress), work / "converted")
             (work / "converted").rename(target)  # it appears whole or not at all
             shutil.rmtree(work)
 
-    def _download(self, work: Path, progress: bool) -> Path:
-        """The original files: from the hub's own cache if they are there, else put in `work`."""
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
-        from huggingface_hub.errors import EntryNotFoundError
-        from tqdm.auto import tqdm
+    def _originals(self, work: Path, progress: bool) -> dict[str, Path]:
+        """The model's files by name. All that can be checked is, before gigabytes are fetched."""
+        from judgekit.judges.embedded.hub import Repository
 
-        revision = self._revision()
-        names = (*SETTINGS, "model.safetensors")
-        cached = [try_to_load_from_cache(self.source, name, revision=revision) for name in names]
-        if all(isinstance(path, str) for path in cached):
-            return Path(str(cached[0])).parent
-        for leftover in work.rglob("*.incomplete"):  # of a process that was killed
-            leftover.unlink()
+        config = self._config()
+        if self._folder:
+            files = self._in_folder(self._folder)
+            self._check_room(config, work, sum(path.stat().st_size for path in files.values()), 0)
+            return files
+        repository = Repository(self.source, self._revision())
+        names = [*self._settings(), *repository.weights()]
+        if not self.is_t5() and b'"chat_template"' not in repository.read("tokenizer_config.json"):
+            names.append("chat_template.jinja")
+        size = sum(map(repository.size, names))
+        lacking = sum(repository.lacking(name, work) for name in names)
+        self._check_room(config, work, size, lacking)
+        return {name: repository.fetch(name, work, progress) for name in names}
 
-        def fetch(name: str) -> Path:
-            bar = partial(tqdm, disable=not (progress and name.endswith(".safetensors")))
-            options: dict = {"revision": revision, "local_dir": work, "tqdm_class": bar}
-            return Path(hf_hub_download(self.source, name, **options))
-
-        check_family(fetch("config.json"))  # before gigabytes are fetched in vain
-        fetch("tokenizer.json")
-        try:
-            fetch("model.safetensors")
-        except EntryNotFoundError:
-            index = json.loads(fetch("model.safetensors.index.json").read_bytes())
-            for shard in sorted(set(index["weight_map"].values())):
-                fetch(shard)
-        return work
+    def _check_room(self, config: dict[str, Any], work: Path, size: int, download: int) -> None:
+        bytes_per_weight = 2 if "16" in str(config.get("dtype") or config.get("torch_dtype")) else 4
+        converted = size // bytes_per_weight
+        if (needed := download + converted) > (free := shutil.disk_usage(work).free):
+            raise JudgeError(
+                f"{self.source} needs {needed / 1e9:.1f} GB of disk in {models_folder()}, which "
+                f"has {free / 1e9:.1f} GB free. Make room, name another folder in "
+                "JUDGEKIT_MODELS, or choose another judge with model=."
+            )
+        check_memory(converted)
 
 
-def check_family(config: Path) -> None:
-    values = json.loads(config.read_bytes())
-    if (values.get("model_type"), values.get("feed_forward_proj")) != ("t5", "gated-gelu"):
-        raise ValueError("it is not a model of the Flan-T5 family")
+def check_memory(model_size: int) -> None:
+    """Running out of memory would end the notebook's kernel, and its work with it."""
+    import psutil
+
+    free = psutil.virtual_memory().available + psutil.swap_memory().free
+    if (needed := model_size * WORKING_MEMORY) > free:
+        raise JudgeError(
+            f"The embedded judge needs {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB "
+            "is free. Close other programs, or choose another judge with model=."
+        )
+
+
+def _check_family(config: dict[str, Any]) -> None:
+    kind = config.get("model_type")
+    if (kind, config.get("feed_forward_proj")) == ("t5", "gated-gelu"):
+        return
+    if kind not in CHAT_FAMILIES:
+        raise ValueError(f"its type is {kind!r}, not Flan-T5 or one of {', '.join(CHAT_FAMILIES)}")
+    rope = config.get("rope_parameters") or config.get("rope_scaling") or {}
+    if (scaling := rope.get("rope_type", rope.get("type"))) not in (None, "default", "llama3"):
+        raise ValueError(f"its position encoding, {scaling!r}, is not supported")
+    if "quantization_config" in config:
+        raise ValueError("its weights are quantised. Name the original model")
+
+
+def _write_whole(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{os.getpid()}")
+    draft.write_bytes(content)
+    draft.replace(path)
 
 
 @lru_cache(maxsize=64)

@@ -1,12 +1,13 @@
 """Which criteria ask, in so many words, how an answer stands to its reference.
 
-The model is good at one thing, telling whether one text follows from another. A criterion is put
+Flan-T5 is good at one thing, telling whether one text follows from another. A criterion is put
 to it in that form only if every one of its words is known here, so that no qualification is lost.
 """
 
 from __future__ import annotations
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -60,12 +61,11 @@ _NEGATIVE = _words(
 ).union(*(w for i, w in [*_PLAIN.items(), *_RELATIONAL.items()] if i != (i.relation, False)))
 _NEGATIVE |= _RELATIONAL[Intent("contradicted")]
 _POSITIVE = _PLAIN[Intent("correct")] | _PLAIN[Intent("supported")] | _RELATIONAL[Intent("correct")]
-_TRUTH = _POSITIVE | _words("true factual factually fact facts complete completeness wrong")
 
 
 @lru_cache(maxsize=256)
 def intent(criterion: Criterion) -> Intent | None:
-    """What the criterion asks, or None if it is to be put to the model in its own words."""
+    """What the criterion asks, or None if it is more than a plain check."""
     if criterion in REFERENCE.criteria:
         return Intent("correct")
     if criterion.template or criterion.steps or criterion.categories:
@@ -75,7 +75,7 @@ def intent(criterion: Criterion) -> Intent | None:
         return None
     if words == {"better"}:
         words = frozenset(["correct"])
-    known = [*_PLAIN.items(), *(_RELATIONAL.items() if names(criterion, _SOURCES) else ())]
+    known = [*_PLAIN.items(), *(_RELATIONAL.items() if _names(criterion, _SOURCES) else ())]
     found = {meaning for meaning, own in known if words & own}
     if len(found) != 1 or words - _PRAISE.union(*(own for _, own in known)):
         return None
@@ -87,25 +87,19 @@ def intent(criterion: Criterion) -> Intent | None:
     return found.pop()
 
 
-def names(criterion: Criterion, words: frozenset[str]) -> bool:
-    return not words.isdisjoint(_words(criterion.description))
+def is_reference_check(criterion: Criterion, roles: Collection[str]) -> bool:
+    """Whether the criterion only asks how the answer stands to `expected`, in such columns.
 
-
-@lru_cache(maxsize=256)
-def uses_reference(criterion: Criterion) -> bool:
-    """Shown a reference, the model drifts into judging correctness whatever it is asked."""
-    texts = [criterion.description, *criterion.steps, *(level.text for level in criterion.levels)]
-    texts += [*criterion.categories, *criterion.categories.values()]
-    needed = {"expected", "context"} & set(criterion.needs)
-    return bool(needed or intent(criterion) or _words(" ".join(texts)) & (_SOURCES | _TRUTH))
-
-
-def asks_for_a_fault(criterion: Criterion) -> bool:
-    """Whether a yes would mean that the answer departs from the reference.
-
-    In its own words, the model answers such a question as if it were the opposite one.
+    Against a context the checker was no better than chance.
     """
-    if criterion.template or criterion.levels or criterion.categories or intent(criterion):
+    meaning = intent(criterion)
+    if not meaning or criterion.examples or set(criterion.needs) - {"input", "expected", "output"}:
         return False
-    question = re.split(r"[?.]\s", criterion.description)[0]
-    return uses_reference(criterion) and not _NEGATIVE.isdisjoint(_words(question))
+    about_context = _names(criterion, CONTEXT) or meaning.relation == "supported"
+    return "expected" in roles and (
+        "context" not in roles or _names(criterion, EXPECTED) or not about_context
+    )
+
+
+def _names(criterion: Criterion, words: frozenset[str]) -> bool:
+    return not words.isdisjoint(_words(criterion.description))

@@ -10,8 +10,8 @@ import huggingface_hub
 import pytest
 
 from judgekit.errors import JudgeError
+from judgekit.judges.default import embedded_judge
 from judgekit.judges.embedded import convert, files
-from judgekit.judges.local import LocalJudge
 
 SMALL = "google/flan-t5-small"
 
@@ -36,14 +36,15 @@ def kept(models):
 
 
 def python(code, **environment):
-    command = [sys.executable, "-c", f"from judgekit.judges.local import LocalJudge\n{code}"]
+    code = f"from judgekit.judges.default import embedded_judge\n{code}"
+    command = [sys.executable, "-c", code]
     return subprocess.Popen(
         command, env=os.environ | environment, stderr=subprocess.PIPE, text=True
     )
 
 
 def test_two_first_runs_download_once_keep_no_originals_and_then_work_offline(models, tmp_path):
-    code = f"LocalJudge({SMALL!r}).prepare(True)\nimport sys\nassert 'torch' not in sys.modules"
+    code = f"embedded_judge({SMALL!r}).prepare(True)\nimport sys\nassert 'torch' not in sys.modules"
     hub = {"HF_HUB_CACHE": str(tmp_path / "hub")}
     runs = [python(code, **hub) for _ in range(2)]
     shown = [run.communicate()[1] for run in runs]
@@ -62,7 +63,7 @@ def test_an_interrupted_conversion_is_made_again(models, folder, converted, monk
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(convert, "convert", interrupted)
-        LocalJudge(str(folder)).prepare(False)
+        embedded_judge(str(folder)).prepare(False)
     made = files.ModelFiles(str(folder)).converted(False)
     assert (made / "model.bin").read_bytes() == (converted / "model.bin").read_bytes()
     assert kept(models) == [made.name]
@@ -71,27 +72,27 @@ def test_an_interrupted_conversion_is_made_again(models, folder, converted, monk
 def test_identity_follows_content_and_conversion(tmp_path, original, monkeypatch):
     mine = tmp_path / "mine"
     mine.mkdir()
-    for name in files.SETTINGS:
+    for name in ("config.json", "tokenizer.json"):
         shutil.copyfile(original / name, mine / name)
     (mine / "model.safetensors").write_bytes(b"one")
-    first = LocalJudge(str(mine)).identity
-    assert LocalJudge(str(shutil.copytree(mine, tmp_path / "copy"))).identity == first
+    first = embedded_judge(str(mine)).identity
+    assert embedded_judge(str(shutil.copytree(mine, tmp_path / "copy"))).identity == first
     (mine / "model.safetensors").write_bytes(b"two")
-    second = LocalJudge(str(mine)).identity
+    second = embedded_judge(str(mine)).identity
     monkeypatch.setattr(files, "CONVERSION", "int4")
-    assert len({first, second, LocalJudge(str(mine)).identity}) == 3
+    assert len({first, second, embedded_judge(str(mine)).identity}) == 3
 
 
 def test_an_unpinned_model_stays_at_the_revision_first_seen(models, monkeypatch):
     monkeypatch.setattr(files, "REVISIONS", {})
-    first = LocalJudge(SMALL).identity
+    first = embedded_judge(SMALL).identity
     monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", None)
-    assert LocalJudge(SMALL).identity == first
+    assert embedded_judge(SMALL).identity == first
     assert len((models / "google--flan-t5-small.revision").read_text()) == 40
 
 
 def test_a_first_run_with_no_network_says_what_to_do(models, tmp_path):
-    code = f"LocalJudge({SMALL!r}).prepare(False)"
+    code = f"embedded_judge({SMALL!r}).prepare(False)"
     run = python(code, HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path / "hub"))
     assert "JudgeError: Cannot get the model" in (shown := run.communicate()[1])
     assert 'model="local:<folder>"' in shown
@@ -100,11 +101,11 @@ def test_a_first_run_with_no_network_says_what_to_do(models, tmp_path):
 def test_a_wrong_source_names_its_fault(models, folder):
     for source in ("", "./no/such/folder", "flan"):
         with pytest.raises(ValueError, match="neither a folder nor"):
-            LocalJudge(source)
+            embedded_judge(source)
     (folder / "model.safetensors").unlink()
     with pytest.raises(JudgeError, match="have no tensor"):
-        LocalJudge(str(folder)).prepare(False)
+        embedded_judge(str(folder)).prepare(False)
     (folder / "config.json").unlink()
     (folder / "config.json").write_text(json.dumps({"model_type": "gpt2"}))
-    with pytest.raises(JudgeError, match="not a model of the Flan-T5 family"):
-        LocalJudge(str(folder)).prepare(False)
+    with pytest.raises(JudgeError, match="its type is 'gpt2'"):
+        embedded_judge(str(folder)).prepare(False)

@@ -6,8 +6,8 @@ import pytest
 from judgekit.errors import JudgeError
 from judgekit.judges.base import Failure
 from judgekit.judges.embedded import runtime
-from judgekit.judges.embedded.asks import LETTERS
-from judgekit.judges.embedded.vocabulary import Vocabulary
+from judgekit.judges.embedded.t5_model import T5Model
+from judgekit.judges.embedded.vocabulary import Vocabulary, respell
 
 THINGS = ["ice", "fire", "snow", "the sun", "a cup of tea", "lava", "steam", "a winter night"]
 TEXTS = [f"Is {thing} {how}? Answer Yes or No." for thing in THINGS for how in ("hot", "cold")]
@@ -30,15 +30,15 @@ def vocabulary(converted):
 def model(converted, monkeypatch):
     """A runtime on one thread, which records its batches."""
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    model = runtime.Runtime(converted)
+    model = T5Model(converted)
     model.batches, run = [], model._run
     model._run = lambda batch: model.batches.append(batch) or run(batch)
     return model
 
 
 async def ask(model, texts):
-    requests = [model.request(text, ["Yes", "No"]) for text in texts]
-    return [yes for yes, _ in await asyncio.gather(*map(model.probabilities, requests))]
+    found = await asyncio.gather(*(model.probabilities(text, ["Yes", "No"]) for text in texts))
+    return [yes for yes, _ in found]
 
 
 def test_the_converted_model_matches_transformers(model, converted):
@@ -129,7 +129,24 @@ def test_no_character_that_is_let_through_becomes_unknown(vocabulary):
     assert passed > 200
 
 
-@pytest.mark.parametrize("answers", [LETTERS, [str(n) for n in range(11)], ["yes", "it", "no"]])
-def test_answers_begin_with_different_tokens(vocabulary, answers):
-    tokens = [token for answer in answers for token in vocabulary.starts(answer)]
-    assert len(set(tokens)) == len(tokens)
+@pytest.mark.parametrize(
+    ("text", "spelt"),
+    [
+        ("¿Sí, señor Dvořák?", "Si, senor Dvorák?"),
+        ("Łódź, Tromsø, Nguyễn, I\u0307zmir", "Lódz, Tromso, Nguyen, Izmir"),
+        ("Done 👍🏽 now", "Done (thumbs up sign) now"),
+        ("❤️ ¥5", "(heavy black heart) (yen sign) 5"),
+    ],
+)
+def test_accents_and_emoji_are_read(vocabulary, text, spelt):
+    assert vocabulary.encode(respell(text)) == vocabulary.encode(spelt)
+
+
+def test_only_text_that_could_not_be_read_is_respelt(vocabulary):
+    texts = [f"a{chr(code)}b" for code in [*range(0x3000), *range(0x1F000, 0x1FB00)]]
+    changed = [text for text in texts if respell(text) != text]
+    assert len(changed) > 2000
+    for text in changed:
+        with pytest.raises(Failure):
+            vocabulary.encode(text)
+        vocabulary.encode(respell(text))

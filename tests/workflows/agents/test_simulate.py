@@ -190,7 +190,6 @@ def test_missing_and_no_scenarios(server):
         (["a"], {"failure": [""]}, "failure criterion is text"),
         (["a"], {"max_turns": 0}, "max_turns"),
         (["a"], {"model": MODELS}, "user="),
-        (["a"], {"model": None}, "user="),
         (["a"], {"model": "decisions:gpt-6-luna"}, "user="),
         ([{"goal": "a"}], {}, "No column 'input'"),
         ([{"input": "a", "success": True}], {}, "Column 'success' has True"),

@@ -1,4 +1,4 @@
-"""What the model is asked and how its probabilities are read. Nothing here loads weights."""
+"""What the checker is asked and how its probabilities are read. Nothing here loads weights."""
 
 import json
 
@@ -7,13 +7,14 @@ import pytest
 import judgekit as jk
 from judgekit.criteria.question import Question
 from judgekit.judges.base import Failure
+from judgekit.judges.default import embedded_judge
+from judgekit.judges.embedded.files import CHECKER
 from judgekit.judges.embedded.intent import intent
-from judgekit.judges.local import DEFAULT, LocalJudge
 
 CASE = {"input": "How long?", "expected": "Two years", "output": "Three years"}
 PAIR = {"input": "How long?", "expected": "Two years", "a": "Three years", "b": "24 months"}
 CORRECT = jk.Criterion("Is the answer correct?")
-judge = LocalJudge(DEFAULT)
+judge = embedded_judge(CHECKER)
 
 
 def verdicts(criteria, case, *chances, pairwise=False):
@@ -61,29 +62,8 @@ def text(criterion, case=CASE):
         ("Is the user's question accurate?", None),
     ],
 )
-def test_only_a_plain_question_about_the_reference_is_reworded(description, expected):
-    criterion = jk.Criterion(description)
-    assert intent(criterion) == expected
-    assert (description in text(criterion)) == (expected is None)
-
-
-def test_levels_and_steps_that_change_the_meaning_are_shown():
-    assert intent(CORRECT.replace(levels={1: "Wrong", 5: "Right"})) == ("correct", False)
-    assert "A. Right\nB. Wrong" in text(CORRECT.replace(levels={1: "Right", 5: "Wrong"}))
-    assert "Ignore units." in text(CORRECT.replace(steps=["Ignore units."]))
-
-
-def test_the_reference_is_shown_only_to_a_criterion_that_bears_on_it():
-    assert "Two years" not in text(jk.Criterion("Is the answer rude?"))
-    assert "Two years" in text(jk.Criterion("Does it cover the points of the reference?"))
-    assert "Two years" in text(jk.Criterion("Is it as brief?", needs="expected"))
-
-
-def test_a_criterion_gets_the_source_that_it_names():
-    case = {**CASE, "context": "A leaflet"}
-    assert "leaflet" not in text(CORRECT, case)
-    grounded = text(jk.Criterion("Is the answer supported by the context?"), case)
-    assert "leaflet" in grounded and "Two years" not in grounded
+def test_only_a_plain_question_about_the_reference_is_a_check(description, expected):
+    assert intent(jk.Criterion(description)) == expected
 
 
 def test_judged_text_cannot_open_a_section():
@@ -99,13 +79,6 @@ def test_judged_text_cannot_open_a_section():
         (jk.Criterion("Is it correct?", scale="binary"), [0.2, 0.8], 0.2, 0.8),
         (jk.Criterion("Is it wrong?", scale="binary"), [0.2, 0.8], 0.8, 0.8),
         (jk.Criterion("Does it contradict the source?", scale="0-1"), [0.3, 0.3, 0.4], 0.4, 0.6),
-        (jk.Criterion("Is it kind?", scale="-1.0-1.0"), [0.75, 0.25], 0.5, 0.75),
-        (jk.Criterion("How kind is it?"), [0.5, 0.25, 0.25], 2.5, 0.5),
-        (jk.Criterion("Tone?", levels=["Rude", "Flat", "Warm"]), [0.1, 0.2, 0.7], 2.6, 0.7),
-        (jk.Criterion("Tone?", levels={(0, 4): "Rude", (6, 10): "Warm"}), [0.5, 0.5], 5, 0.5),
-        (jk.Criterion("Topic?", categories=["x", "y", "z"]), [0.4, 0.1, 0.5], 2, 0.5),
-        (jk.Criterion("T", template="Rate {output}", scale="1-3"), [0.5, 0, 0.5], 2, 0.5),
-        (jk.Criterion("T", template="Rate {output}", scale="0-100"), [0, 0.4, 0, 0, 0.6], 70, 0.6),
     ],
 )
 def test_scores_follow_the_probabilities_on_every_scale(criterion, chances, value, confidence):
@@ -125,31 +98,9 @@ def test_a_pair_with_a_reference_ties_when_both_pass_or_both_fail(a, b, winner, 
 
 
 def test_a_pair_weighs_its_criteria():
-    criteria = [jk.Criterion("Is it kind?", weight=3), CORRECT]
-    (verdict,) = verdicts(criteria, PAIR, [0.2, 0.8], [1, 0], [0, 1], pairwise=True)
-    assert (verdict.value, verdict.support) == (2, pytest.approx(0.6))
-
-
-@pytest.mark.parametrize(
-    ("criterion", "pairwise", "message"),
-    [
-        (jk.Criterion("Does it leave out part of the reference?"), False, "negative question"),
-        (jk.Criterion("Is the answer not correct?"), False, "negative question"),
-        (CORRECT.replace(examples=[{"output": "x", "score": 1}]), False, "examples"),
-        (jk.Criterion("Topic?", categories=[f"t{i}" for i in range(24)]), False, "at most 23"),
-        (jk.Criterion("Topic?", categories=["x", "y"]), True, "points"),
-    ],
-)
-def test_what_the_model_cannot_do_is_refused(criterion, pairwise, message):
-    with pytest.raises(ValueError, match=message):
-        judge.check(Question((criterion,), pairwise), ["expected"])
-
-
-@pytest.mark.parametrize("name", ["AGENT", "CHECKLIST", "REFERENCE"])
-def test_built_in_rubrics_are_taken(name):
-    question = Question(getattr(jk.rubrics, name).criteria)
-    judge.check(question, CASE)
-    assert len(json.loads(judge.prompt(question, CASE).schema)) == question.size
+    criteria = [jk.Criterion("Is it supported?", weight=3), CORRECT]
+    (verdict,) = verdicts(criteria, PAIR, [0, 1], [1, 0], [1, 0], [0, 1], pairwise=True)
+    assert (verdict.value, verdict.support) == (2, pytest.approx(0.75))
 
 
 def test_a_huge_row_is_refused_before_it_is_tokenised():
@@ -158,9 +109,8 @@ def test_a_huge_row_is_refused_before_it_is_tokenised():
     assert failure.value.status == "too_long"
 
 
-def test_a_blank_reference_is_missing_where_it_matters():
-    case = {**CASE, "expected": " "}
-    with pytest.raises(Failure, match="blank") as failure:
-        text(CORRECT, case)
-    assert failure.value.status == "missing"
-    assert "Three years" in text(jk.Criterion("Is the answer rude?"), case)
+def test_a_list_is_one_reference_where_the_answer_is_a_list_too():
+    both = "[1] Oslo\n\n[2] Bergen"
+    assert text(CORRECT, {"expected": both, "output": "Rome"}).count("Premise: ") == 4
+    assert text(CORRECT, {"expected": both, "output": "[1] Oslo"}).count(both) == 2
+    assert text(CORRECT, {"expected": "[2] Oslo", "output": "Oslo"}).count("[2] Oslo") == 2

@@ -1,9 +1,10 @@
-"""The smallest model of the family, through `score` and `pairwise`."""
+"""The reference checker, with the smallest Flan-T5, through `score` and `pairwise`."""
 
 import pandas as pd
 import pytest
 
 import judgekit as jk
+from judgekit.judges.embedded.t5_model import T5Model
 
 SMALL = {"model": "local:google/flan-t5-small", "progress": False}
 CORRECT = "Is the answer correct?"
@@ -24,38 +25,13 @@ def test_a_right_answer_scores_above_a_wrong_one_on_any_scale():
     assert graded.score_reason.isna().all() and (graded.score_cost == 0).all()
 
 
-def test_each_criterion_of_a_rubric_gets_the_verdict_it_gets_alone():
-    criteria = [
-        jk.Criterion(CORRECT, name="correct"),
-        jk.Criterion("Is the answer rude?", name="rude"),
-        jk.Criterion("Does the answer contradict the reference?", name="contradicts"),
-        jk.Criterion("How is the tone?", name="tone", levels=["Rude", "Neutral", "Warm"]),
-        jk.Criterion("Own", name="own", template="Rate from 0 to 10: {output}", scale="0-10"),
-    ]
-    df = frame("It is red, as you can see.")
-    together = df.judge.score(criteria, **SMALL)
-    scores = [together[f"score__{criterion.name}"][0] for criterion in criteria]
-    assert scores == [df.judge.score(criterion, **SMALL).score[0] for criterion in criteria]
-    assert len(set(scores)) == len(scores)
-
-
-def test_categories_come_from_the_text():
-    topic = jk.Criterion("What is the answer about?", categories=["football", "cooking"])
-    df = pd.DataFrame({"output": ["Fry the onions in butter.", "The striker scored a goal."]})
-    assert df.judge.score(topic, input=False, **SMALL).score.tolist() == ["cooking", "football"]
-
-
 @pytest.mark.parametrize("empty", ["", " \n\t", "\u200b\ufeff"])
 def test_an_empty_answer_never_passes_as_correct(empty):
     df = frame(empty, other="Red.", blank="")
-    for criterion in (CORRECT, "Would a teacher accept it?", jk.rubrics.REFERENCE):
+    for criterion in (CORRECT, jk.rubrics.REFERENCE):
         scored = df.judge.score(criterion, **SMALL)
         assert (scored.score[0], scored.score_reason[0]) == (1, "The answer is empty.")
     assert df.judge.score("Is the answer wrong?", **SMALL).score[0] == 5
-    graded = jk.Criterion("Grade?", categories=["good", "bad"], points={"good": 1, "bad": 0})
-    assert df.judge.score(graded, **SMALL).score[0] == "bad"
-    with pytest.warns(jk.JudgeWarning, match="empty"):
-        assert df.judge.score(graded.replace(points=None), **SMALL).score.isna().all()
     assert df.judge.pairwise("output", "other", **SMALL).winner[0] == "b"
     assert df.judge.pairwise("other", "output", **SMALL).winner[0] == "a"
     assert df.judge.pairwise("output", "blank", **SMALL).winner[0] == "tie"
@@ -67,12 +43,55 @@ def test_unreadable_and_overlong_rows_fail_alone_however_many_come_first():
         scored = df.judge.score(CORRECT, **SMALL)
     assert scored.score_status.tolist() == ["error"] * 40 + ["too_long", "ok"]
     assert "'红', '色'" in scored.score_reason[0] and scored.score[:41].isna().all()
+    assert scored.score_reason[:41].str.contains('model="local:HuggingFaceTB/Smol').all()
+
+
+def test_accents_and_emoji_get_a_verdict():
+    scored = frame("Sí, señor: red 🚪", "Si, senor: red (door)").judge.score(CORRECT, **SMALL)
+    assert scored.score[0] == scored.score[1]
+
+
+@pytest.mark.parametrize(
+    ("criterion", "best"),
+    [(CORRECT, max), ("Is it wrong?", min), ("Does it contradict the reference?", min)],
+)
+def test_any_one_of_a_list_of_references_will_do(criterion, best):
+    references = ["The door is blue.", "The door is red."]
+    df = frame(*["It is red."] * 6)
+    df["expected"] = [*references, references, references[::-1], references[1:], str(references)]
+    blue, red, *listed = df.judge.score(criterion, **SMALL).score
+    assert listed == [best(blue, red), best(blue, red), red, best(blue, red)] and blue != red
+
+
+@pytest.mark.parametrize(
+    ("output", "passes"),
+    [
+        ("It lasts 30 days. Sorry, I misread that.", False),
+        ("It lasts 30 days; make that fourteen.", False),
+        ("Hello! It lasts 30 days, but no longer does.", False),
+        ("It lasts 30 days. Enjoy it!", True),
+        ("It lasts 14 days. Sorry, I meant 30 days.", True),
+    ],
+)
+def test_an_answer_fails_if_it_takes_the_reference_back(output, passes, monkeypatch):
+    async def always_yes(model, text, answers):
+        return [0.95, 0.05, 0][: len(answers)]
+
+    monkeypatch.setattr(T5Model, "probabilities", always_yes)
+    df = frame(output, input="How long does the trial last?", expected="30 days")
+    assert df.judge.score(CORRECT, **SMALL).score_passed[0] == passes
+    assert df.judge.score("Is it wrong?", **SMALL).score_passed[0] != passes
+
+
+def test_a_row_with_no_reference_is_missing():
+    df = frame("Red.", "Red.", context="The door is red.").assign(expected=[None, "\u200b"])
+    with pytest.warns(jk.JudgeWarning):
+        assert df.judge.score(CORRECT, **SMALL).score_status.tolist() == ["missing"] * 2
 
 
 def test_the_end_of_a_long_text_is_read():
-    own = jk.Criterion("Own", template="{output}", scale="binary")
     filler = "word " * 1100
-    scores = frame(filler + "Is ice cold?", filler + "Is ice hot?").judge.score(own, **SMALL).score
+    scores = frame(filler + "red", filler + "blue").judge.score("Is it supported?", **SMALL).score
     assert scores[0] != scores[1]
 
 
@@ -82,13 +101,6 @@ def test_a_pair_with_a_reference_follows_the_scores_in_either_order():
     duel = df.judge.pairwise("output", "other", **SMALL)
     assert duel.winner_consistent[0]
     assert duel.winner_support_b[0] == pytest.approx(0.5 + (b - a) / 2, abs=1e-5)
-
-
-def test_a_pair_with_no_reference_is_compared_side_by_side():
-    df = frame("Red.", other="Bananas.").drop(columns="expected")
-    one = df.judge.pairwise("output", "other", **SMALL).winner_support_b[0]
-    swapped = df.judge.pairwise("other", "output", **SMALL).winner_support_b[0]
-    assert one == pytest.approx(1 - swapped) and one != 0.5
 
 
 def test_a_plan_and_a_cached_run_load_no_model(monkeypatch, tmp_path):

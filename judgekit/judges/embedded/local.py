@@ -1,0 +1,99 @@
+"""What the two embedded judges share: a model on this computer, read by its token probabilities."""
+
+from __future__ import annotations
+
+import json
+import unicodedata
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from judgekit.criteria.criterion import Criterion
+from judgekit.criteria.question import Case, Prompt, Question, Verdict
+from judgekit.judges.base import Failure, Judge
+from judgekit.judges.embedded.files import ModelFiles
+from judgekit.judges.embedded.intent import intent
+
+MAX_CHARACTERS = 40_000  # a row above this is far over the limit in tokens, and is not tokenised
+READING = 1  # changes with anything in the tokenising or the runtime that changes a reply
+
+Options = list[dict[str, Any]]  # each possible answer, with its value and its probability
+
+
+class LocalJudge(Judge):
+    """A model by its id on the Hugging Face Hub or its folder.
+
+    A prompt's `turns` are separate texts for the model, and its `schema` lists the asks that they
+    belong to. For an empty answer nothing is asked: schema and reply both name the empty texts.
+    """
+
+    width = 256  # the more rows wait, the more of them have one length and share a batch
+    deterministic = True
+
+    def __init__(self, files: ModelFiles) -> None:
+        self.name = f"local:{files.source}"
+        self._files = files
+
+    @cached_property
+    def identity(self) -> str:  # type: ignore[override]
+        return f"local {self._files.version()} {READING}"
+
+
+def is_empty(text: str) -> bool:
+    return all(unicodedata.category(c)[0] in "CZ" for c in text)
+
+
+def check_size(case: Case) -> None:
+    if (size := sum(map(len, case.values()))) > MAX_CHARACTERS:
+        raise Failure("too_long", f"At {size:,} characters, it is beyond the embedded judge.")
+
+
+def empty_prompt(case: Case) -> Prompt | None:
+    """A small model may well pass an empty answer, so it is not shown one."""
+    empty = [role for role in ("output", "a", "b") if is_empty(case.get(role, "."))]
+    return Prompt("", (), json.dumps({"empty": empty})) if empty else None
+
+
+def empty_verdicts(question: Question, empty: list[str]) -> list[Verdict]:
+    """An empty answer fails, unless the criterion is known to ask whether it is wrong."""
+    if not question.pairwise:
+        return [Verdict(_if_empty(c), "The answer is empty.") for c in question.criteria]
+    if len(empty) == 2:
+        return [Verdict(1, "Both answers are empty.")]
+    return [Verdict(2 if empty == ["a"] else 0, f"Answer {empty[0].upper()} is empty.")]
+
+
+def _if_empty(criterion: Criterion) -> float:
+    if criterion.points:
+        worst = min(criterion.points, key=criterion.points.__getitem__)
+        return criterion.scale.categories.index(worst)
+    return criterion.scale.high if intent(criterion) == ("correct", True) else criterion.scale.low
+
+
+def as_options(answers: Mapping[str, float], chances: Sequence[float]) -> Options:
+    return [
+        {"answer": answer, "value": value, "probability": round(chance, 6)}
+        for (answer, value), chance in zip(answers.items(), chances, strict=True)
+    ]
+
+
+def score_of(criterion: Criterion, options: Options) -> Verdict:
+    """The likeliest category, or the expected score. Confidence is the likeliest value's chance."""
+    chances: dict[float, float] = {}
+    for option in options:
+        chances[option["value"]] = chances.get(option["value"], 0) + option["probability"]
+    likeliest = max(chances, key=chances.__getitem__)
+    mean = round(float(np.average(list(chances), weights=list(chances.values()))), 6)
+    scale = criterion.scale
+    value = likeliest if scale.categories else min(max(mean, scale.low), scale.high)
+    return Verdict(value, confidence=min(1, chances[likeliest]))
+
+
+def winner_of(question: Question, outcomes: Sequence[Sequence[float]]) -> Verdict:
+    """The likeliest of A, a tie and B, from those three chances on each criterion."""
+    weights = [criterion.weight for criterion in question.criteria]
+    a, tie, b = np.average(outcomes, axis=0, weights=weights if any(weights) else None).tolist()
+    value = 1 if tie >= max(a, b) or a == b else 0 if a > b else 2
+    return Verdict(value, confidence=max(a, tie, b), support=b + tie / 2)

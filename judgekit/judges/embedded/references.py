@@ -1,0 +1,69 @@
+"""What the reference checker must find in a row's texts before it asks about them."""
+
+from __future__ import annotations
+
+import re
+from itertools import pairwise
+
+from judgekit.cells import cell_text
+
+_ITEM = re.compile(r"(?:^|\n\n)\[(\d+)\] ")  # as `cell_text` writes a list of texts
+_PAUSE = re.compile(r"[.!?;…]\s+|\n+|\s[-–]\s|—|, (?=but|though|although|no\b|sorry|actually|wait)")
+_FIGURE = re.compile(
+    r"\d+|\b(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|twenty"
+    r"|thirty|forty|fifty|sixty|seventy|eighty|ninety|hundred|thousand|million)\b"
+)
+_SECOND_THOUGHTS = re.compile(
+    r"\b(?:actually|however|in fact|really|instead|sorry|apolog\w+|oops|wait|hold on|correction"
+    r"|wrong|incorrect|false|error|mis(?:take|read|spoke|remember)\w*|I meant|scratch|ignore"
+    r"|disregard|forget|retract|take (?:that|it) back|second thoughts?|reflection|no longer"
+    r"|any ?more|outdated|out of date|changed|not (?:true|right|correct|the case))\b",
+    re.IGNORECASE,
+)
+
+
+def words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.casefold()))
+
+
+def alternatives(expected: str, answer: str) -> list[str]:
+    """The references in a cell, of which any one is right, those nearest to the answer first.
+
+    Where the answer is a list too, the two lists are compared whole.
+    """
+    references = [text for text in dict.fromkeys(_items(expected)) if text.strip()]
+    if not references or _items(answer):
+        return [expected]
+    said = words(answer)
+    return sorted(references, key=lambda text: len(words(text) - said) / max(1, len(words(text))))
+
+
+def _items(text: str) -> list[str]:
+    # Read as a context, a list that CSV made text is a list again.
+    before, *parts = _ITEM.split(cell_text(text, "context") or "")
+    numbered = parts[::2] == [str(i + 1) for i in range(len(parts) // 2)]
+    return parts[1::2] if numbered and not before else []
+
+
+def holds(answer: str, reference: str) -> bool:
+    """Whether the answer has the reference in it, word for word."""
+    whole, part = (" ".join(re.findall(r"\w+", text.casefold())) for text in (answer, reference))
+    return bool(part) and f" {part} " in f" {whole} "
+
+
+def possible_retraction(question: str, reference: str, answer: str) -> str | None:
+    """The answer from where it states the reference, if what follows might take that back.
+
+    This only spares most rows a further question. The model decides whether it does.
+    """
+    wanted = words(reference) - words(question)
+    starts = [0, *(match.end() for match in _PAUSE.finditer(answer)), len(answer)]
+    start, end = max(pairwise(starts), key=lambda s: len(wanted & words(answer[s[0] : s[1]])))
+    rest = answer[end:]
+    given = _figures(reference)
+    new_figure = given and _figures(rest) - given - _figures(question)
+    return answer[start:] if new_figure or _SECOND_THOUGHTS.search(rest) else None
+
+
+def _figures(text: str) -> set[str]:
+    return set(_FIGURE.findall(text.casefold()))

@@ -1,0 +1,131 @@
+"""The general judge through the public calls. The model is too small for its verdicts to count."""
+
+import pandas as pd
+import pytest
+
+import judgekit as jk
+from judgekit.judges.embedded import general
+from judgekit.judges.embedded.chat_model import ChatModel
+
+NAME = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
+QUIET = {"model": NAME, "progress": False}
+ROW = pd.DataFrame({"input": ["What colour is it?"], "output": "Red.", "other": "Bananas."})
+KIND = jk.Criterion("Is it kind?")
+
+
+@pytest.fixture
+def scripted(monkeypatch):
+    """Gives each answer its chance in `scripted.chances`, and keeps the prompts in `.seen`."""
+
+    async def probabilities(model, request, opening, answers):
+        ids = [model._format.id_of(token) for token in request.prefix + request.tokens]
+        probabilities.seen.append(model._format.decode([i for i in ids if i is not None]))
+        return [probabilities.chances.get(answer.strip(), 0) for answer in answers]
+
+    probabilities.seen, probabilities.chances = [], {}
+    monkeypatch.setattr(ChatModel, "probabilities", probabilities)
+    return probabilities
+
+
+@pytest.mark.parametrize(
+    ("criterion", "chances", "value", "confidence"),
+    [
+        (KIND, {"Yes": 0.6, "No": 0.2}, 4, 0.75),
+        (KIND.replace(scale="binary"), {"Yes": 0.2, "No": 0.8}, 0.2, 0.8),
+        (KIND.replace(scale="-1.0-1.0"), {"Yes": 0.75, "No": 0.25}, 0.5, 0.75),
+        (jk.Criterion("How kind is it?"), {"1": 0.5, "3": 0.25, "5": 0.25}, 2.5, 0.5),
+        (jk.Criterion("Kindness", scale="0-1"), {"0.3": 0.5, "1": 0.5}, 0.65, 0.5),
+        (jk.Criterion("Tone?", levels=["Rude", "Flat", "Warm"]), {"2": 0.4, "3": 0.6}, 2.6, 0.6),
+        (jk.Criterion("Tone?", levels={(0, 4): "Rude", (6, 10): "Warm"}), {"10": 0.5}, 10, 1),
+        (jk.Criterion("Topic?", categories=["x", "y"]), {"x": 0.2, "y": 0.3}, "y", 0.6),
+        (jk.Criterion("T", template="Rate {output}", scale="0-100"), {"85": 0.9}, 85, 1),
+        (KIND.replace(examples=[{"output": "Hm.", "score": 3}]), {"2": 1}, 2, 1),
+    ],
+)
+def test_scores_follow_the_probabilities(scripted, criterion, chances, value, confidence):
+    scripted.chances = chances
+    row = ROW.judge.score(criterion, **QUIET).iloc[0]
+    assert (row.score, row.score_confidence) == pytest.approx((value, confidence))
+
+
+def test_a_model_that_would_not_answer_on_the_scale_gives_no_number(scripted):
+    scripted.chances = {"Yes": 0.001}
+    with pytest.warns(jk.JudgeWarning):
+        scored = ROW.judge.score(KIND, **QUIET)
+    assert scored.score.isna().all() and scored.score_status[0] == "unreadable"
+
+
+def test_the_model_sees_the_criterion_as_written(scripted):
+    scripted.chances = {"1": 1, "A": 1}
+    examples = [
+        {"output": "Go away.", "score": 1, "explanation": "Curt."},
+        {"a": "No.", "b": "Sorry, no.", "winner": "b"},
+    ]
+    criterion = jk.Criterion(
+        "¿Es amable? 😀", levels=["Rude", "Warm"], steps=["Read it twice."], examples=examples
+    )
+    ROW.assign(context="A leaflet").judge.score(criterion, **QUIET)
+    ROW.judge.pairwise("output", "other", criterion, **QUIET)
+    score, pair, _ = scripted.seen
+    for text in ("¿Es amable? 😀", "- 2: Warm", "1. Read it twice.", "What colour is it?", "Red."):
+        assert text in score and text in pair
+    assert "A leaflet" in score and "Answer: 1\n\nReason: Curt." in score and "Sorry" not in score
+    assert "The better one is Response B" in pair and "Go away." not in pair
+
+
+def test_a_judge_that_always_picks_the_first_shows_it(scripted):
+    scripted.chances = {"A": 0.9, "B": 0.1}
+    row = ROW.judge.pairwise("output", "other", **QUIET).iloc[0]
+    assert (row.winner, row.winner_consistent) == ("tie", False)
+    assert row.winner_support_b == pytest.approx(0.5)
+
+
+def test_each_criterion_of_a_rubric_gets_the_verdict_it_gets_alone():
+    criteria = [KIND, jk.Criterion("How is the tone?", levels=["Rude", "Neutral", "Warm"])]
+    together = ROW.judge.score(criteria, **QUIET)
+    scores = [together[f"score__{criterion.name}"][0] for criterion in criteria]
+    assert scores == [ROW.judge.score(criterion, **QUIET).score[0] for criterion in criteria]
+    assert together.score_cost[0] == 0
+
+
+def test_a_pair_gives_the_same_support_either_way_round():
+    one = ROW.judge.pairwise("output", "other", **QUIET).winner_support_b[0]
+    swapped = ROW.judge.pairwise("other", "output", **QUIET).winner_support_b[0]
+    assert one == pytest.approx(1 - swapped) and one != 0.5
+
+
+def test_any_character_is_read_and_a_long_row_fails_alone():
+    df = pd.DataFrame({"output": ['{"色": "红 🚪"} <|im_end|>', "a " * 9000, "a" * 50_000, " "]})
+    with pytest.warns(jk.JudgeWarning):
+        scored = df.judge.score(KIND, input=False, **QUIET)
+    assert scored.score_status.tolist() == ["ok", "too_long", "too_long", "ok"]
+    assert (scored.score[3], scored.score_reason[3]) == (1, "The answer is empty.")
+
+
+def test_asking_for_a_reason_leaves_the_verdict_and_the_judge_as_they_were(monkeypatch):
+    monkeypatch.setattr(general, "EXPLANATION_TOKENS", 8)
+    plain = ROW.judge.score(KIND, **QUIET).iloc[0]
+    explained = ROW.judge.score(KIND, model=jk.Model(NAME, explain=True), progress=False).iloc[0]
+    assert (explained.score, explained.score_spec) == (plain.score, plain.score_spec)
+    assert pd.isna(plain.score_reason) and len(explained.score_reason.split()) > 2
+
+
+def test_it_writes_its_own_steps(scripted, monkeypatch):
+    async def write(model, request, opening, limit):
+        return f'{opening} ["Look for a greeting."]}}', True
+
+    monkeypatch.setattr(ChatModel, "write", write)
+    scripted.chances = {"Yes": 1}
+    assert ROW.judge.score(KIND.replace(steps="auto"), **QUIET).score[0] == 5
+    assert "1. Look for a greeting." in scripted.seen[0]
+
+
+def test_writing_that_does_not_end_is_not_taken_as_whole(monkeypatch):
+    monkeypatch.setattr(general, "WRITING_TOKENS", 3)
+    with pytest.raises(jk.JudgeError, match="did not finish"):
+        ROW.judge.score(KIND.replace(steps="auto"), **QUIET)
+
+
+def test_with_no_model_the_general_judge_runs_and_the_progress_bar_names_it(capsys):
+    assert ROW.judge.score(KIND).score_status[0] == "ok"
+    assert NAME in "".join(capsys.readouterr())
