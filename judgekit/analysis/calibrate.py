@@ -22,7 +22,7 @@ from judgekit.frames.passing import DEFAULT, cut
 from judgekit.frames.pooling import require_same_judge
 from judgekit.frames.ratings import Ratings, Reader, Sides
 from judgekit.frames.scales import ScaleLike, Scales
-from judgekit.frames.spec import ANSWERS
+from judgekit.frames.spec import ANSWERS, Spec
 from judgekit.frames.values import as_column
 from judgekit.scale import Scale
 from judgekit.stats.intervals import Interval
@@ -92,20 +92,28 @@ class Calibration(Result):
         new = {"": values.astype("boolean") if scales.labels.binary else values}
         if status := verdicts.companion("status"):
             new["status"] = df[status].mask(data.judged, "ok").array
-        if verdicts.specs:  # so that its scale and texts are known, and it is a judge of its own
-            digest = hashlib.sha256(
-                self.curve.to_csv().encode() + str(self.cut).encode()
-            ).hexdigest()
-            changes = {"name": name, "scale": scales.labels.spec, "parts": (), "members": ()}
-            changes |= {"options": digest[:8], "all_options": None, "cascade": False}
-            changes |= {"threshold": DEFAULT} if scales.labels.binary else {}
-            specs = [replace(spec, **changes).to_json() for spec in verdicts.specs]
+        if verdicts.specs:  # so that its scale and texts are known
+            specs = [self._spec(spec, name).to_json() for spec in verdicts.specs]
             new["spec"] = pd.Categorical(np.array([*specs, None])[verdicts.spec_of])
         columns = {column_name(name, what): cells for what, cells in new.items()}
         # Only a calibration writes a spec with no reasons, and only that may be replaced.
         earlier = [each for each in layout.judged if each.column == name != self.judge]
         again = any(each.specs and not each.companion("reason") for each in earlier)
         return layout.write(columns, "Pass another name=, or drop them.", columns if again else ())
+
+    def _spec(self, spec: Spec, name: str) -> Spec:
+        """The calibrated column is a judge of its own, which its map tells from any other."""
+        fitted = f"{spec.options} {self.cut} {self.curve.to_csv()}"
+        return replace(
+            spec,
+            name=name,
+            scale=self.ratings.scale.spec,
+            threshold=spec.threshold if self.cut is None else DEFAULT,
+            parts=(),
+            members=(),
+            options=hashlib.sha256(fitted.encode()).hexdigest()[:8],
+            all_options=None,
+        )
 
     def plot(self, ax: Axes | None = None) -> Axes:
         """Draw TPR and TNR over all cuts, or the map from the judge's scores to people's."""

@@ -20,7 +20,7 @@ from judgekit.scale import Scale
 from judgekit.stats.bootstrap import Measure, bootstrap
 from judgekit.stats.intervals import Interval
 from judgekit.stats.matching import CONSTANT, gap, hits, lead, shift, support, table_measures, widen
-from judgekit.wording import measure_name, span
+from judgekit.wording import dollars, measure_name, span
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -98,7 +98,7 @@ def best_judge(results: Mapping[str, Agreement], level: float) -> JudgeCompariso
         known = "" if len(costs) == len(close) else " of known cost"
         sentences.append(
             f"The cheapest judge{known} that is not clearly worse than the best is {cheapest}, "
-            f"at ${costs[cheapest]:,.3g} for 1,000 rows."
+            f"at {dollars(costs[cheapest])} for 1,000 rows."
         )
     one_scale = len({result.ratings.scales for result in results.values()}) == 1
     return JudgeComparison(
