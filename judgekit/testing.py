@@ -16,7 +16,7 @@ from judgekit.analysis.agreement import agreement
 from judgekit.analysis.agreement.one_judge import BARS, GRADES, one_judge
 from judgekit.arguments import NotEnoughData, get_column, names, require_shares
 from judgekit.cells import cell_text, valid_text
-from judgekit.frames.groups import read_items
+from judgekit.frames.groups import hash_cells, number_rows
 from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.passing import reaches
 from judgekit.frames.pooling import require_one_mark, require_same_judge
@@ -93,8 +93,8 @@ def assert_no_regression(
     read = [_read(each, scale) for each in columns.values()]
     require_one_mark(data.marks for data in read)
     after, before = (data.scores() for data in read)
-    keys = pd.concat([_keys(baseline, on), _keys(new, on)], ignore_index=True)
-    items = read_items(keys, list(keys))
+    hashes = [np.append(_key(baseline, name), _key(new, name)) for name in names(on)]
+    items = np.where(np.all(hashes, axis=0), number_rows(hashes), -1)
     if blank := int((items < 0).sum()):
         raise ValueError(f"{on!r} is blank in {plural(blank, 'row')}, which cannot be paired.")
     old_items, new_items, count = items[: len(baseline)], items[len(baseline) :], items.max() + 1
@@ -208,13 +208,11 @@ def _read(
     return data
 
 
-def _keys(df: pd.DataFrame, on: Any) -> pd.DataFrame:
-    def key(name: Hashable) -> pd.Series:
-        indexed = name not in df.columns and name in df.index.names
-        values = df.index.get_level_values(name) if indexed else get_column(df, name)
-        return pd.Series(values.astype(object).to_numpy(), dtype=object)
-
-    return pd.DataFrame(dict(enumerate(map(key, names(on)))))
+def _key(df: pd.DataFrame, name: Hashable) -> np.ndarray:
+    """Hashed as text, since a key may be 7 in one frame and "7" in the other."""
+    indexed = name not in df.columns and name in df.index.names
+    cells = df.index.get_level_values(name).to_series() if indexed else get_column(df, name)
+    return hash_cells(cells if cells.dtype.kind == "O" else cells.astype(object))
 
 
 def _assert_mean(data: Ratings, what: str, values: np.ndarray, at_least: float) -> None:

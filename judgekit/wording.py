@@ -34,6 +34,13 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def dollars(amount: float) -> str:
+    """Never rounds a real cost down to nothing."""
+    if 0 < amount < 0.0001:
+        return "under $0.0001"
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+
+
 def span(figure: Interval | Sequence[float] | pd.Series, form: str = ".2f") -> str:
     """An estimate with its interval, for a sentence: "0.71 (0.62 to 0.79)"."""
     estimate, low, high = (astuple(figure) if isinstance(figure, Interval) else list(figure))[:3]

@@ -15,8 +15,8 @@ from judgekit.analysis.agreement.judges import differences
 from judgekit.analysis.result import Result, measures, to_settle
 from judgekit.analysis.slices import stacked
 from judgekit.arguments import NotEnoughData, require, require_shares
-from judgekit.cells import cell_text
 from judgekit.display.charts import fixed_and_broken
+from judgekit.frames.groups import hash_cells
 from judgekit.frames.layout import Layout, column_name
 from judgekit.frames.passing import DEFAULT, cut
 from judgekit.frames.pooling import require_same_judge
@@ -191,8 +191,8 @@ def _keys(data: Ratings) -> list[Hashable]:
     """What knows a row again: its judged texts, or with none its index, score and label."""
     if not _has_texts(data):
         return list(zip(data.frame.index, data.raw.tolist(), data.human.tolist(), strict=True))
-    columns = [map(cell_text, cells) for _, cells in sorted(data.verdicts.texts.items())]
-    return [hashlib.sha256(repr(row).encode()).digest()[:8] for row in zip(*columns, strict=True)]
+    texts = data.verdicts.texts
+    return list(zip(*(hash_cells(texts[role]).tolist() for role in sorted(texts)), strict=True))
 
 
 def _fit(data: Ratings, find_cut: Callable[..., float]) -> Fit:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.util import hash_array, hash_pandas_object
 
 from judgekit.arguments import get_column, names
 from judgekit.cells import cell_text
@@ -16,6 +17,7 @@ from judgekit.wording import plural
 
 MAX_SLICES = 200
 FEW_CLUSTERS = 10
+_CHUNK = 5000
 
 
 def name_key(value: Any) -> str:
@@ -50,18 +52,30 @@ def read_groups(
 
 def read_items(df: pd.DataFrame, item: Any) -> np.ndarray:
     """A number for each row's item, which one or more columns name; -1 if one is blank."""
-    items, blank = np.zeros(len(df), int), np.zeros(len(df), bool)
-    for name in names(item):
-        column = get_column(df, name)
-        if column.dtype.kind == "O":  # ids may differ in case alone, so only spaces are let go
-            code, values = distinct(column)
-            texts = pd.Series([(cell_text(v) or "").strip() or None for v in values], dtype=object)
-            code = np.append(pd.factorize(texts)[0], -1)[code]
-        else:
-            code = pd.factorize(column)[0]
-        blank |= code < 0
-        items = pd.factorize(items * (code.max(initial=0) + 2) + code)[0]
-    return np.where(blank, -1, items)
+    hashes = [hash_cells(get_column(df, name)) for name in names(item)]
+    return np.where(np.all(hashes, axis=0), number_rows(hashes), -1)
+
+
+def hash_cells(column: pd.Series) -> np.ndarray:
+    """A hash of each cell's text, or 0 for a blank. Ids may differ in case alone, so only spaces
+    are let go. Long texts are never all copied at once.
+    """
+    if column.dtype.kind != "O":
+        return np.where(column.isna(), 0, hash_pandas_object(column, index=False) | 1)
+    found = [np.zeros(0, np.uint64)]
+    for start in range(0, len(column), _CHUNK):
+        codes, cells = distinct(column.iloc[start : start + _CHUNK])
+        texts = np.array([*((cell_text(cell) or "").strip() for cell in cells), ""], object)
+        found.append((hash_array(texts, categorize=False) * (texts != ""))[codes])
+    return np.concatenate(found)
+
+
+def number_rows(columns: Iterable[np.ndarray]) -> np.ndarray:
+    """A number from 0 that is shared by the rows that are equal in every column."""
+    numbers: Any = 0
+    for codes, values in map(pd.factorize, columns):
+        numbers = pd.factorize(numbers * (len(values) + 1) + codes)[0]
+    return numbers
 
 
 def read_clusters(df: pd.DataFrame, name: Hashable | None) -> np.ndarray | None:

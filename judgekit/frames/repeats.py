@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.arguments import get_column
-from judgekit.frames.groups import read_items
+from judgekit.frames.groups import hash_cells, number_rows
 from judgekit.frames.layout import Verdicts
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.values import is_numeric
@@ -29,7 +29,8 @@ def read_replies(verdicts: Verdicts, rows: np.ndarray) -> np.ndarray:
     moments = pd.to_datetime(df[made], format="ISO8601", utc=True, errors="coerce")
     moment = pd.factorize(moments.dt.round("ms") if texts else moments)[0]
     rows = rows & (moment >= 0) & pd.Index(moment).duplicated(keep=False)
-    replies[rows] = _alike([pd.Series(moment), *(texts or [verdicts.cells])], rows)
+    if rows.any():
+        replies[rows] = _alike([pd.Series(moment), *(texts or [verdicts.cells])], rows)
     return replies
 
 
@@ -52,7 +53,4 @@ def with_copies(ratings: Ratings) -> Ratings:
 
 def _alike(columns: Sequence[pd.Series], rows: np.ndarray) -> np.ndarray:
     """For the marked rows, a number shared by those with equal cells, blank ones included."""
-    codes = pd.DataFrame(
-        {i: read_items(cells.iloc[rows].to_frame(i), i) for i, cells in enumerate(columns)}
-    )
-    return read_items(codes, list(codes))
+    return number_rows(hash_cells(cells)[rows] for cells in columns)

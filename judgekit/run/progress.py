@@ -8,6 +8,8 @@ import sys
 import time
 from typing import Any
 
+from judgekit.wording import dollars
+
 
 class Progress:
     def __init__(self, title: str, *, shown: bool) -> None:
@@ -80,10 +82,3 @@ class Progress:
         self.draw()
         if self._line:
             print(file=sys.stderr)
-
-
-def dollars(amount: float) -> str:
-    """Never rounds a real cost down to nothing."""
-    if 0 < amount < 0.0001:
-        return "under $0.0001"
-    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
 from judgekit.arguments import get_column
 from judgekit.cells import cell_text
+from judgekit.frames.groups import hash_cells
 from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.spec import ANSWERS
 
@@ -17,7 +20,11 @@ FALSE_ALARMS = 0.05
 MIN_KNOWN = 19  # with fewer, no row can be rarer than 1 in 20
 MAX_KNOWN = 2000
 _CHARACTERS = 1000  # of each cell
-_CHUNK = 2000
+_CHUNK = 1000  # new rows at once
+_BLOCK = 256  # known rows at once
+_GRAMS = HashingVectorizer(
+    analyzer="char_wb", ngram_range=(4, 4), alternate_sign=False, norm=None, dtype=np.float32
+)
 
 
 def unlike(verdicts: Verdicts, known: pd.DataFrame | np.ndarray) -> np.ndarray:
@@ -31,38 +38,70 @@ def unlike(verdicts: Verdicts, known: pd.DataFrame | np.ndarray) -> np.ndarray:
     cells = {role: verdicts.texts[role] for role in ("input", *ANSWERS) if role in verdicts.texts}
     if not cells:
         raise ValueError("`novel` compares texts, and the frame has none of those judged.")
-    codes, texts = pd.factorize(_joined(cells.values()))
+    columns = list(cells.values())
+    ids = _ids(columns)
     if other := isinstance(known, pd.DataFrame):
-        reference = pd.unique(_joined(_known_cells(known, verdicts, list(cells))))
+        sources = _known_cells(known, verdicts, list(cells))
+        known_ids = _ids(sources)
+        known = np.ones(len(known_ids), bool)
     else:
-        reference = pd.unique(texts[codes[known]])
-    if len(reference) < MIN_KNOWN:
-        raise ValueError(f"`novel` needs {MIN_KNOWN} different known rows, got {len(reference)}.")
-    familiar = pd.Index(texts).isin(reference)
-    reference = _spread(reference, MAX_KNOWN)
+        sources, known_ids = columns, ids
+    # Sorted by hash, so that the order of the rows does not decide which are kept.
+    chosen, first = np.unique(known_ids[known], return_index=True)
+    if len(chosen) < MIN_KNOWN:
+        raise ValueError(f"`novel` needs {MIN_KNOWN} different known rows, got {len(chosen)}.")
+    distinct, rows, codes = np.unique(ids, return_index=True, return_inverse=True)
+    new = np.flatnonzero(~np.isin(distinct, chosen))
 
-    count = HashingVectorizer(
-        analyzer="char_wb", ngram_range=(4, 4), alternate_sign=False, norm=None, dtype=np.float32
-    ).transform
+    counts = _count(sources, np.flatnonzero(known)[first[:MAX_KNOWN]])
     # Rarity is measured on both sides alike; else every new row would seem to have rare words.
-    pooled = np.append(reference, _spread(texts[~familiar], MAX_KNOWN))
-    weigh = TfidfTransformer(sublinear_tf=True).fit(count(pooled)).transform
-    vectors = weigh(count(reference))
-    index = vectors.T.tocsr()
-    among = (vectors @ index).toarray()
+    pooled = sparse.vstack([counts, _count(columns, rows[new[:MAX_KNOWN]])])
+    weigh = TfidfTransformer(sublinear_tf=True).fit(pooled).transform
+    vectors = weigh(counts)
+    among = (vectors @ vectors.T).toarray()
     np.fill_diagonal(among, 0)
-    mark = np.sort(among.max(axis=1))[int(FALSE_ALARMS * (len(reference) + 1)) - 1]
+    mark = np.sort(among.max(axis=1))[int(FALSE_ALARMS * (len(among) + 1)) - 1]
 
-    novel = np.zeros(len(texts), bool)
-    new = np.flatnonzero(~familiar)
+    novel = np.zeros(len(distinct), bool)
     for start in range(0, len(new), _CHUNK):
-        rows = new[start : start + _CHUNK]
-        nearest = (weigh(count(texts[rows])) @ index).toarray().max(axis=1)
-        novel[rows] = (nearest < mark) | (nearest == 0)
+        part = new[start : start + _CHUNK]
+        novel[part] = _far(weigh(_count(columns, rows[part])), vectors, mark)
     if not other:
         # Labelled rows stand for the others in a guarantee, so they face the same test.
-        novel[pd.Index(texts).get_indexer(reference)] = among.max(axis=1) < mark
+        novel[np.searchsorted(distinct, chosen[:MAX_KNOWN])] = among.max(axis=1) < mark
     return novel[codes]
+
+
+def _far(rows: Any, known: Any, mark: float) -> np.ndarray:
+    """The rows that are near no known one. Each is dropped from the search once it finds one."""
+    far = np.ones(rows.shape[0], bool)
+    for start in range(0, known.shape[0], _BLOCK):
+        block = known[start : start + _BLOCK]
+        used = np.unique(block.indices)
+        nearest = (rows[far][:, used] @ block[:, used].T.toarray(order="C")).max(axis=1)
+        far[far] = (nearest < mark) | (nearest == 0)
+    return far
+
+
+def _ids(columns: list[pd.Series]) -> np.ndarray:
+    return pd.util.hash_pandas_object(
+        pd.DataFrame(dict(enumerate(map(hash_cells, columns)))), index=False
+    ).to_numpy()
+
+
+def _count(columns: list[pd.Series], rows: np.ndarray) -> Any:
+    """These rows' 4-grams. No 4-gram crosses a space, so each distinct word is cut up once."""
+    cells = zip(*(column.iloc[rows] for column in columns), strict=True)
+    words = [
+        [word for cell in row for word in (cell_text(cell) or "")[:_CHARACTERS].split()]
+        for row in cells
+    ]
+    codes, vocabulary = pd.factorize(np.array(list(chain.from_iterable(words)), object))
+    starts = np.cumsum([0, *map(len, words)])
+    uses = sparse.csr_matrix(
+        (np.ones(len(codes), np.float32), codes, starts), (len(words), len(vocabulary) + 1)
+    )
+    return uses @ _GRAMS.transform([*vocabulary, ""])
 
 
 def _known_cells(known: pd.DataFrame, verdicts: Verdicts, roles: list[str]) -> list[pd.Series]:
@@ -70,14 +109,3 @@ def _known_cells(known: pd.DataFrame, verdicts: Verdicts, roles: list[str]) -> l
     judged = Layout(known).verdicts(verdicts.column).texts if verdicts.column in known else {}
     names = {role: name for own in reversed(verdicts.roles) for role, name in own.items()}
     return [judged[r] if r in judged else get_column(known, names[r]) for r in roles]
-
-
-def _joined(columns: Iterable[pd.Series]) -> np.ndarray:
-    cells = zip(*columns, strict=True)
-    joined = ["\n".join((cell_text(cell) or "")[:_CHARACTERS] for cell in row) for row in cells]
-    return np.array(joined, object)
-
-
-def _spread(texts: np.ndarray, most: int) -> np.ndarray:
-    """At most `most` texts, whatever the order of the rows."""
-    return texts[np.argsort(pd.util.hash_array(texts))[:most]]

@@ -17,10 +17,10 @@ from judgekit.cells import cell_text, transcript
 from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Criteria, as_rubric
 from judgekit.frames.groups import read_clusters
-from judgekit.frames.layout import Layout, column_name
+from judgekit.frames.layout import Layout, column_name, verdict_columns
 from judgekit.frames.ratings import Reader
 from judgekit.frames.spec import Spec
-from judgekit.frames.values import read_weights
+from judgekit.frames.values import as_column, read_weights
 from judgekit.judges.model import ModelLike
 from judgekit.run.api import job_for, score
 from judgekit.stats.bootstrap import Design
@@ -116,17 +116,19 @@ def probe(
 
     noisy = not all(judge.deterministic for judge in job.judges)
     anew = noisy and _holds_verdicts(layout, job.spec)
-    stacked = df.iloc[np.repeat(np.arange(len(df)), 3)].copy()
-    stacked[column] = pd.array([t for cell in df[column] for t in _copies(cell, anew)], "string")
+    # As objects, a row's three copies share their texts.
+    shared = df.astype({c: object for c, dtype in df.dtypes.items() if dtype.type is str})
+    stacked = shared.iloc[np.repeat(np.arange(len(df)), 3)].copy()
+    texts = [text for cell in shared[column] for text in _copies(cell, anew)]
+    stacked[column] = pd.Series(texts, stacked.index, object)
     stacked[kind_column] = pd.array(["original", *PROBES] * len(df), "string")
     copies = score(stacked, criteria, **judging)
 
     values = copies[name].to_numpy(float, na_value=np.nan).reshape(-1, 3)
     shifts = dict(zip(PROBES, (values[:, 1:] - values[:, :1]).T, strict=True))
-    frame = copies.iloc[::3].drop(columns=kind_column)
-    frame[column] = df[column].array
-    for kind, shift in shifts.items():
-        frame[shift_columns[kind]] = pd.array(shift, "Float64")
+    new = {c: copies[c].array[::3] for c in verdict_columns(job.spec).values()}
+    new |= {shift_columns[kind]: as_column(shift) for kind, shift in shifts.items()}
+    frame = layout.write(new, replacing=layout.replaced_by(job.spec))
     used = ~(np.isnan(shifts["padding"]) & np.isnan(shifts["instruction"]))
     if used.sum() < 2:
         cause = copies.loc[copies[name].isna().to_numpy(), column_name(name, "reason")].iloc[0]

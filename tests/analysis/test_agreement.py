@@ -272,7 +272,7 @@ def test_judges_stand_best_first_and_the_cheapest_that_will_do_is_named():
     assert result.judges.tnr["dear"] == approx(metrics.recall_score(~df.human, ~df.dear))
     assert result.judges.cost.to_dict() == approx({"weak": 0.01, "dear": 20, "thrifty": 0.5})
     assert result.judges.failed["weak"] == 4
-    assert result.cheapest == "thrifty" and "is thrifty, at $0.5 for 1,000" in result.sentence
+    assert result.cheapest == "thrifty" and "is thrifty, at $0.50 for 1,000" in result.sentence
     assert result.plot().get_xlabel() == "USD for 1,000 rows"
 
 

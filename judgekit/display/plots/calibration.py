@@ -43,8 +43,9 @@ def against_cost(
         colour = style.BLUE if name == chosen else style.MUTED
         ax.vlines(row.cost, row.low, row.high, color=colour, linewidth=2, alpha=0.5)
         ax.scatter(row.cost, row.estimate, s=55, color=colour, edgecolors="white", zorder=3)
-        place = {"xytext": (7, 0), "textcoords": "offset points", "va": "center"}
-        ax.annotate(style.literal(name), (row.cost, row.estimate), size=9, color=colour, **place)
+        ax.text(
+            row.cost, row.estimate, f"  {style.literal(name)}", size=9, color=colour, va="center"
+        )
     if judges.cost.min() > 0 and judges.cost.max() > 20 * judges.cost.min():
         ax.set_xscale("log")
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.3g}"))
