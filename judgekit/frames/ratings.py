@@ -157,8 +157,9 @@ class Ratings:
     def gaps(self) -> np.ndarray:
         """How far the judge is from people, as a share of the scale; NaN unless both rated."""
         sides = self.sides(self.judged)
-        gaps = np.abs(self.judge[sides.rows] - sides.human) / self.scale.span
-        gaps = np.sign(gaps) if self.scale.categories and self.scale != PAIR else gaps
+        gaps = np.abs(self.judge[sides.rows] - sides.human)
+        unordered = self.scale.categories and self.scale != PAIR
+        gaps = np.sign(gaps) if unordered else gaps / self.scale.span
         found = np.bincount(sides.rows, gaps * sides.share, len(self.raw)).round(9)
         return np.where(np.bincount(sides.rows, minlength=len(found)), found, np.nan)
 

@@ -61,15 +61,35 @@ def analyses(name):
         yield jk.position_bias, {}
 
 
+def is_too_little(df, function, sliced):
+    """Whether the analysis must refuse. The slices are the authors, with half the rows each."""
+    if function is jk.position_bias:
+        return df.score.isna().all()
+    rows = (df.score.notna() & df.human.notna()).sum()
+    if function is jk.alt_test:
+        return rows / (1 + sliced) < 30
+    if function is jk.self_preference and not df.score.isin(["a", "tie", "b"]).any():
+        return sliced or rows < 4
+    return rows == 0
+
+
 @pytest.mark.parametrize("name", SCORES)
 def test_every_gap_has_a_reason(name):
     for function, arguments in analyses(name):
         for design in ({}, {"cluster": "chat"}, {"weights": "w", "by": "author"}):
-            try:
-                result = function(frame(name), **arguments, **design)
-            except NotEnoughData:
+            df = frame(name)
+            if is_too_little(df, function, "by" in design):
+                with pytest.raises(NotEnoughData):
+                    function(df, **arguments, **design)
                 continue
+            result = function(df, **arguments, **design)
             table = result.to_frame()
+            assert result.n_missing == (df.output.str.len() == 2).sum() * (
+                arguments.get("text") == ("output", "rival")
+            )
+            assert result.verdict not in ("good", "acceptable")
+            if "exact" in table.index:
+                assert table.estimate["exact"] == pytest.approx((df.score == df.human).mean())
             assert set(table.index[table.isna().any(axis=1)]) <= set(result.reasons)
             assert not (
                 (table.low > table.estimate + 1e-9) | (table.high < table.estimate - 1e-9)

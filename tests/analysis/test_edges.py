@@ -49,6 +49,26 @@ def test_little_data_gives_an_open_interval_or_a_reason(call, options, df):
     assert "nan" not in result.to_html(plot=False).lower()
 
 
+@pytest.mark.parametrize(
+    ("name", "figures", "verdict"),
+    [
+        ("estimate", [5, 5, 5], "corrected"),
+        ("win_rate", [0.5, 0.5, 0.5], "cannot tell"),
+        ("controlled", [np.nan, 0.5], "cannot tell"),
+        ("compare", [0], "cannot tell"),
+        ("long", [0], "cannot tell"),
+        ("unpaired", [0, 0], "cannot tell"),
+        ("ranking", [5, 5], "cannot tell"),
+        ("duels", [0, 0, 0], "cannot tell"),
+        ("drift", [5, 5], "cannot tell"),
+    ],
+)
+def test_constant_data_gives_its_constant_and_finds_nothing(name, figures, verdict):
+    result = CALLS[name](frame(10, score=5, human=5, winner="tie", choice="tie"))
+    assert result.to_frame().estimate.tolist() == pytest.approx(figures, nan_ok=True)
+    assert (result.verdict, result.n) == (verdict, 10)
+
+
 @each_call
 @pytest.mark.parametrize(
     "df",

@@ -6,6 +6,7 @@ import pytest
 
 import judgekit as jk
 from judgekit.cache import cache_path
+from judgekit.frames.layout import Layout
 from judgekit.run.trace import exchanges
 from tests.support.judges import ASK, CLAUDE, GPT, Recorder, by_number, rows, verdict
 from tests.support.server import Reply, Server
@@ -138,7 +139,7 @@ def test_a_rows_exact_prompts_and_replies_can_be_found(server):
     server.respond = by_number
     server.script("Mumble")
     scored = rows(2).judge.score(ASK, model=CLAUDE, concurrency=1)
-    first, retry = exchanges(scored, "score", 0)
+    first, retry = exchanges(Layout(scored).verdicts(), 0)
     assert (first.prompt, first.reply) == (server.requests[0].text, "Mumble")
     assert retry.prompt == server.requests[1].text
     assert "row 0" in retry.reply
