@@ -13,6 +13,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import fields, is_dataclass
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from judgekit.transcripts import read_turns
 from judgekit.transcripts.documents import read_passages
 from judgekit.transcripts.id_form import id_form
 from judgekit.transcripts.pieces import HIDDEN, as_text, without_data
-from judgekit.transcripts.turn import SPEAKERS, ToolCall, Turn, turn_text
+from judgekit.transcripts.turn import SPEAKERS, ToolCall, Turn, last_reply, turn_text
 
 __all__ = ["ToolCall", "Turn"]
 
@@ -39,13 +40,21 @@ class UnreadableCell(ValueError):
     """A cell cannot be put into words. The message completes "The cell ..."."""
 
 
+class Sectioned(str):
+    """The text of a list or a conversation, with the places of its entries or its last reply."""
+
+    listed: bool
+    sections: list[tuple[int, int]] | None  # None if the last reply cannot be told
+
+
 def cell_text(cell: Any, role: str = "") -> str | None:
     """A cell as a judge reads it in that role; None if it is NA."""
-    return _text(read_cell(cell, role))
+    text = _text(read_cell(cell, role))
+    return text and str(text)
 
 
 def judged_text(cell: Any, role: str) -> str | None:
-    """As `cell_text`, but raises `UnreadableCell` where that could show only a note."""
+    """As `cell_text`, but `Sectioned` where it can be. Raises `UnreadableCell` for a mere note."""
     text = _text(_read(cell, role))
     if text and _OPAQUE in text:
         kind = text.partition(_OPAQUE)[2].partition(")")[0]
@@ -100,10 +109,33 @@ def _text(value: Any) -> str | None:
     if value is None or isinstance(value, str):
         return value
     if (turns := read_turns(value)) is not None:
-        return "\n\n".join(map(turn_text, turns))
-    if passages := read_passages(value):
-        return "\n\n".join(f"[{i}] {passage}" for i, passage in enumerate(passages, 1))
-    return as_text(without_data(value))
+        text = Sectioned("\n\n".join(map(turn_text, turns)))
+        text.listed, text.sections = False, _reply_section(text, turns)
+    elif (passages := read_passages(value)) is not None:
+        entries = [f"[{i}] {passage}" for i, passage in enumerate(passages, 1)]
+        text = Sectioned("\n\n".join(entries) or "[]")
+        ends = accumulate(len(entry) + 2 for entry in entries)
+        text.listed = True
+        text.sections = [(end - 2 - len(p), end - 2) for p, end in zip(passages, ends, strict=True)]
+    else:
+        return as_text(without_data(value))
+    return text
+
+
+def _reply_section(text: str, turns: list[Turn]) -> list[tuple[int, int]] | None:
+    try:
+        reply = last_reply(turns)
+    except ValueError:
+        return None
+    lines = reply.said.strip().splitlines()
+    # Line by line and from the end, as a line may be escaped, and thinking may have its words.
+    shown = turn_text(reply._replace(calls=()))
+    later = next(i for i, turn in enumerate(reversed(turns)) if turn is reply)
+    start = len(text) - sum(len(turn_text(turn)) + 2 for turn in turns[-1 - later :]) + 2
+    places = [len(shown)]
+    for line in reversed(lines):
+        places.append(shown.rindex(line, 0, places[-1]))
+    return [(start + places[-1], start + places[1] + len(lines[-1]))] if lines else []
 
 
 def decoded(cell: Any) -> Any:

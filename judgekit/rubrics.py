@@ -11,7 +11,19 @@ from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric
 from judgekit.scale import fold
 
-__all__ = ["AGENT", "CHECKLIST", "REFERENCE", "SESSION", "TRAJECTORY", "get"]
+__all__ = [
+    "AGENT",
+    "ANSWER_RELEVANCE",
+    "CHECKLIST",
+    "CONTEXT_PRECISION",
+    "CONTEXT_RECALL",
+    "FAITHFULNESS",
+    "RAG",
+    "REFERENCE",
+    "SESSION",
+    "TRAJECTORY",
+    "get",
+]
 
 
 def _graded(name: str, description: str, *levels: str, **options: Any) -> Criterion:
@@ -223,6 +235,42 @@ SESSION = Rubric(
     name="session",
 )
 
+_FAITHFULNESS = Criterion(
+    "Is all that the sentence claims supported by the context? Go by the context alone: a claim "
+    "that it does not back is unsupported, even if it is true and nothing contradicts it.",
+    name="faithfulness",
+    each="sentence",
+    needs="context",
+    threshold=1,
+)
+_ANSWER_RELEVANCE = _graded(
+    "answer_relevance",
+    "How well does the response address the input, whether or not it is true?",
+    "It is off the topic, or gives no answer.",
+    "It is on the topic, but misses what was asked.",
+    "It answers a part, or buries the answer.",
+    "It answers, with a small gap or digression.",
+    "It answers all that was asked, directly.",
+    needs="input",
+)
+_CONTEXT_PRECISION = Criterion(
+    "Does the passage hold information that helps to answer the input?",
+    name="context_precision",
+    each="passage",
+    needs="input",
+)
+_CONTEXT_RECALL = Criterion(
+    "Can what the sentence says be found in the context, or be inferred from it?",
+    name="context_recall",
+    each="reference sentence",
+    needs="context",
+)
+FAITHFULNESS = Rubric([_FAITHFULNESS], name="faithfulness")
+ANSWER_RELEVANCE = Rubric([_ANSWER_RELEVANCE], name="answer_relevance")
+CONTEXT_PRECISION = Rubric([_CONTEXT_PRECISION], name="context_precision")
+CONTEXT_RECALL = Rubric([_CONTEXT_RECALL], name="context_recall")
+RAG = Rubric([_FAITHFULNESS, _ANSWER_RELEVANCE, _CONTEXT_PRECISION, _CONTEXT_RECALL], name="rag")
+
 
 def get(name: str, folder: str | os.PathLike[str] | None = None) -> Rubric:
     """Which rubric has this name? One saved in `folder`, or else a built-in one.
@@ -256,7 +304,7 @@ def get(name: str, folder: str | os.PathLike[str] | None = None) -> Rubric:
             files = [file.stem for file in found]
             raise ValueError(f"Different rubrics are named {name!r}. Ask for one of {files}.")
         return next(iter(found.values()))
-    built_in = {str(r.name): r for r in (AGENT, CHECKLIST, REFERENCE, SESSION, TRAJECTORY)}
+    built_in = {name.lower(): globals()[name] for name in __all__ if name.isupper()}
     if wanted in built_in:
         return built_in[wanted]
     names = sorted({*known, *built_in})

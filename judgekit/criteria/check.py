@@ -7,7 +7,7 @@ from typing import Any
 
 from judgekit.cells import Turn, cell_text, read_cell
 from judgekit.criteria.criterion import Criterion
-from judgekit.criteria.replies.thinking import answer_in
+from judgekit.criteria.thinking import answer_in
 from judgekit.transcripts import looks_like_chat, read_blocks, read_turns
 from judgekit.transcripts.turn import last_reply
 

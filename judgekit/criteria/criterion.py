@@ -16,6 +16,7 @@ from judgekit.criteria import templates
 from judgekit.scale import BINARY, PAIR, UNIT, Scale, fold
 
 ROLES = ("input", "context", "expected", "output")  # in the order that a judge reads them
+EACH = {"sentence": "output", "passage": "context", "reference sentence": "expected"}  # their roles
 _NUMBERED = re.compile(r"\s*(-?\d{1,9})\s*(?:$|[-–—:=.)](?!\s*\d))")
 
 
@@ -61,7 +62,11 @@ class Criterion:
         Graded cases: dicts with "output" and "score", and any of "input", "expected", "context"
         and "explanation". For pairs, "a", "b" and "winner" replace the first two.
     needs
-        "expected" or "context", if a row without it cannot be judged.
+        "expected", "context" or the names of further columns, which the judge then sees too. A row
+        that lacks one is not judged.
+    each
+        "sentence", "passage" or "reference sentence": a yes or no for each one in the output, the
+        context or `expected`. The value is the share that pass.
     weight
         Its weight in a rubric's mean.
     threshold
@@ -78,6 +83,7 @@ class Criterion:
     template: str | None
     examples: tuple[dict[str, Any], ...]
     needs: tuple[str, ...]
+    each: str | None
     weight: float
     threshold: float | None
 
@@ -94,6 +100,7 @@ class Criterion:
         template: str | None = None,
         examples: Sequence[Mapping[str, Any]] | pd.DataFrame = (),
         needs: str | Sequence[str] = (),
+        each: str | None = None,
         weight: float = 1,
         threshold: float | None = None,
     ) -> None:
@@ -107,7 +114,11 @@ class Criterion:
             levels = list(levels) if unnumbered else levels.to_dict()
         if isinstance(categories, pd.Series) and categories.index.inferred_type == "string":
             categories = categories.to_dict()
-        needs = [needs] if isinstance(needs, str) else list(needs)
+        needs = [_need(name) for name in ([needs] if isinstance(needs, str) else needs)]
+        further = sorted(set(needs) - set(ROLES))
+        if each is not None:
+            each = _each(each, scale, [levels, categories, template])
+            scale, needs = UNIT, needs + ["context"] * (each == "passage")
         if template is not None:
             if scale is None and levels is None and categories is None:
                 raise ValueError(
@@ -115,9 +126,7 @@ class Criterion:
                     'scale and the worst on another. Pass scale="1-5" or scale="binary".'
                 )
             template = _text(template, "A template")
-            needs += templates.placeholders(template)
-        if unknown := set(needs) - set(ROLES):
-            raise ValueError(f"`needs` takes any of {ROLES}, got {sorted(unknown)}.")
+            needs += templates.placeholders(template, further)
         if not (isinstance(weight, Real) and 0 <= weight < math.inf):
             raise ValueError(f"`weight` must be a number, 0 or more, got {weight!r}.")
 
@@ -136,13 +145,19 @@ class Criterion:
             points=_points(points or {}, parsed),
             steps=_steps(steps),
             template=template,
-            needs=tuple(role for role in ROLES if role in needs),
+            needs=(*(role for role in ROLES if role in needs), *further),
+            each=each,
             weight=float(weight),
             threshold=check_threshold(threshold),
         )
         cases: Any = examples.to_dict("records") if isinstance(examples, pd.DataFrame) else examples
         cases = [cases] if isinstance(cases, Mapping) else cases or ()
         vars(self)["examples"] = tuple(map(self._example, cases))
+
+    @property
+    def further(self) -> list[str]:
+        """The columns that it needs beside the usual roles."""
+        return [name for name in self.needs if name not in ROLES]
 
     def read(self, value: Any) -> float | None:
         """The number that `value` means here, as `Scale.read` gives it; or a level's own words."""
@@ -179,7 +194,7 @@ class Criterion:
         example = {templates.ROLE_NAMES.get(key, key): example[key] for key in example} | example
         pair = "winner" in example and not ("a" not in example and "score" in example)
         required = {"a", "b", "winner"} if pair else {"output", "score"}
-        optional = {"input", "context", "expected", "explanation"}
+        optional = {"input", "context", "expected", "explanation", *self.further}
         if not required <= set(example):
             raise ValueError(
                 f"An example is a dict with {sorted(required)} and optionally {sorted(optional)}, "
@@ -190,7 +205,7 @@ class Criterion:
         if number is None:
             raise ValueError(f"An example's {key}, {example[key]!r}, is not on the scale {scale}.")
         roles = sorted((required | optional) - {key})
-        cells = {role: _kept(example.get(role), role) for role in roles}
+        cells = {role: _kept(example.get(fold(role)), role) for role in roles}
         if absent := [role for role in sorted(required - {key}) if cells[role] is None]:
             raise ValueError(f"An example's {absent[0]} is missing: {given!r:.200}.")
         verdict = scale.categories[int(number)] if scale.categories else number
@@ -218,6 +233,28 @@ def _text(value: Any, what: str) -> str:
     if not (isinstance(value, str) and value.strip()):
         raise ValueError(f"{what} must be text, and not empty; got {value!r:.80}.")
     return valid_text(value).strip()
+
+
+def _need(name: Any) -> str:
+    role = fold(_text(name, "A name in `needs`"))
+    if name in ("a", "b", "score", "winner", "explanation"):  # an example's or a pair's own fields
+        raise ValueError(f"`needs` cannot take a column named {name!r}. Rename the column.")
+    return role if role in ROLES else name
+
+
+def _each(each: Any, scale: str | Scale | None, others: list[Any]) -> str:
+    kind = fold(str(each)).replace("_", " ").removesuffix("s")
+    if kind not in EACH:
+        raise ValueError(f"`each` is one of {list(EACH)}, got {each!r}.")
+    if any(given is not None for given in others) or Scale.parse(scale or UNIT) not in (
+        UNIT,
+        BINARY,
+    ):
+        raise ValueError(
+            f"Each {kind} gets a yes or a no, so `each` takes no scale, levels, categories or "
+            "template."
+        )
+    return kind
 
 
 def slug(description: str) -> str:

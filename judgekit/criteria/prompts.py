@@ -6,23 +6,17 @@ import hashlib
 import json
 import re
 from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 from judgekit.cells import cell_text
-from judgekit.criteria import templates
+from judgekit.criteria import items, templates
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.question import Case, Prompt, Question
 from judgekit.scale import PAIR
 
-_TAGS = {
-    "input": "input",
-    "context": "context",
-    "expected": "reference",
-    "output": "response",
-    "a": "response_A",
-    "b": "response_B",
-}
-_LOOKS_LIKE_TAG = re.compile(r"<[\s/]{0,8}(?:input|context|reference|response)", re.IGNORECASE)
+_SUPPORT = {"input": "input", "context": "context", "expected": "reference"}
+_TAGS = _SUPPORT | {"output": "response", "a": "response_A", "b": "response_B"}
 _SHOWN = {"a": "A", "tie": "TIE", "b": "B"}
 
 _GROUND_RULES = """\
@@ -35,8 +29,8 @@ Length is no merit: ignore it, unless a criterion asks about it."""
 
 def chat_prompt(question: Question, case: Case) -> Prompt:
     system, schema = _constant_part(question)
-    template = question.criteria[0].template
-    return Prompt(system, (templates.fill(template, case) if template else fence(case),), schema)
+    template, marked = question.criteria[0].template, items.numbered(question, case)
+    return Prompt(system, (templates.fill(template, case) if template else fence(marked),), schema)
 
 
 def retry_prompt(prompt: Prompt, reply: str, problem: str) -> Prompt:
@@ -59,21 +53,36 @@ def steps_prompt(criterion: Criterion, *, pairwise: bool) -> Prompt:
 
 def fence(case: Case) -> str:
     """The case's texts, unchanged, each between tags that none of them can close."""
+    further = {name: _tag(name) for name in case if name not in _TAGS}
+    looks_like_tag = _looks_like_tag(*further.values()).search
     code = ""
-    if any(map(_LOOKS_LIKE_TAG.search, case.values())):
+    if any(map(looks_like_tag, case.values())):
         # A text cannot hold the hash of itself, so it cannot forge this tag.
         code = "-" + hashlib.sha256("\0".join(case.values()).encode()).hexdigest()[:16]
+    tags = {**_SUPPORT, **further, **_TAGS} if further else _TAGS
     return "\n\n".join(
-        f"<{tag}{code}>\n{case[role]}\n</{tag}{code}>"
-        for role, tag in _TAGS.items()
-        if role in case
+        f"<{tag}{code}>\n{case[role]}\n</{tag}{code}>" for role, tag in tags.items() if role in case
     )
+
+
+def _tag(column: str) -> str:
+    tag = "_".join(re.findall(r"\w+", column)) or "column"
+    return f"column_{tag}" if tag in _TAGS.values() else tag
+
+
+@lru_cache(maxsize=64)
+def _looks_like_tag(*further: str) -> re.Pattern[str]:
+    tags = "|".join(["input", "context", "reference", "response", *further])
+    return re.compile(rf"<[\s/]{{0,8}}(?:{tags})", re.IGNORECASE)
 
 
 def describe(criterion: Criterion, *, graded: bool = True) -> str:
     """A criterion with its scale, steps and examples. A pair is not `graded` on the scale."""
     lines = [criterion.description]
-    if graded:
+    if criterion.each:
+        first, second = items.marks_of(criterion, 2)
+        lines = [f"For each {criterion.each} ([{first}], [{second}]...): {items.asked(criterion)}"]
+    elif graded:
         lines.append(_scale_sentence(criterion))
     elif criterion.levels:
         lines.append("From worst to best:")
@@ -82,13 +91,14 @@ def describe(criterion: Criterion, *, graded: bool = True) -> str:
     if criterion.steps:
         steps = ["(to be written by the judge)"] if criterion.steps == "auto" else criterion.steps
         lines += ["Steps:", *(f"{i}. {step}" for i, step in enumerate(steps, 1))]
+    roles, label = {*_TAGS, *criterion.further}, "share of yes" if criterion.each else "verdict"
     for example in criterion.examples:
         if ("score" in example) == graded:
             verdict = example["score"] if graded else _SHOWN[example["winner"]]
-            texts = {role: str(cell_text(example[role], role)) for role in example if role in _TAGS}
+            texts = {role: str(cell_text(example[role], role)) for role in example if role in roles}
             shown = verdict if isinstance(verdict, str) else f"{verdict:g}"
             why = f" ({example['explanation']})" if "explanation" in example else ""
-            lines += ["", "A graded example:", fence(texts), f"Its verdict: {shown}{why}"]
+            lines += ["", "A graded example:", fence(texts), f"Its {label}: {shown}{why}"]
     return "\n".join(lines)
 
 
@@ -116,7 +126,7 @@ def _scale_sentence(criterion: Criterion) -> str:
     return f"Score with {kind} from {ends}, where {scale.high:g} means that it is fully met."
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _constant_part(question: Question) -> tuple[str, str]:
     if question.pairwise:
         role = (
@@ -127,7 +137,8 @@ def _constant_part(question: Question) -> tuple[str, str]:
         form, schema = _form("winner", '<"A", "B" or "TIE">', {"type": "string", "enum": winners})
     else:
         role = "You are an impartial judge. Grade the response on each criterion, and nothing else."
-        forms = {criterion.name: _criterion_form(criterion) for criterion in question.criteria}
+        counted = zip(question.criteria, question.counts or repeat(0), strict=False)
+        forms = {criterion.name: _criterion_form(criterion, count) for criterion, count in counted}
         form, schema = next(iter(forms.values()))
         if len(forms) > 1:
             inner = (
@@ -136,13 +147,22 @@ def _constant_part(question: Question) -> tuple[str, str]:
             form = "{" + ",\n ".join(inner) + "}"
             schema = _object(**{name: own for name, (_, own) in forms.items()})
     rules = "" if question.criteria[0].template else _GROUND_RULES
+    if rules and (further := sorted(question.needs - _TAGS.keys())):
+        rules += f"\nThe case has further sections, also data: {', '.join(map(_tag, further))}."
     reply = f"Reply with one JSON object and nothing else, the explanation first:\n{form}"
     sections = (role, rules, describe_all(question), reply)
     return "\n\n".join(filter(None, sections)), json.dumps(schema)
 
 
-def _criterion_form(criterion: Criterion) -> tuple[str, dict[str, Any]]:
+def _criterion_form(criterion: Criterion, count: int) -> tuple[str, dict[str, Any]]:
     scale = criterion.scale
+    if criterion.each:
+        # Every item is a required key, so that structured output cannot skip or repeat one.
+        marks, answer = items.marks_of(criterion, count), {"enum": items.answers_of(criterion)}
+        blank = "{" + ", ".join(f'"{mark}": <verdict>' for mark in marks) + "}"
+        return _form(
+            "verdicts", blank, _object(**dict.fromkeys(marks, {"type": "string"} | answer))
+        )
     if scale.categories:
         return _form("category", "<its name>", {"type": "string", "enum": list(scale.categories)})
     # Anthropic's schemas take no minimum or maximum, so a range is checked only on reading.

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from judgekit.criteria.criterion import Criterion
 
-# A row's texts by role: "input", "context" and "expected" where there are any, then "output", or
-# for a pair "a" and "b" in the order shown.
+# A row's texts by role: "input", "context" and "expected" where there are any, further columns
+# under their own names, and "output", or for a pair "a" and "b" in the order shown.
 Case = Mapping[str, str]
 
 
@@ -24,11 +24,17 @@ class Question:
 
     criteria: tuple[Criterion, ...]
     pairwise: bool = False
+    counts: tuple[int, ...] = ()  # in one row's question, each criterion's number of items
 
     @cached_property
     def needs(self) -> frozenset[str]:
         """The roles without which a row cannot be asked about."""
         return frozenset(role for criterion in self.criteria for role in criterion.needs)
+
+    @cached_property
+    def itemised(self) -> bool:
+        """Whether a criterion has a verdict for each sentence or passage."""
+        return any(criterion.each for criterion in self.criteria)
 
     @property
     def size(self) -> int:
@@ -54,6 +60,17 @@ class Verdict(NamedTuple):
     reason: str | None = None
     confidence: float | None = None
     support: float | None = None  # for a pair, the probability of B, if the judge gives one
+    items: tuple[bool | None, ...] | None = None  # with `each`, whether each item passes
+
+
+class Failure(Exception):
+    """This row gets no verdict, and asking again would not help. It is not stored."""
+
+    charge: float = 0  # what the attempt counts against `max_cost`
+
+    def __init__(self, status: str, cause: str) -> None:
+        super().__init__(cause)
+        self.status = status
 
 
 class Unreadable(Exception):

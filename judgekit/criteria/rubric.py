@@ -72,6 +72,11 @@ class Rubric:
         return hashlib.sha256((content + json.dumps(order)).encode()).hexdigest()[:12]
 
     @property
+    def itemised(self) -> bool:
+        """Whether a criterion has a verdict for each sentence or passage."""
+        return any(criterion.each for criterion in self.criteria)
+
+    @property
     def _counted(self) -> list[Criterion]:
         return [c for c in self.criteria if c.weight and (c.points or not c.categories)]
 
@@ -89,6 +94,7 @@ class Rubric:
         """Each row's score on `scale`, from a column per criterion; NaN if any is NaN.
 
         A category is given as its position. With only categories, the first stands for the row.
+        A criterion with `each` may have no item to judge, and the mean is then of the others.
         """
         if len(self.criteria) == 1 or not self._counted:
             mean = values[:, 0]
@@ -98,7 +104,8 @@ class Rubric:
             with np.errstate(invalid="ignore"):
                 mean = np.nansum(shares * weights, axis=1) / weights.sum(axis=1)
             mean = (self.scale.low + mean * (self.scale.high - self.scale.low)).round(12)
-        return np.where(np.isnan(values).any(axis=1), np.nan, mean)
+        required = [not criterion.each for criterion in self.criteria]
+        return np.where(np.isnan(values[:, required]).any(axis=1), np.nan, mean)
 
     def to_dict(self) -> dict[str, Any]:
         values: dict[str, Any] = {"format": FORMAT, "name": self.name, "threshold": self.threshold}

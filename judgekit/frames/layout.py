@@ -46,7 +46,11 @@ def verdict_columns(spec: Spec) -> dict[tuple[str, str], str]:
     else:
         derived = ["norm", "passed"] if isinstance(spec.scale, str) else []
     keys = [("", what) for what in ["", *derived]]
-    keys += [(part, what) for part in spec.part_names for what in ("", "reason", "confidence")]
+    itemised = [part.name for part in spec.parts if part.each]
+    for part in spec.part_names:
+        keys += [(part, what) for what in ("", "reason", "confidence")]
+        keys += [(part, "items")] * (part in itemised)
+    keys += [("", "items")] * bool(itemised)
     cascade = ["decided_by", "saved"] if spec.cascade else []
     keys += [("", what) for what in ["reason", "confidence", "status", *cascade]]
     keys += [("", what) for what in ("cost", "time", "spec")]

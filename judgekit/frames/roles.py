@@ -2,19 +2,42 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from judgekit.arguments import get_column
-from judgekit.frames.spec import ANSWERS
+from judgekit.arguments import check_frame, get_column
+from judgekit.cells import cell_text, transcript
+from judgekit.criteria.check import Check
+from judgekit.criteria.rubric import Rubric
+from judgekit.frames.spec import ANSWERS, ROLES
+from judgekit.scale import fold
+
+# Other tools' names for input, context, expected and output, under the column that tells whose.
+_OTHER_TOOLS = {
+    "user_input": ("user_input", "retrieved_contexts", "reference", "response"),  # Ragas
+    "contexts": ("question", "contexts", "ground_truth", "answer"),  # Ragas before 0.2
+    "actual_output": ("input", "retrieval_context", "expected_output", "actual_output"),  # DeepEval
+}
+_SPEAKS_OF_CONTEXT = re.compile(
+    r"\b(?:the|its|given|provided|supplied) contexts?\b(?! of| window)"
+    r"|\b(?:retrieved|given|provided|supplied) (?:context|passage|document|chunk)s?\b",
+    re.IGNORECASE,
+)
+_LIKE_CONTEXT = re.compile(r"context|retriev|passage|chunk|evidence|doc(?:s|uments?)$|^sources$")
+_ROOM_FOR_CONTEXT = 200  # characters of an input
 
 
-def find_roles(df: pd.DataFrame, **asked: Any) -> dict[str, Any]:
+def find_roles(df: pd.DataFrame, /, **asked: Any) -> dict[str, Any]:
     """The column of each role. None takes the column of the role's name, if there is one."""
+    present = _folded(df)
+    lacking = (_is_default(role, name) for role, name in asked.items() if role not in present)
     roles = {}
-    for role, name in asked.items():
+    # Only a call that would otherwise fail looks further, so no working call sends more columns.
+    for role, name in (_as_other_tools(df, asked) if any(lacking) else asked).items():
         if name is False and role not in ANSWERS:
             continue
         wanted = role if name is None or name is True else name
@@ -32,3 +55,92 @@ def find_roles(df: pd.DataFrame, **asked: Any) -> dict[str, Any]:
             get_column(df, wanted, advice=advice.get(role, ""))
             roles[role] = wanted.item() if isinstance(wanted, np.generic) else wanted
     return roles
+
+
+def roles_for(
+    df: pd.DataFrame,
+    rubric: Rubric,
+    judged: Mapping[str, Any],
+    *,
+    input: Any = "input",
+    context: Any = None,
+    expected: Any = None,
+) -> dict[str, Any]:
+    """The columns that a judge will see, by role. A further column's role is its own name."""
+    check_frame(df)
+    needs = {role for criterion in rubric.criteria for role in criterion.needs}
+    asked = {"input": input, "context": context, "expected": expected, **judged}
+    unshown = all(c.template or isinstance(c, Check) for c in rubric.criteria)
+    if _is_default("input", input) and unshown and "input" not in needs:
+        asked["input"] = None  # no prompt would show it
+    unmet = (asked[role] is None for role in (needs & asked.keys()) - _folded(df).keys())
+    if rubric.itemised or any(unmet):
+        asked = _as_other_tools(df, asked)
+    roles = find_roles(df, **asked)
+    for name in sorted(needs - set(ROLES)):
+        roles |= find_roles(df, **{name: True})
+    for role, given in (("context", context), ("expected", expected)):
+        if given is None and role in roles and roles[role] in map(roles.get, judged):
+            del roles[role]  # a text is not its own reference unless the user says so
+    return roles
+
+
+def check_roles(
+    df: pd.DataFrame, rubric: Rubric, roles: Mapping[str, Any], *, context_withheld: bool
+) -> None:
+    """Stop if a criterion asks about a text that its judge would not see."""
+    spare = [
+        c for c in df.columns if c not in roles.values() and _LIKE_CONTEXT.search(fold(str(c)))
+    ]
+    likely = {"context": spare[0]} if spare else {}
+    for criterion in rubric.criteria:
+        needs = {*criterion.needs, *["expected"] * (criterion.each == "reference sentence")}
+        if lacking := sorted(needs - {"output"} - roles.keys()):
+            column = likely.get(lacking[0], "<column>")
+            raise ValueError(f'The criteria need {lacking[0]}. Pass {lacking[0]}="{column}".')
+        for name in re.findall(r"\{ *([^{}]+?) *\}", criterion.template or ""):
+            if name in df.columns and name not in (*needs, "expected_output"):
+                raise ValueError(
+                    f"The template has {{{name}}}, and the frame has that column. To fill it in, "
+                    f'add needs=["{name}"] to the criterion.'
+                )
+        settled = "context" in roles or context_withheld or isinstance(criterion, Check)
+        if settled or criterion.further or not _SPEAKS_OF_CONTEXT.search(criterion.description):
+            continue
+        if spare or not _may_hold_context(df, roles):
+            raise ValueError(
+                f"{criterion.description!r:.120} speaks of a context, but the judge would see "
+                f'none. Pass context="{likely.get("context", "<column>")}", or context=False to '
+                "go ahead without one."
+            )
+
+
+def _may_hold_context(df: pd.DataFrame, roles: Mapping[str, Any]) -> bool:
+    """Whether the context may be pasted into the input, or be the conversation so far."""
+    first = {role: df[name].head(20).tolist() for role, name in roles.items()}
+    pasted = (len(cell_text(cell) or "") > _ROOM_FOR_CONTEXT for cell in first.get("input", ()))
+    return any(pasted) or any(transcript(cell) for cells in first.values() for cell in cells)
+
+
+def _is_default(role: str, name: Any) -> bool:
+    return name is True or (isinstance(name, str) and name == role)
+
+
+def _folded(df: pd.DataFrame) -> dict[str, Any]:
+    return {fold(str(name)): name for name in df.columns}
+
+
+def _as_other_tools(df: pd.DataFrame, asked: Mapping[str, Any]) -> dict[str, Any]:
+    """`asked`, with the names of Ragas or DeepEval for the roles that the caller left open."""
+    present, found = _folded(df), dict(asked)
+    named = {name for name in asked.values() if isinstance(name, str)}
+    tool = next((names for key, names in _OTHER_TOOLS.items() if key in present), ())
+    for role, name in zip(ROLES, () if "output" in present else tool, strict=False):
+        given = asked.get(role, False)
+        # DeepEval's own "context" is the ideal one, and gives way to the one that was retrieved.
+        free = role not in present or (name == "retrieval_context" and given is None)
+        if (given is None or _is_default(role, given)) and free and name in present:
+            column = present[name]
+            unused = role in ("context", "expected") and get_column(df, column).isna().all()
+            found[role] = given if unused or column in named else column
+    return found

@@ -33,6 +33,7 @@ class Part:
     weight: float = 1
     threshold: float | None = None  # its own
     mark: float | None = None  # the pass mark that applied to it
+    each: str | None = None  # what it has a verdict on each of, in a column of items
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,7 +46,7 @@ class Spec:
     version: str  # the rubric's hash
     scale: ScaleSpec  # of the column `name`; WINNERS for pairs
     threshold: float | None = None  # the pass mark on 0-1; None for pairs and categories
-    roles: dict[str, str] = field(default_factory=dict)  # input, output, expected, context, a, b
+    roles: dict[str, str] = field(default_factory=dict)  # of `ROLES`, and further columns
     parts: tuple[Part, ...] = ()  # with two or more, each has a column `<name>__<part>`
     members: tuple[str, ...] = ()  # an ensemble's; each has a column `<name>__<member>`
     rubric: str | None = None  # its name

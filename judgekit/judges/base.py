@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from judgekit.criteria.question import Case, Prompt, Question, Verdict
+from judgekit.criteria.question import Failure as Failure
 
 MAX_IN_FLIGHT = 256  # for one judge, unless `concurrency` is lower
 LOW_HEADROOM = 0.05  # the share of a rate limit below which it counts as spent
@@ -22,16 +23,6 @@ class Reply(NamedTuple):
     charge: float = 0  # what counts against `max_cost`, also where the price is unknown
     headroom: float = 1  # the share of the provider's rate limit that is left
     output_tokens: int = 0  # with any thinking; 0 if unknown
-
-
-class Failure(Exception):
-    """This row gets no verdict, and asking again would not help. It is not stored."""
-
-    charge: float = 0  # what the attempt counts against `max_cost`
-
-    def __init__(self, status: str, cause: str) -> None:
-        super().__init__(cause)
-        self.status = status
 
 
 class Fault(StrEnum):

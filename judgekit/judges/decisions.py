@@ -7,7 +7,7 @@ from collections.abc import Collection
 from functools import lru_cache
 from typing import Any
 
-from judgekit.criteria import templates
+from judgekit.criteria import items, templates
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.prompts import describe, describe_all, fence
 from judgekit.criteria.question import Case, Prompt, Question, Unreadable, Verdict
@@ -37,7 +37,9 @@ class DecisionsJudge(HostedJudge):
             )
 
     def prompt(self, question: Question, case: Case) -> Prompt:
-        return Prompt(_questions(question), (fence(case),))
+        if (flat := items.one_by_one(question)).size > MAX_QUESTIONS:
+            raise Failure("too_long", f"{self.name} takes at most {MAX_QUESTIONS} items in a row.")
+        return Prompt(_questions(flat), (fence(items.numbered(question, case)),))
 
     def request(self, prompt: Prompt) -> dict[str, Any]:
         questions = json.loads(prompt.system or "[]")
@@ -50,6 +52,8 @@ class DecisionsJudge(HostedJudge):
         return Tokens(int(usage["input_tokens"]), 0)
 
     def read(self, question: Question, text: str) -> list[Verdict]:
+        if (flat := items.one_by_one(question)) is not question:
+            return items.regrouped(question, self.read(flat, text))
         answers = json.loads(text)
         if any(answer.get("type") == "refusal" for answer in answers):
             raise Failure("refused", "The judge refused.")
@@ -92,6 +96,7 @@ def _instructions(criterion: Criterion) -> str:
     # A template's cells stay in the evidence, so that no judged text joins the question.
     pointers = {role: f"(the {role} in the evidence)" for role in ("input", "context")}
     pointers |= {"output": "(the response)", "expected": "(the reference)"}
+    pointers |= {name: f"(the {name} in the evidence)" for name in criterion.further}
     own = templates.fill(criterion.template, pointers) + "\n" if criterion.template else ""
     return f"{_PREAMBLE}{own}Judge the response. {describe(criterion)}"
 

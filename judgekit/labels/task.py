@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from judgekit.criteria.criterion import Criterion
+from judgekit.criteria.items import as_a_whole
 from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
 from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.roles import find_roles
@@ -109,6 +110,8 @@ def make_task(
     earlier: Task | None = None,
 ) -> tuple[Task, Texts]:
     """The task from the caller's arguments, else from the verdicts, else from the label file."""
+    if criteria is not None:  # people see the further columns that a judge would
+        given = {name: True for c in as_rubric(criteria).criteria for name in c.further} | {**given}
     texts = _texts(layout, verdicts, given, earlier)
     rubric = earlier.rubric if earlier else None
     if verdicts and verdicts.spec:
@@ -180,5 +183,5 @@ def _pair_question(rubric: Rubric | None) -> Criterion:
 
 def _for_people(criterion: Criterion) -> Criterion:
     """A person needs no template, examples or code."""
-    given = criterion.to_dict().items()
+    given = as_a_whole(criterion).to_dict().items()
     return Criterion(**{k: v for k, v in given if k in _FOR_PEOPLE and (k, v) != ("steps", "auto")})

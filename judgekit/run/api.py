@@ -10,8 +10,9 @@ import pandas as pd
 
 from judgekit.criteria.check import Check
 from judgekit.criteria.criterion import Criterion, check_threshold
-from judgekit.criteria.rubric import Criteria, as_rubric
+from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
 from judgekit.frames.passing import PassRule
+from judgekit.frames.roles import roles_for
 from judgekit.judges.model import Cascade, ModelLike
 from judgekit.run.budget import Budget
 from judgekit.run.job import Job, build_job
@@ -206,9 +207,9 @@ def pairwise_job(
     """The job of `pairwise`. `common` holds the arguments of `build_job`."""
     rubric = as_rubric(OVERALL if criteria is None else criteria)
     for criterion in rubric.criteria:
-        if isinstance(criterion, Check) or criterion.template:
+        if isinstance(criterion, Check) or criterion.template or criterion.each:
             raise ValueError(
-                f"{criterion.name!r} is a check or a template, which grades one text. "
+                f"{criterion.name!r} is a check, a template or has `each`, so it grades one text. "
                 "Score each column with it, then use df.judge.compare."
             )
     if a is None or b is None:
@@ -228,9 +229,21 @@ def score_job(
 ) -> Job:
     """The job of `score`. `common` holds the arguments of `build_job`."""
     rubric, threshold = as_rubric(criteria, scale), check_threshold(threshold)
+    given = {role: common[role] for role in ("input", "context", "expected") if role in common}
+    if rubric.itemised and "expected" not in roles_for(df, rubric, {"output": output}, **given):
+        criteria = _without_recall(criteria)
+        rubric = as_rubric(criteria, scale)
     voted = common.get("samples", 1) != 1 or _has_ensemble(common.get("model"))
     rule = PassRule.of(criteria, rubric, threshold, voted=voted)
     return build_job(df, rubric, {"output": output}, rule, name=name, **common)
+
+
+def _without_recall(criteria: Any) -> Any:
+    """With no reference, a rubric goes ahead on its other criteria."""
+    if isinstance(criteria, list | tuple):
+        return list(map(_without_recall, criteria))
+    kept = [c for c in getattr(criteria, "criteria", ()) if c.each != "reference sentence"]
+    return Rubric(kept, name=criteria.name, threshold=criteria.threshold) if kept else criteria
 
 
 def _has_ensemble(model: ModelLike) -> bool:

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
+import time
 from dataclasses import dataclass
 
 import numpy as np
 
 from judgekit.cache import Stored
+from judgekit.criteria import items
 from judgekit.criteria.prompts import retry_prompt
 from judgekit.criteria.question import Prompt, Question, Unreadable, Verdict
-from judgekit.frames.spec import STATUSES
+from judgekit.frames.spec import ROLES, STATUSES
 from judgekit.judges.base import Failure, Judge
 from judgekit.run.cases import Cases
 from judgekit.run.grades import Bill, Grades
@@ -42,18 +44,24 @@ class Asker:
             replies: list[Stored] = []
             weight = copies.item(row) * self.share
             try:
-                prompt = self.judge.prompt(question, cases.case(row, question.needs))
-                verdicts = await self._converse(question, prompt, replies)
+                case = cases.case(row, question.needs)
+                asked, known = items.for_row(question, case)
+                verdicts = []
+                if asked:
+                    verdicts = await self._converse(asked, self.judge.prompt(asked, case), replies)
             except Failure as failure:
                 for part in parts:
                     part.fail(row, STATUSES.index(failure.status), str(failure))
                 progress.failed += weight * (failure.status != "pending")
                 progress.done += weight * (failure.status != "pending")
             else:
-                for part, verdict in zip(parts, verdicts, strict=True):
+                for part, criterion in zip(parts, question.criteria, strict=False):
+                    verdict = known.get(criterion.name) or verdicts.pop(0)
+                    part.items[row] = items.located(criterion, case, verdict)
                     part.value[row], part.reason[row] = verdict.value, verdict.reason
                     part.confidence[row], part.support[row] = verdict.confidence, verdict.support
                 progress.done += weight
+                bill.time[row] = time.time()  # for a row that needed no reply
             if replies:
                 bill.cost[row] = sum(math.nan if r.cost is None else r.cost for r in replies)
                 bill.time[row] = replies[-1].time
@@ -97,6 +105,6 @@ def follow_up(
 
 
 def visible(question: Question, cases: Cases) -> Cases:
-    """A template sees only its placeholders."""
+    """A template sees only its placeholders, and no question sees another's further columns."""
     first = question.criteria[0]
-    return cases.only(first.needs) if first.template else cases
+    return cases.only(first.needs if first.template else {*ROLES, *question.needs})

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.cells import UnreadableCell, judged_text
+from judgekit.cells import Sectioned, UnreadableCell, judged_text
 from judgekit.judges.base import Failure
 
 MAX_CELL = 4_000_000  # characters: about a million tokens
@@ -30,7 +30,8 @@ class Cases:
     faults: tuple[tuple[str, str], ...] = ()  # statuses and causes
 
     @classmethod
-    def read(cls, df: pd.DataFrame, roles: Mapping[str, Any]) -> Cases:
+    def read(cls, df: pd.DataFrame, roles: Mapping[str, Any], *, retrieval: bool = False) -> Cases:
+        """With `retrieval`, a blank context is not absent: it says that nothing was found."""
         seen: dict[bytes, int] = {}  # by hash, as the texts may be most of the machine's memory
         made: dict[int, str] = {}
         faults: dict[tuple[str, str], int] = {}
@@ -42,6 +43,8 @@ class Cases:
         def code(cell: Any, position: int, role: str) -> int:
             if isinstance(cell, str | bytes | list | np.ndarray) and len(cell) > MAX_CELL:
                 return fault("too_long", role, _OVERSIZE)
+            if retrieval and role == "context" and isinstance(cell, str) and not cell.strip():
+                cell = []
             try:
                 text = judged_text(cell, role)
             except UnreadableCell as error:
@@ -50,8 +53,11 @@ class Cases:
                 return ABSENT
             if len(text) > MAX_CELL:
                 return fault("too_long", role, _OVERSIZE)
-            first = seen.setdefault(hashlib.sha256(text.encode()).digest()[:15], position)
-            if first == position and not (isinstance(cell, str) and text == cell):
+            key = text + str(text.sections) if isinstance(text, Sectioned) and retrieval else text
+            first = seen.setdefault(hashlib.sha256(key.encode()).digest()[:15], position)
+            if first == position and not (
+                isinstance(cell, str) and type(text) is str and text == cell
+            ):
                 made[position] = text
             return first
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from judgekit.criteria.items import as_json
 from judgekit.frames.layout import Layout, verdict_columns
 from judgekit.frames.passing import PassRule
 from judgekit.frames.spec import STATUSES, Spec
@@ -34,6 +35,10 @@ def with_outcome(
             values[part.name] = grades.value
             if len(spec.parts) > 1:
                 parts[part.name] = _verdict_columns(grades, Scale.parse(part.scale))
+            if part.each and len(spec.parts) > 1:
+                parts[part.name]["items"] = _items(grades)
+        if any(part.each for part in spec.parts):
+            own["items"] = _items(overall)
         own["norm"] = as_column(scale.normalise(overall.value))
         passed = rule.passed(values, overall.value)
         own["passed"] = pd.arrays.BooleanArray(passed, np.isnan(overall.value))
@@ -52,6 +57,10 @@ def with_outcome(
     layout = Layout(df)
     new = {name: parts[part][what] for (part, what), name in verdict_columns(spec).items()}
     return layout.write(new, replacing=layout.replaced_by(spec))
+
+
+def _items(grades: Grades) -> Any:
+    return pd.array(list(map(as_json, grades.items)), dtype="string")
 
 
 def _verdict_columns(grades: Grades, scale: Scale) -> dict[str, Any]:

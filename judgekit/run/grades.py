@@ -3,30 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from judgekit.criteria.items import verdict_of
 from judgekit.frames.spec import STATUSES
-from judgekit.scale import PAIR, Scale, backers
+from judgekit.scale import PAIR, UNIT, Scale, backers
 
-OK, ERROR, PENDING = map(STATUSES.index, ("ok", "error", "pending"))
+OK, ERROR, MISSING, PENDING = map(STATUSES.index, ("ok", "error", "missing", "pending"))
 
 
 @dataclass
 class Grades:
-    """One verdict for each row. Where `status` is not OK, `value` is NaN and `reason` the cause."""
+    """One verdict for each row. Where `status` is not OK, `value` is NaN and `reason` the cause.
+
+    A criterion with `each` is also NaN, with the status OK, where it has nothing to judge.
+    """
 
     value: np.ndarray
     support: np.ndarray  # for pairs
     confidence: np.ndarray
     reason: np.ndarray
     status: np.ndarray  # a position in STATUSES
+    items: np.ndarray  # with `each`, a tuple of `Item`s; else None
 
     @classmethod
     def blank(cls, rows: int) -> Grades:
         value, support, confidence = np.full((3, rows), np.nan)
-        return cls(value, support, confidence, np.full(rows, None), np.zeros(rows, np.int8))
+        reason, found = np.full((2, rows), None)
+        return cls(value, support, confidence, reason, np.zeros(rows, np.int8), found)
 
     def __getitem__(self, rows: np.ndarray | slice) -> Grades:
         return Grades(*(getattr(self, f.name)[rows] for f in fields(self)))
@@ -40,7 +46,7 @@ class Grades:
 
     def fail(self, rows: np.ndarray | int, status: np.ndarray | int, cause: object) -> None:
         self.value[rows] = self.support[rows] = self.confidence[rows] = np.nan
-        self.status[rows], self.reason[rows] = status, cause
+        self.status[rows], self.reason[rows], self.items[rows] = status, cause, None
 
 
 @dataclass
@@ -93,7 +99,8 @@ def vote(voters: Sequence[Grades], scale: Scale) -> Grades:
     reason = np.column_stack([voter.reason for voter in voters])[rows, speaker]
     own = np.column_stack([voter.confidence for voter in voters])[rows, speaker]
     confidence = np.where(count > 1, agreement, own)
-    grades = Grades(result.copy(), support, confidence, reason, np.zeros(len(rows), np.int8))
+    grades = replace(Grades.blank(len(rows)), value=result.copy(), reason=reason)
+    grades.support, grades.confidence = support, confidence
 
     split &= (count > 1) & ~waiting
     for row in np.flatnonzero(split):
@@ -106,4 +113,31 @@ def vote(voters: Sequence[Grades], scale: Scale) -> Grades:
         reason[row] = f"{reason[row]} {note}" if reason[row] else note
     failed = waiting | (count == 0)
     grades.fail(failed, status[rows, speaker][failed], reason[failed])
+    return grades
+
+
+def vote_on_items(voters: Sequence[Grades]) -> Grades:
+    """The share of items that pass, each by more than half of the votes that find a claim in it.
+
+    Confidence is the winning side's share of the votes on the most disputed item.
+    """
+    # Having nothing to judge is a vote too, so it needs a value until the items are counted.
+    values = (np.where(v.status == OK, np.nan_to_num(v.value), np.nan) for v in voters)
+    grades = vote([replace(v, value=own) for v, own in zip(voters, values, strict=True)], UNIT)
+    for row in np.flatnonzero(grades.status == OK).tolist():
+        cast = [voter for voter in voters if voter.status[row] == OK]
+        by_item = zip(*(voter.items[row] for voter in cast), strict=True)
+        ballots = [[item.passed for item in each] for each in by_item]
+        passed = [
+            None if 2 * votes.count(None) > len(votes) else votes.count(True) > votes.count(False)
+            for votes in ballots
+        ]
+        own = zip(cast[0].items[row], passed, strict=True)
+        grades.items[row] = tuple(item._replace(passed=verdict) for item, verdict in own)
+        if ballots and len(cast) > 1:
+            backing = min(votes.count(won) for votes, won in zip(ballots, passed, strict=True))
+            grades.value[row], grades.reason[row], *_ = verdict_of(passed, grades.reason[row])
+            grades.confidence[row] = backing / len(cast)
+        else:
+            grades.value[row], grades.confidence[row] = cast[0].value[row], cast[0].confidence[row]
     return grades

@@ -19,7 +19,7 @@ from judgekit.criteria.rubric import Rubric
 from judgekit.errors import CostLimitError, JudgeError, JudgeWarning
 from judgekit.frames.layout import Layout
 from judgekit.frames.passing import PassRule
-from judgekit.frames.roles import find_roles
+from judgekit.frames.roles import check_roles, roles_for
 from judgekit.frames.spec import Part, Spec, example_id
 from judgekit.judges.base import Failure, Judge
 from judgekit.judges.default import default_model
@@ -172,21 +172,14 @@ def build_job(
     check_count("samples", samples)
 
     asked = [c for c in rubric.criteria if not isinstance(c, Check)]
-    needs = {role for criterion in rubric.criteria for role in criterion.needs}
-    if input == "input" and "input" not in needs and all(c.template for c in asked):
-        input = None  # no prompt would show it
-    roles = find_roles(df, input=input, context=context, expected=expected, **judged)
-    if lacking := sorted(needs - {"output"} - set(roles)):
-        raise ValueError(f'The criteria need {lacking[0]}. Pass {lacking[0]}="<column>".')
-    for role, given in (("context", context), ("expected", expected)):
-        if given is None and role in roles and roles[role] in map(roles.get, judged):
-            del roles[role]  # a text is not its own reference unless the user says so
+    roles = roles_for(df, rubric, judged, input=input, context=context, expected=expected)
+    check_roles(df, rubric, roles, context_withheld=context is False)
 
     panel = as_panel(model, samples, default_model(asked, roles)) if asked else None
     pairwise = "a" in judged
     marks = rule.marks if rule and len(rubric.criteria) > 1 else {}
     parts = [
-        Part(c.name, c.scale.spec, c.weight, c.threshold, marks.get(c.name))
+        Part(c.name, c.scale.spec, c.weight, c.threshold, marks.get(c.name), c.each)
         for c in rubric.criteria
     ]
     names = [part.name for part in parts]
@@ -214,7 +207,7 @@ def build_job(
         **(judge_fields(panel) if panel else {}),
     )
     Layout(df).replaced_by(spec)  # so that a name which is taken costs no call
-    cases = Cases.read(df, roles).failed(failures or {})
+    cases = Cases.read(df, roles, retrieval=rubric.itemised).failed(failures or {})
     task: Task = Pairing(rubric, cases) if pairwise else Scoring(rubric, cases, {})
     if panel:
         _check_panel(panel, task)

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
+from judgekit.criteria.items import for_row
 from judgekit.frames.passing import reaches
 from judgekit.judges.base import Failure, Judge
 from judgekit.judges.model import Cascade, ModelLike, as_judge
 from judgekit.run.asking import Asker, visible
-from judgekit.run.grades import OK, PENDING, Bill, vote
+from judgekit.run.grades import OK, PENDING, Bill, vote, vote_on_items
 from judgekit.run.loop import together
 from judgekit.run.session import Session
-from judgekit.run.tasks import Outcome, Pairing, Task
+from judgekit.run.tasks import Outcome, Pairing, Scoring, Task
 
 
 @dataclass(frozen=True)
@@ -185,11 +186,16 @@ def _pool(task: Task, outcomes: list[Outcome]) -> Outcome:
     parts = []
     for i, scale in enumerate(task.part_scales):
         voters = [outcome.parts[i].copy() for outcome in outcomes]
+        if task.rubric.itemised and task.rubric.criteria[i].each:
+            parts.append(vote_on_items(voters))
+            continue
         for voter, outcome in zip(voters, outcomes, strict=True):
             # Whoever failed on one criterion or in one order has no say on the others.
             out = (outcome.overall.status != OK) & (overall.status == OK)
             voter.fail(out, outcome.overall.status[out], outcome.overall.reason[out])
         parts.append(vote(voters, scale))
+    if isinstance(task, Scoring) and task.rubric.itemised:
+        overall = task.overall(parts)  # of the items as voted, not the mean of the voters' means
     return Outcome(overall, parts, sum((o.bill for o in outcomes[1:]), outcomes[0].bill))
 
 
@@ -200,9 +206,10 @@ def _estimates(judge: Judge, task: Task, rows: np.ndarray) -> np.ndarray:
         costs = np.zeros(len(cases))
         for row in range(len(cases)):
             try:
-                prompt = judge.prompt(question, cases.case(row, question.needs))
+                case = cases.case(row, question.needs)
+                if asked := for_row(question, case)[0]:
+                    costs[row] = judge.estimate(judge.prompt(asked, case), asked.size)[0]
             except Failure:
                 continue
-            costs[row] = judge.estimate(prompt, question.size)[0]
         total += (costs / np.bincount(groups))[groups]
     return total * (2 if isinstance(task, Pairing) else 1)

@@ -15,7 +15,7 @@ import numpy as np
 from judgekit.cache import Store, Stored, digest, request_key
 from judgekit.criteria.prompts import retry_prompt
 from judgekit.criteria.question import Prompt, Unreadable
-from judgekit.criteria.replies.thinking import first_object, without_thinking
+from judgekit.criteria.thinking import first_object, without_thinking
 from judgekit.errors import JudgeError
 from judgekit.judges.base import Failure, Judge
 from judgekit.run import loop

@@ -20,7 +20,7 @@ from judgekit.judges.base import Failure
 from judgekit.judges.faults import redact
 from judgekit.run.asking import Asker
 from judgekit.run.cases import Cases
-from judgekit.run.grades import ERROR, OK, Bill, Grades
+from judgekit.run.grades import ERROR, MISSING, OK, Bill, Grades
 from judgekit.run.loop import together
 from judgekit.scale import PAIR, Scale
 
@@ -82,21 +82,36 @@ class Scoring:
     def _outcome(self, judged: dict[str, Grades], bill: Bill, rows: np.ndarray) -> Outcome:
         names = [criterion.name for criterion in self.rubric.criteria]
         parts = [judged[name] if name in judged else self.checked[name][rows] for name in names]
-        if len(parts) == 1:
-            return Outcome(parts[0], parts, bill)
-        overall = Grades.blank(len(rows))
-        overall.value = self.rubric.overall(np.column_stack([part.value for part in parts]))
-        if judged:  # a mean is as doubtful as its most doubtful part
-            overall.confidence = np.min([part.confidence for part in judged.values()], axis=0)
-        overall.reason[:] = [
-            "\n".join(f"{name}: {text}" for name, text in zip(names, texts, strict=True) if text)
+        return Outcome(self.overall(parts), parts, bill)
+
+    def overall(self, parts: list[Grades]) -> Grades:
+        """The rubric's grades, from those of its criteria."""
+        if len(parts) == 1 and not self.rubric.itemised:
+            return parts[0]
+        overall = parts[0].copy() if len(parts) == 1 else self._mean(parts)
+        undecided = np.isnan(overall.value)
+        if self.rubric.itemised:
+            overall.fail(undecided, MISSING, overall.reason[undecided])
+        else:
+            overall.fail(undecided, ERROR, "No criterion that counts in the mean could be decided.")
+        _inherit_failures(overall, parts)
+        return overall
+
+    def _mean(self, parts: list[Grades]) -> Grades:
+        criteria, mean = self.rubric.criteria, Grades.blank(len(parts[0].value))
+        mean.value = self.rubric.overall(np.column_stack([part.value for part in parts]))
+        judged = [p for p, c in zip(parts, criteria, strict=True) if not isinstance(c, Check)]
+        if judged:  # a mean is as doubtful as the most doubtful part that is in it
+            sure = [np.where(np.isnan(part.value), 1, part.confidence) for part in judged]
+            mean.confidence = np.min(sure, axis=0)
+        mean.reason[:] = [
+            "\n".join(f"{c.name}: {text}" for c, text in zip(criteria, texts, strict=True) if text)
             or None
             for texts in zip(*(part.reason for part in parts), strict=True)
         ]
-        cause = "No criterion that counts in the mean could be decided."
-        overall.fail(np.isnan(overall.value), ERROR, cause)
-        _inherit_failures(overall, parts)
-        return Outcome(overall, parts, bill)
+        for row in range(len(mean.value)) if self.rubric.itemised else ():
+            mean.items[row] = tuple(item for part in parts for item in part.items[row] or ())
+        return mean
 
 
 @dataclass(frozen=True)
@@ -125,6 +140,7 @@ class Pairing:
             # With `a` shown first, the judge's "A" and "B" are the frame's own.
             reason=ab.reason.copy(),
             status=np.zeros(len(rows), np.int8),
+            items=np.full(len(rows), None),
         )
         for row in np.flatnonzero(~agree & (ab.status == OK) & (ba.status == OK)).tolist():
             overall.reason[row] = _disagreement(ab, ba, row)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from judgekit.cache import Store, Stored, request_key, stored_rubric
+from judgekit.criteria.items import for_row
 from judgekit.criteria.question import Prompt, Question
 from judgekit.criteria.rubric import Rubric
 from judgekit.frames.layout import Layout, Verdicts
@@ -49,7 +50,7 @@ def exchanges(verdicts: Verdicts, position: int) -> list[Exchange]:
     found = spec and stored_rubric(spec.version)
     if not (spec and found and roles.keys() == spec.roles.keys()):
         return []
-    cases = Cases.read(row, roles)
+    cases = Cases.read(row, roles, retrieval=found.itemised)
     task: Task = Scoring(found, cases, {})
     if spec.kind == "pairwise":
         task = Pairing(found, cases.both_orders())
@@ -90,13 +91,15 @@ def _replay(
             title = [judge.name, ("a first", "b first")[order] if question.pairwise else ""]
             title.append(f"sample {sample + 1}" if spec.samples > 1 else "")
             try:
-                prompt: object = judge.prompt(question, visible(question, cases).case(order, ()))
-                while isinstance(prompt, Prompt):
+                case = visible(question, cases).case(order, ())
+                asked = for_row(question, case)[0]
+                prompt: object = asked and judge.prompt(asked, case)
+                while asked and isinstance(prompt, Prompt):
                     reply = stored(prompt, sample)
                     yield Exchange(
                         ", ".join(filter(None, title)), prompt.text, reply and reply.text
                     )
-                    prompt = reply and follow_up(judge, question, prompt, reply)
+                    prompt = reply and follow_up(judge, asked, prompt, reply)
                     title.append("retry")
             except (Failure, KeyError):  # the row was not sent, or its reply was its end
                 continue

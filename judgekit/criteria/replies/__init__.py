@@ -11,9 +11,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from judgekit.cells import valid_text
+from judgekit.criteria.items import verdict_of
 from judgekit.criteria.question import Question, Unreadable, Verdict
 from judgekit.criteria.replies import loose_json, prose
 from judgekit.criteria.replies.attribution import OBJECT, REACH, Source, source_of
+from judgekit.criteria.replies.per_item import read_items
 from judgekit.criteria.replies.targets import REASONS, Statement, Target, key_of, targets_of
 from judgekit.criteria.replies.unlabelled import closing_candidates, unlabelled_candidates
 from judgekit.scale import UNIT, Scale, fold
@@ -35,6 +37,30 @@ def read_reply(question: Question, text: str) -> list[Verdict]:
         data = loose_json.STRICT.decode(text)
     except (ValueError, RecursionError):
         data = None
+    if not question.itemised:
+        return _read_values(targets, text, data)
+    asked = list(zip(targets, question.criteria, question.counts, strict=True))
+    plain = [target for target, criterion, _ in asked if not criterion.each]
+    values = iter(_read_values(plain, text, data) if plain else ())
+    objects = [data] if isinstance(data, tuple) else _own_objects(text)
+    return [
+        _share(*read_items(target, criterion, count, objects)) if count else next(values)
+        for target, criterion, count in asked
+    ]
+
+
+def _own_objects(text: str) -> list[loose_json.Pairs]:
+    words, objects = prose.split(text)
+    places = (match.start() for match in re.finditer(OBJECT, words))
+    sources = (source_of(words, at, at + 1, formal=True) for at in places)
+    return [found for found, source in zip(objects, sources, strict=True) if source is Source.JUDGE]
+
+
+def _share(passed: list[bool | None], reason: Any, sure: Any) -> Verdict:
+    return verdict_of(passed, _reason(reason), _confidence(sure))
+
+
+def _read_values(targets: list[Target], text: str, data: Any) -> list[Verdict]:
     if not isinstance(data, tuple):
         return _read_tolerantly(targets, data if isinstance(data, str) else text)
     # Each run reads every cached reply again. This short cut for the form asked for halves that.
@@ -143,10 +169,13 @@ def _one_verdict(target: Target, statements: list[Statement]) -> Verdict:
             raise Unreadable(f"it gives more than one {what}")
     _, value, reason, sure, _ = next((statement for statement in own if statement.reason), own[0])
     assert value is not None
-    if isinstance(reason, list):
-        reason = "\n".join(item for item in reason if isinstance(item, str))
-    reason = valid_text(reason).strip() if isinstance(reason, str) else None
-    return Verdict(value + 0.0, reason or None, _confidence(sure))
+    return Verdict(value + 0.0, _reason(reason), _confidence(sure))
+
+
+def _reason(said: Any) -> str | None:
+    if isinstance(said, list):
+        said = "\n".join(item for item in said if isinstance(item, str))
+    return (valid_text(said).strip() or None) if isinstance(said, str) else None
 
 
 def _confidence(said: Any) -> float | None:

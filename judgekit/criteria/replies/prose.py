@@ -19,7 +19,7 @@ from judgekit.criteria.replies.attribution import (
     regex,
     source_of,
 )
-from judgekit.criteria.replies.thinking import THOUGHT_TAGS, with_think_tags
+from judgekit.criteria.thinking import THOUGHT_TAGS, with_think_tags
 
 MAX_PLACES = 1000  # of objects, or of labels
 MAX_BROKEN = 8  # objects passed over; each may have cost a scan of the whole reply

@@ -178,7 +178,7 @@ def _in_digits(text: str) -> str:
     return _SPELT.sub(lambda word: _SPELLINGS[word[0]], text)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def targets_of(question: Question) -> list[Target]:
     if question.pairwise:
         return [Target(Criterion("winner", scale=PAIR), _WINNERS, set())]

@@ -14,8 +14,8 @@ from judgekit.cells import cell_text, plain, read_cell, transcript
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.prompts import fence
 from judgekit.criteria.question import Prompt
-from judgekit.criteria.replies.thinking import answer_in
 from judgekit.criteria.rubric import Criteria
+from judgekit.criteria.thinking import answer_in
 from judgekit.frames.layout import column_name
 from judgekit.frames.roles import find_roles
 from judgekit.judges.base import Failure, Judge
