@@ -158,7 +158,10 @@ def _criterion_form(criterion: Criterion, count: int) -> tuple[str, dict[str, An
     scale = criterion.scale
     if criterion.each:
         # Every item is a required key, so that structured output cannot skip or repeat one.
-        marks, answer = items.marks_of(criterion, count), {"enum": items.answers_of(criterion)}
+        marks, answer = (
+            items.marks_of(criterion, count),
+            {"enum": sorted(items.answers_of(criterion))},
+        )
         blank = "{" + ", ".join(f'"{mark}": <verdict>' for mark in marks) + "}"
         return _form(
             "verdicts", blank, _object(**dict.fromkeys(marks, {"type": "string"} | answer))

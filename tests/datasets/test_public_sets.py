@@ -152,15 +152,16 @@ def test_nq301():
     assert df["human__rater3"].count() == 223
     failed = df["gpt4_status"][df["gpt4"].isna()]
     assert failed.value_counts().to_dict() == {"unreadable": 10, "missing": 1}
-    assert df.groupby("question_id")["references"].first().map(len).gt(1).mean() == approx(
+    assert df.groupby("question_id")["expected"].first().map(len).gt(1).mean() == approx(
         0.46, abs=0.005
     )
     judged = df.dropna(subset="gpt4")
     assert (judged["gpt4"] == judged["human"]).mean() == approx(0.85, abs=0.005)
     assert cohen_kappa_score(list(judged["gpt4"]), list(judged["human"])) == approx(0.7, abs=0.005)
-    assert (
-        df["expected"][0] == "FedExField in Landover, Maryland or the Washington metropolitan area"
-    )
+    assert df["expected"][0] == [
+        "FedExField in Landover, Maryland",
+        "the Washington metropolitan area",
+    ]
 
 
 def test_expertqa():
