@@ -26,6 +26,7 @@ NO_TELEMETRY = {
     "DEEPEVAL_DISABLE_DOTENV": "1",
     "PHOENIX_TELEMETRY_ENABLED": "false",
     "OTEL_SDK_DISABLED": "true",
+    "RAGAS_DO_NOT_TRACK": "true",
     "DO_NOT_TRACK": "1",
 }
 
