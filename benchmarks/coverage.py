@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-MODULES = [f"benchmarks.coverage_{part}" for part in ("decisions", "calibration", "probe")]
+MODULES = [f"benchmarks.coverage_{part}" for part in ("decisions", "calibration", "probe", "align")]
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,8 @@ from .widgets.inspector import inspect as inspect
 from .widgets.labeller import label as label
 from .workflows.agents.evaluate import evaluate as evaluate
 from .workflows.agents.simulate import simulate as simulate
+from .workflows.align import align as align
+from .workflows.failure_modes import failure_modes as failure_modes
 from .workflows.probe import probe as probe
 from .workflows.readiness import readiness as readiness
 from .workflows.report import report as report

@@ -45,6 +45,9 @@ class JudgeAccessor:
     drift = Forward()
     with_pairs = Forward()
 
+    align = Forward()
+    failure_modes = Forward()
+
     inspect = Forward()
     label = Forward()
     label_sheet = Forward()

@@ -25,6 +25,9 @@ _MEASURES = {
     "tpr": "Passes found",
     "tnr": "Fails found",
     "macro_f1": "Macro F1",
+    "original": "Original rubric",
+    "aligned": "New rubric",
+    "calibrate_alone": "Gain by calibrate alone",
     "confidence_auroc": "Confidence: AUROC",
     "confidence_brier": "Confidence: Brier",
 }

@@ -26,7 +26,7 @@ from judgekit.frames.spec import ANSWERS, Spec
 from judgekit.frames.values import as_column
 from judgekit.scale import Scale
 from judgekit.stats.intervals import Interval
-from judgekit.stats.matching import match, rate
+from judgekit.stats.matching import kappa_name, match, rate
 from judgekit.stats.quantiles import QuantileMap, hit_rates
 from judgekit.wording import plural, span
 
@@ -92,6 +92,8 @@ class Calibration(Result):
         new = {"": values.astype("boolean") if scales.labels.binary else values}
         if status := verdicts.companion("status"):
             new["status"] = df[status].mask(data.judged, "ok").array
+        if tuned := verdicts.companion("tuned"):
+            new["tuned"] = df[tuned].array
         if verdicts.specs:  # so that its scale and texts are known
             specs = [self._spec(spec, name).to_json() for spec in verdicts.specs]
             new["spec"] = pd.Categorical(np.array([*specs, None])[verdicts.spec_of])
@@ -178,6 +180,7 @@ def calibrate(
         )
     data.require_both()
     held = layout.held_out(humans)
+    reader = replace(reader, tuning=True)
     tuning = reader.read(Layout(df.iloc[~held]), column, humans) if held.any() else data
     fit = _fit(tuning, partial(_cut, min_tpr=min_tpr or 0, min_tnr=min_tnr or 0))
     return _calibration(data, tuning, fit)
@@ -265,7 +268,7 @@ def _calibration(data: Ratings, tuning: Ratings, fit: Fit) -> Calibration:
         "raw": data.judge[sides.rows],
         "constant": np.full(len(sides.rows), scale.nearest(usual) if scale.binary else usual),
     }
-    kappa = "kappa" if scale.binary else "kappa_quadratic"
+    kappa = kappa_name(scale)
     tables = {name: measures(_figures(said, sides, scale)) for name, said in judges.items()}
     gain = differences(judges["raw"], judges["calibrated"], sides, scale)[kappa]
     verdict = ("cannot tell", "better", "worse")[gain.side(0)]

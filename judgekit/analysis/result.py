@@ -120,6 +120,7 @@ class Result:
             prose=self.prose,
             tables=self._summaries(),
             details=self.details(),
+            section=self._section(),
             image=base64.b64encode(png).decode(),
             width=width,
             notes=self._footnotes(),
@@ -143,6 +144,10 @@ class Result:
     def _summaries(self) -> list[pd.DataFrame]:
         """The tables that are not folded away."""
         return [self.table]
+
+    def _section(self) -> str:
+        """HTML of the result's own, under its table and plot."""
+        return ""
 
     def _footnotes(self) -> list[str]:
         return [f"{plural(self.n, 'row')} used, {self.n_missing:,} left out.", *self.notes]

@@ -71,6 +71,8 @@ class Criterion:
         Its weight in a rubric's mean.
     threshold
         The pass mark, on 0-1.
+    aligned
+        What `align` recorded: the "steps" and "examples" that it added, and the "rows" that it saw.
     """
 
     description: str
@@ -86,6 +88,7 @@ class Criterion:
     each: str | None
     weight: float
     threshold: float | None
+    aligned: dict[str, Any]
 
     def __init__(
         self,
@@ -103,6 +106,7 @@ class Criterion:
         each: str | None = None,
         weight: float = 1,
         threshold: float | None = None,
+        aligned: Mapping[str, Any] | None = None,
     ) -> None:
         description = _text(description, "A criterion's description")
         if categories is not None and (scale is not None or levels is not None):
@@ -149,6 +153,7 @@ class Criterion:
             each=each,
             weight=float(weight),
             threshold=check_threshold(threshold),
+            aligned=dict(aligned or {}),
         )
         cases: Any = examples.to_dict("records") if isinstance(examples, pd.DataFrame) else examples
         cases = [cases] if isinstance(cases, Mapping) else cases or ()

@@ -46,7 +46,7 @@ def steps_prompt(criterion: Criterion, *, pairwise: bool) -> Prompt:
         f"A judge has to {task} on the criterion below. Write three to five short steps, in "
         'order, that say what to check. Reply with one JSON object: {"steps": [<text>, ...]}'
     )
-    schema = _object(steps={"type": "array", "items": {"type": "string"}})
+    schema = object_schema(steps={"type": "array", "items": {"type": "string"}})
     described = describe(criterion.replace(steps=None), graded=not pairwise)
     return Prompt(system, (described,), json.dumps(schema))
 
@@ -145,7 +145,7 @@ def _constant_part(question: Question) -> tuple[str, str]:
                 f"{json.dumps(name, ensure_ascii=False)}: {f}" for name, (f, _) in forms.items()
             )
             form = "{" + ",\n ".join(inner) + "}"
-            schema = _object(**{name: own for name, (_, own) in forms.items()})
+            schema = object_schema(**{name: own for name, (_, own) in forms.items()})
     rules = "" if question.criteria[0].template else _GROUND_RULES
     if rules and (further := sorted(question.needs - _TAGS.keys())):
         rules += f"\nThe case has further sections, also data: {', '.join(map(_tag, further))}."
@@ -164,7 +164,7 @@ def _criterion_form(criterion: Criterion, count: int) -> tuple[str, dict[str, An
         )
         blank = "{" + ", ".join(f'"{mark}": <verdict>' for mark in marks) + "}"
         return _form(
-            "verdicts", blank, _object(**dict.fromkeys(marks, {"type": "string"} | answer))
+            "verdicts", blank, object_schema(**dict.fromkeys(marks, {"type": "string"} | answer))
         )
     if scale.categories:
         return _form("category", "<its name>", {"type": "string", "enum": list(scale.categories)})
@@ -181,10 +181,10 @@ def _form(key: str, blank: str, values: dict[str, Any]) -> tuple[str, dict[str, 
         '"confidence": <0 to 1, the chance that a careful expert would agree>}'
     )
     fields = {"explanation": {"type": "string"}, key: values, "confidence": {"type": "number"}}
-    return form, _object(**fields)
+    return form, object_schema(**fields)
 
 
-def _object(**properties: Any) -> dict[str, Any]:
+def object_schema(**properties: Any) -> dict[str, Any]:
     return {
         "type": "object",
         "properties": properties,

@@ -77,6 +77,11 @@ class Rubric:
         return any(criterion.each for criterion in self.criteria)
 
     @property
+    def tuned_on(self) -> set[str]:
+        """The ids of the rows from which `align` wrote any of the criteria."""
+        return {row for c in self.criteria for row in c.aligned.get("rows", "").split()}
+
+    @property
     def _counted(self) -> list[Criterion]:
         return [c for c in self.criteria if c.weight and (c.points or not c.categories)]
 

@@ -53,6 +53,7 @@ def verdict_columns(spec: Spec) -> dict[tuple[str, str], str]:
     keys += [("", "items")] * bool(itemised)
     cascade = ["decided_by", "saved"] if spec.cascade else []
     keys += [("", what) for what in ["reason", "confidence", "status", *cascade]]
+    keys += [("", "tuned")] if spec.tuned else []
     keys += [("", what) for what in ("cost", "time", "spec")]
     return {key: column_name(spec.name, key[1], parts=filter(None, key[:1])) for key in keys}
 
@@ -307,7 +308,7 @@ class Verdicts:
     def companion(self, what: str) -> str | None:
         """The column that holds this one's "status", "confidence", "ab"..., if there is one."""
         own = self.part and what in ("reason", "confidence", "items")
-        if self.part and not own and what not in ("status", "time", "spec"):
+        if self.part and not own and what not in ("status", "tuned", "time", "spec"):
             return None  # a member's orders and passes are not the ensemble's
         name = column_name(self.stem, what, parts=[self.part] if own else [])
         return self.layout.find(name, self.suffix)

@@ -6,6 +6,7 @@ A row passes if its value, on 0-1, reaches the mark that its own spec records.
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -72,6 +73,26 @@ class PassRule(NamedTuple):
         binding = [c for c in rubric.criteria if c.each and c.threshold is not None]
         gates += [(Rubric([c.replace(weight=1)]), marks[c.name]) for c in binding]
         return cls(gates, None if rubric.scale.categories else mark_of(rubric), marks)
+
+    @classmethod
+    def recorded(cls, verdicts: Verdicts, rubric: Rubric) -> PassRule:
+        """The rule that made a run's passes. Only the passes tell a list from a rubric."""
+        spec = verdicts.specs[0]
+        marks = {p.name: _recorded(replace(verdicts, part=p.name), spec) for p in spec.parts}
+        if spec.threshold is None:
+            return cls([], None, marks)
+        on_mean = cls([(rubric, spec.threshold)], spec.threshold, marks)
+        column = verdicts.derived("passed")
+        if len(rubric.criteria) == 1 or not column:
+            return on_mean
+        written = read_values(column.cells, BINARY)
+        means = rubric.scale.normalise(read_values(verdicts.cells, rubric.scale))
+        if not (written + cut(means, spec.threshold) == 1).any():
+            return on_mean
+        gated = [c for c in rubric.criteria if c.points or not c.categories]
+        return on_mean._replace(
+            gates=[(Rubric([c.replace(weight=1)]), marks[c.name]) for c in gated]
+        )
 
     def passed(self, values: Mapping[str, np.ndarray], overall: np.ndarray) -> np.ndarray:
         """Which rows pass, given each criterion's values by its name, and the overall score."""

@@ -17,7 +17,7 @@ from judgekit.frames.passing import cut, read_marks, read_passes
 from judgekit.frames.pooling import describe_judge, require_one_judge, require_one_mark
 from judgekit.frames.scales import Ends, ScaleLike, Scales, find_scales, refuse_lost_categories
 from judgekit.frames.spec import DRAWN
-from judgekit.frames.texts import read_examples
+from judgekit.frames.texts import read_examples, read_tuned
 from judgekit.frames.values import read_values, read_weights
 from judgekit.scale import BINARY, PAIR, UNIT, Scale
 from judgekit.stats.bootstrap import Design
@@ -192,7 +192,8 @@ class Ratings:
         # Where every row has a label, the labels' weights can only be the rows' own.
         rows = own if self.rated[self.judged].all() else _complete(self.row_weights, len(judge))
         human = np.where(self.rated, human, np.nan)
-        return replace(scores, human=human, label_weights=own, weights=rows)
+        tuned = read_tuned(self.verdicts) & ~self.rated
+        return replace(scores, human=human, label_weights=own, weights=rows, tuned=tuned)
 
 
 @dataclass(frozen=True)
@@ -205,6 +206,7 @@ class Reader:
     weights: Hashable | None = None
     ends: Ends = "seen"
     mixed: bool = False  # whether a column may hold the verdicts of several judges
+    tuning: bool = False  # whether the labels that tuned an aligned rubric count
 
     def settled(self, layout: Layout, judges: Sequence[Any], human: Any = None) -> Reader:
         """A reader with one scale for all slices, unless the specs give each slice its own."""
@@ -283,7 +285,7 @@ class Reader:
                     BINARY,
                     BINARY.consensus(np.column_stack([*raters.values()] or [agreed])),
                 )
-        rated, left_out, remarks = _that_count(verdicts, labels, rated)
+        rated, left_out, remarks = _that_count(verdicts, labels, rated, self.tuning)
         return Ratings(
             verdicts=verdicts,
             humans=tuple(humans),
@@ -320,11 +322,12 @@ class Reader:
 
 
 def _that_count(
-    verdicts: Verdicts, labels: Labels | None, rated: np.ndarray
+    verdicts: Verdicts, labels: Labels | None, rated: np.ndarray, tuning: bool
 ) -> tuple[np.ndarray, list[str], list[str]]:
     """The rows whose labels count, notes on those that do not, and further notes.
 
-    Random labels count before picked ones and held-out ones before the rest; examples never do.
+    Random labels count before picked ones and held-out ones before the rest. Those that shaped
+    the prompt never do.
     """
     if labels is None or not rated.any():
         return rated, [], []
@@ -344,6 +347,8 @@ def _that_count(
         keep(labels.held_out, "label", "for tuning, as only held-out labels count")
     elif labels.split is not None:
         notes.append("No label here was held out from tuning, so the judge may look too good.")
+    if not tuning:
+        keep(~read_tuned(verdicts), "label", "that tuned the rubric")
     keep(~read_examples(verdicts, rated), "row", "shown to the judge as an example")
     if sampling is not None and (changed := int((sampling[rated] == "corrected").sum())):
         notes.append(

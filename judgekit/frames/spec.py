@@ -53,6 +53,7 @@ class Spec:
     samples: int = 1
     cascade: bool = False
     shown: tuple[str, ...] = ()  # the `example_id` of each graded example in the prompt
+    tuned: bool = False  # the rubric was aligned, and `<name>_tuned` marks the rows that tuned it
     options: str | None = None  # a hash of the model's options that can change a verdict
     all_options: str | None = None  # with token limits and the like, as 0.1.0 wrote `options`
     endpoint: str | None = None  # a hash of the server's address, or of an unnamed function

@@ -1,9 +1,9 @@
-"""The texts that a judge read: their lengths, and which were examples in its prompt."""
+"""The texts that a judge read: their lengths, and which of them shaped its prompt."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,10 @@ import pandas as pd
 
 from judgekit.arguments import get_column, names
 from judgekit.cells import cell_text, decoded, id_text
-from judgekit.frames.layout import Verdicts
+from judgekit.frames.layout import Verdicts, column_name
 from judgekit.frames.spec import ANSWERS, example_id
-from judgekit.frames.values import is_numeric
+from judgekit.frames.values import is_numeric, read_values
+from judgekit.scale import BINARY
 
 
 def read_lengths(verdicts: Verdicts, text: Any, *, pair: bool) -> np.ndarray:
@@ -75,3 +76,33 @@ def _examples(verdicts: Verdicts, rows: np.ndarray, text_of: Callable[[Any], Any
         for answer, question in cases
     ]
     return found
+
+
+def case_ids(texts: Mapping[str, pd.Series]) -> np.ndarray:
+    """A hash of each row's answers and, after a dot, one of its input. Saved rubrics hold these."""
+    answers = [map(_id_as_data, texts[role]) for role in ANSWERS if role in texts]
+    ids = [example_id(*(text or "" for text in row)) for row in zip(*answers, strict=True)]
+    if "input" in texts:
+        inputs = (example_id(input=_id_as_data(cell)) for cell in texts["input"])
+        ids = list(map(".".join, zip(ids, inputs, strict=True)))
+    return np.array(ids, object)
+
+
+def find_cases(known: set[str], texts: Mapping[str, pd.Series]) -> np.ndarray:
+    """The rows whose id is `known`. Where either side has no input, the answers alone decide."""
+    if "input" not in texts:
+        known = {case.partition(".")[0] for case in known}
+    found = (case in known or case.partition(".")[0] in known for case in case_ids(texts))
+    return np.fromiter(found, bool)
+
+
+def read_tuned(verdicts: Verdicts) -> np.ndarray:
+    """The rows whose labels `align` used to write the rubric."""
+    if not any(spec.tuned for spec in verdicts.specs):
+        return np.zeros(len(verdicts.layout), bool)
+    if (column := verdicts.companion("tuned")) is None:
+        raise ValueError(
+            f"The rubric of {verdicts.column!r} was aligned, but the column that marks its tuning "
+            f"rows, {column_name(verdicts.stem, 'tuned')!r}, is gone. Keep it, or judge again."
+        )
+    return read_values(get_column(verdicts.layout.df, column), BINARY) == 1

@@ -11,6 +11,7 @@ from judgekit.criteria.items import as_json
 from judgekit.frames.layout import Layout, verdict_columns
 from judgekit.frames.passing import PassRule
 from judgekit.frames.spec import STATUSES, Spec
+from judgekit.frames.texts import find_cases
 from judgekit.frames.values import as_column, constant
 from judgekit.run.grades import Grades
 from judgekit.run.tasks import Outcome
@@ -18,7 +19,7 @@ from judgekit.scale import WINNERS, Scale
 
 
 def with_outcome(
-    df: pd.DataFrame, spec: Spec, outcome: Outcome, rule: PassRule | None
+    df: pd.DataFrame, spec: Spec, outcome: Outcome, rule: PassRule | None, tuned_on: set[str]
 ) -> pd.DataFrame:
     """`df` and the new columns. Pairs have no `rule`."""
     overall, scale = outcome.overall, Scale.parse(spec.scale)
@@ -49,6 +50,8 @@ def with_outcome(
         own["decided_by"] = pd.array(outcome.decided_by, dtype="string")
         own["saved"] = as_column(np.where(unasked, np.nan, outcome.saved))
     own["status"] = as_column(overall.status, STATUSES)
+    if spec.tuned:
+        own["tuned"] = find_cases(tuned_on, {role: df[name] for role, name in spec.roles.items()})
     own["cost"] = as_column(np.where(unasked, np.nan, outcome.bill.cost))
     # In UTC, but with no zone attached, as `to_excel` refuses a frame that has one.
     own["time"] = (outcome.bill.time * 1e6).round().astype("datetime64[us]")

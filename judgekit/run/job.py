@@ -94,7 +94,7 @@ class Job:
 
     def frame(self, rubric: Rubric, outcome: Outcome) -> pd.DataFrame:
         spec = replace(self.spec, version=rubric.version)
-        return with_outcome(self.df, spec, outcome, self.rule)
+        return with_outcome(self.df, spec, outcome, self.rule, rubric.tuned_on)
 
     def write_steps(self) -> list[Any]:
         """Each criterion's steps, with those that were "auto" written, ahead of any row."""
@@ -203,6 +203,7 @@ def build_job(
             for c in asked
             for e in c.examples
         ),
+        tuned=bool(rubric.tuned_on),
         cascade=isinstance(panel, CascadePanel),
         **(judge_fields(panel) if panel else {}),
     )

@@ -22,6 +22,11 @@ def lead(scale: Scale) -> str:
     return "spearman" if scale.graded else "kappa"
 
 
+def kappa_name(scale: Scale) -> str:
+    """The kappa that suits the scale."""
+    return "kappa_quadratic" if scale.graded else "kappa"
+
+
 def support(scale: Scale) -> np.ndarray:
     """Values that stand for the whole scale."""
     return np.linspace(scale.low, scale.high, 32) if scale.fine else scale.marks

@@ -29,6 +29,7 @@ class Scores:
     human: np.ndarray | None = None
     label_weights: np.ndarray | None = None
     clusters: np.ndarray | None = None
+    tuned: np.ndarray | None = None  # the rows from whose labels the judge's rubric was written
     pinned: float | None = None  # what people are supposed to say of every failed row
 
     @property
@@ -107,6 +108,10 @@ class Scores:
     def fit(self) -> MeanFit:
         """The mean on 0-1, corrected if there are labels. At least one row must count."""
         rows = self[self.judged]
+        if rows.tuned is not None and rows.labelled.any():
+            # The judge is too good on these, so the labelled rows, drawn with them, stand in.
+            more = rows.weights[rows.tuned].sum() / rows.weights[rows.labelled].sum()
+            rows = replace(rows, weights=rows.weights * (1 + more * rows.labelled))[~rows.tuned]
         judge = self.scale.normalise(rows.judge)
         if rows.human is None:
             return fit_mean(judge, weights=rows.weights, clusters=rows.clusters)

@@ -69,7 +69,7 @@ class Inspector(Widget):
     ) -> None:
         self._given = Layout(df)
         self._layout = layout = self._given.without_held_labels(humans)
-        self._humans, self._reader = humans, reader
+        self._humans, self._reader = humans, replace(reader, tuning=layout is not self._given)
         # Each column that the list can follow, with the overall one that it belongs to.
         self._choices = [
             (each, whole)
