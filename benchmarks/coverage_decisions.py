@@ -13,12 +13,15 @@ from scipy import special, stats
 import judgekit as jk
 from benchmarks.coverage import Case, coverage, false_alarm, holds
 from judgekit.arguments import NotEnoughData
+from judgekit.stats.bootstrap import Design
 from judgekit.stats.intervals import difference_interval, fit_mean, mean_interval
 from judgekit.stats.logistic import bradley_terry, length_controlled_rate
+from judgekit.stats.prevalence import PrevalenceFit
 from judgekit.workflows.guarantee import loosest_cut
 
 ROWS = 2000
 JUDGES = {"coin": (0.5, 0.5), "fair": (0.9, 0.8), "good": (0.95, 0.95), "superb": (0.99, 0.99)}
+WEAK = {"weak": (0.8, 0.7)}
 RATINGS = {
     "spread": [0.1, 0.2, 0.3, 0.25, 0.15],
     "ceiling": [0.01, 0.01, 0.03, 0.15, 0.8],
@@ -42,7 +45,7 @@ def first(result, truth):
 
 
 def judged(rng, human, judge):
-    tpr, tnr = JUDGES[judge]
+    tpr, tnr = (JUDGES | WEAK)[judge]
     return 1.0 * (rng.random(human.shape) < np.where(human, tpr, 1 - tnr))
 
 
@@ -101,6 +104,74 @@ def clustered(rng, count, size, share, whole):
         "plain": held(mean_interval(human, clusters=groups), 0.7),
         "difference": held(difference_interval(1.0 * human - other, clusters=groups), 0.1),
     }
+
+
+def by_label(rng, n, judge):
+    """A test set with `n` of people's passes and as many of their fails."""
+    human = np.repeat([1.0, 0.0], n)
+    return pd.DataFrame({"score": judged(rng, human, judge), "human": human})
+
+
+def carried(rng, n, rate, judge, rows):
+    human = np.repeat([1.0, 0.0], n)
+    passed = fit_mean(judged(rng, rng.random(rows) < rate, judge))
+    fit = PrevalenceFit.of(passed, judged(rng, human, judge), human, Design(), 2 * n)
+    return held(fit.interval(), rate)
+
+
+def carried_weights(rng, n, rate):
+    """Labels on equal numbers of the judge's passes and fails, with their weights."""
+    human = rng.random(ROWS) < 0.7
+    test = pd.DataFrame({"score": judged(rng, human, "fair"), "human": human})
+    test["w"] = test.groupby("score").score.transform("size")
+    df = pd.DataFrame({"score": judged(rng, rng.random(ROWS) < rate, "fair")})
+    return first(jk.estimate(df, calibration=test.groupby("score").head(n), weights="w"), rate)
+
+
+def carried_clusters(rng, count, rate):
+    """The judge is lenient on some chats and harsh on others, in both frames."""
+
+    def chats(count, rate):
+        chat = np.repeat(np.arange(count), 10)
+        human = rng.random(len(chat)) < rng.beta(4 * rate, 4 * (1 - rate), count)[chat]
+        leniency = rng.normal(0, 1.5, count)[chat]
+        score = rng.random(len(chat)) < special.expit(np.where(human, 3, -2) + leniency)
+        return pd.DataFrame({"score": score, "human": human, "chat": chat})
+
+    return first(jk.estimate(chats(100, rate), calibration=chats(count, 0.5), cluster="chat"), rate)
+
+
+def carried_raters(rng, n, rate):
+    """Two raters split on a fifth of the rows, and the judge follows either."""
+
+    def rows(count, rate):
+        human, split = rng.random(count) < (rate - 0.1) / 0.8, rng.random(count) < 0.2
+        ann = np.where(split, rng.random(count) < 0.5, human)
+        score = judged(rng, ann, "fair")
+        return pd.DataFrame({"score": score, "ann": ann, "bo": ann != split})
+
+    # The rate is the same in both frames, as the share of split rows must carry over too.
+    found = jk.estimate(rows(ROWS, rate), human=["ann", "bo"], calibration=rows(2 * n, rate))
+    return first(found, rate)
+
+
+def carried_grades(rng, n, rate):
+    """A judge on 1-5, cut at 4, against passes and fails."""
+
+    def rows(human):
+        score = np.clip(np.round(rng.normal(np.where(human, 4.4, 2.6), 0.9)), 1, 5)
+        return pd.DataFrame({"score": score, "human": human})
+
+    df, test = rows(rng.random(ROWS) < rate), rows(np.repeat([True, False], n))
+    return first(jk.estimate(df, calibration=test, at_least=4, scale="1-5"), rate)
+
+
+def carried_slices(rng, n):
+    """Whether the intervals of five slices all hold at once."""
+    rates, topic = np.array([0.3, 0.5, 0.7, 0.9, 0.97]), np.arange(ROWS) % 5
+    df = pd.DataFrame({"score": judged(rng, rng.random(ROWS) < rates[topic], "fair")})
+    found = jk.estimate(df.assign(topic=topic), calibration=by_label(rng, n, "fair"), by="topic")
+    return np.min([first(found[i], rate) for i, rate in enumerate(rates)])
 
 
 def paired(rng, n, up, down):
@@ -233,6 +304,21 @@ CASES = [
         share=[0.6, 1],
         whole=[True, False],
     ),
+    *grid(
+        coverage,
+        "calibration=",
+        carried,
+        2000,
+        n=[15, 30, 100],
+        rate=[0.1, 0.5, 0.8, 0.95, 0.99],
+        judge=["weak", "fair", "good", "superb"],
+        rows=[200, ROWS],
+    ),
+    *grid(coverage, "calibration=, weights", carried_weights, 600, n=[30, 100], rate=[0.5, 0.9]),
+    *grid(coverage, "calibration=, chats", carried_clusters, 600, count=[10, 40], rate=[0.5, 0.9]),
+    *grid(coverage, "calibration=, raters", carried_raters, 600, n=[15, 100], rate=[0.5, 0.7]),
+    *grid(coverage, "calibration=, grades", carried_grades, 600, n=[15, 100], rate=[0.5, 0.9]),
+    *grid(coverage, "calibration=, slices", carried_slices, 600, n=[15, 100]),
     *grid(coverage, "paired", paired, 4000, n=[30, 100], up=[0.02, 0.1, 0.3], down=[0, 0.02, 0.1]),
     *grid(
         coverage,

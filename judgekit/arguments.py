@@ -38,10 +38,13 @@ def get_column(df: pd.DataFrame, name: Hashable, *, advice: str = "") -> pd.Seri
     return values
 
 
+def is_list(columns: Any) -> bool:
+    return isinstance(columns, list | tuple | pd.Index | np.ndarray)
+
+
 def names(columns: Any) -> list[Any]:
     """None, one column's name, or several, as a list."""
-    several = isinstance(columns, list | tuple | pd.Index | np.ndarray)
-    return list(columns) if several else [] if columns is None else [columns]
+    return list(columns) if is_list(columns) else [] if columns is None else [columns]
 
 
 def require(used: np.ndarray, what: str, least: int = 1) -> None:

@@ -37,6 +37,7 @@ class Result:
     prose: ClassVar[bool] = False  # whether the table holds sentences
 
     sentence: str
+    assumes: str = ""  # a sentence on what the data could not show; it ends the headline
     title: str  # of the plot
     table: pd.DataFrame  # made by `measures`; may have further columns
     verdict: str | None = None
@@ -51,6 +52,10 @@ class Result:
     reader: Reader = field(default_factory=Reader)  # reads the frame as the analysis did
     # What heads the explorer: a chart of these rows, or one of whichever verdicts are chosen there.
     chart: Chart | Literal["histogram", "confusion"] = "histogram"
+
+    def __post_init__(self) -> None:
+        if self.assumes not in self.sentence:
+            vars(self)["sentence"] = f"{self.sentence} {self.assumes}"
 
     @classmethod
     def of(cls, data: Ratings, *, notes: Sequence[str] = (), **fields: Any) -> Self:

@@ -132,6 +132,7 @@ def by_slices(
     one_scale = all(result.reader == first.reader for result in slices.values())
     sliced = Sliced(
         sentence=f"{found}.",
+        assumes=max(result.assumes for result in slices.values()),
         title=found,
         axis={"xlabel": measure_name(headline), **first.axis},
         table=stacked(tables, title),
@@ -185,7 +186,7 @@ def _findings(
         low, high = (f"{figures[k]:{form}} in {_listed([k])}" for k in (order[0], order[-1]))
         yield f"from {low} to {high}, {first.verdict}"
     else:
-        yield f"each category's share, {first.verdict}"
+        yield f"a figure for each {first.table.index.name}, {first.verdict}"
     if short:
         yield f"no figure for {_listed(short)}"
 

@@ -207,6 +207,7 @@ class Reader:
     ends: Ends = "seen"
     mixed: bool = False  # whether a column may hold the verdicts of several judges
     tuning: bool = False  # whether the labels that tuned an aligned rubric count
+    blind: bool = False  # whether picked and corrected labels are left out, even if all are so
 
     def settled(self, layout: Layout, judges: Sequence[Any], human: Any = None) -> Reader:
         """A reader with one scale for all slices, unless the specs give each slice its own."""
@@ -285,7 +286,7 @@ class Reader:
                     BINARY,
                     BINARY.consensus(np.column_stack([*raters.values()] or [agreed])),
                 )
-        rated, left_out, remarks = _that_count(verdicts, labels, rated, self.tuning)
+        rated, left_out, remarks = _that_count(verdicts, labels, rated, self.tuning, self.blind)
         return Ratings(
             verdicts=verdicts,
             humans=tuple(humans),
@@ -322,7 +323,7 @@ class Reader:
 
 
 def _that_count(
-    verdicts: Verdicts, labels: Labels | None, rated: np.ndarray, tuning: bool
+    verdicts: Verdicts, labels: Labels | None, rated: np.ndarray, tuning: bool, blind: bool
 ) -> tuple[np.ndarray, list[str], list[str]]:
     """The rows whose labels count, notes on those that do not, and further notes.
 
@@ -339,7 +340,9 @@ def _that_count(
         rated[~rows] = False
 
     if (sampling := labels.sampling) is not None:
-        if (drawn := pd.Index(sampling).isin(DRAWN))[rated].any():
+        if blind:
+            keep(sampling == "random", "label", "picked by hand, or made in sight of the verdict")
+        elif (drawn := pd.Index(sampling).isin(DRAWN))[rated].any():
             keep(drawn, "label", "from outside the blind random draw")
         else:
             notes.append("No label was drawn at random, so the figures describe these rows only.")

@@ -13,6 +13,7 @@ from judgekit.frames.values import distinct
 from judgekit.wording import plural
 
 SUSPECT = 0.001
+UNRECORDED = "How the labels were drawn is not recorded; random sampling is assumed."
 _DRAW = "Label a random sample of the whole frame: df.judge.label(path, n=100)."
 
 
@@ -40,7 +41,27 @@ def require_random(ratings: Ratings) -> list[str]:
                 f"unlabelled rows (p < {SUSPECT}). If you drew them by strata, pass weights= "
                 f"(one over each row's chance). Otherwise: {_DRAW}"
             )
-    return ["How the labels were drawn is not recorded; random sampling is assumed."]
+    return [UNRECORDED]
+
+
+def require_not_by_verdict(ratings: Ratings) -> list[str]:
+    """Refuse labels that would distort the judge's error rates. Gives a note on what is assumed.
+
+    Rows may be chosen by their label. So without a record, unusual verdicts prove nothing.
+    """
+    sampling = ratings.labels.sampling if ratings.labels else None
+    if sampling is None:
+        chosen = ratings.verdicts.layout.origin().picked
+    else:
+        partial = (sampling == "outside").any()
+        chosen = partial and any(_chance(own, ratings) < SUSPECT for _, own in _signals(ratings))
+    if chosen:
+        raise NotEnoughData(
+            "The labelled rows were chosen by what the judge said of them, which distorts its "
+            f"error rates. {_DRAW}"
+        )
+    unrecorded = "How the labelled rows were chosen is not recorded; it must not be by verdict."
+    return [unrecorded] if sampling is None else []
 
 
 def _signals(ratings: Ratings) -> Iterator[tuple[str, np.ndarray]]:

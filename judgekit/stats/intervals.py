@@ -78,16 +78,26 @@ class MeanFit:
     population: float = math.inf
     clusters: int | None = None
 
-    def interval(self, level: float = LEVEL) -> Interval:
-        """Clopper-Pearson at the effective sample size (Korn and Graubard 1998)."""
-        if self.clusters == 1:
-            return Interval(self.estimate, reason=ONE_CLUSTER)
+    def resized(self, n: int) -> MeanFit:
+        """The same fit, had there been `n` labels."""
+        clusters = self.clusters and max(round(self.clusters * n / self.n), 2)
+        return replace(self, n=n, clusters=clusters)
+
+    def size(self, level: float) -> float:
+        """How many independent passes and fails the data are worth (Korn and Graubard 1998)."""
         tail = (1 - level) / 2
         unlabelled = 1 / self.n - 1 / self.population
         variance = self.spread / self.population + unlabelled * self.residual
         size = self.centre * (1 - self.centre) / variance
         if self.clusters:
             size *= (special.ndtri(tail) / special.stdtrit(self.clusters - 1, tail)) ** 2
+        return size
+
+    def interval(self, level: float = LEVEL) -> Interval:
+        """Clopper-Pearson at the effective sample size."""
+        if self.clusters == 1:
+            return Interval(self.estimate, reason=ONE_CLUSTER)
+        tail, size = (1 - level) / 2, self.size(level)
         k = self.estimate * size
         low = special.betaincinv(k, size - k + 1, tail) if k > 0 else 0
         high = special.betaincinv(k + 1, size - k, 1 - tail) if k < size else 1

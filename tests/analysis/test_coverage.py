@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks import coverage_decisions
 from benchmarks.coverage import simulate
 from benchmarks.coverage_calibration import CASES
 
@@ -22,3 +23,9 @@ CHOSEN = [
 def test_intervals_hold_the_truth(name):
     (case,) = (case for case in CASES if case.name == f"covers: {name}")
     assert (simulate(case, 30).figure >= 0.85).all()
+
+
+def test_a_pass_rate_corrected_on_other_rows_holds_the_truth():
+    name = "covers: calibration= (n=15, rate=0.8, judge=fair, rows=2000)"
+    (case,) = (case for case in coverage_decisions.CASES if case.name == name)
+    assert (simulate(case, 300).figure >= 0.93).all()

@@ -1,28 +1,28 @@
-"""`estimate`: what people would say of all rows, from the judge and a few labels."""
+"""One column's mean or rate, corrected by any labels on a random sample of its rows."""
 
 from __future__ import annotations
 
 import bisect
 import math
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from functools import partial
 from numbers import Real
 from typing import Any
 
-import pandas as pd
-
 from judgekit.analysis.result import Result, measures
-from judgekit.analysis.slices import analyse
 from judgekit.arguments import NotEnoughData, require
 from judgekit.frames.passing import cut
-from judgekit.frames.ratings import Ratings, Reader
-from judgekit.frames.representative import require_random
-from judgekit.frames.scales import Ends, ScaleLike
-from judgekit.scale import BINARY
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.representative import UNRECORDED, require_random
+from judgekit.scale import BINARY, Scale
 from judgekit.stats.intervals import Interval, MeanFit
+from judgekit.stats.prevalence import PrevalenceFit
 from judgekit.stats.scores import Scores
 from judgekit.wording import plural, span
+
+TAKEN_AS_RANDOM = (
+    "The labels are taken as a random sample of these rows; a separate test set goes in "
+    "calibration=."
+)
 
 
 class LabelCount(int):
@@ -42,7 +42,8 @@ class Estimate(Result):
     decides = False
 
     n_labels: int
-    fits: tuple[MeanFit, ...]  # on 0-1; one for each category, if there are any
+    most_labels: int  # that could ever be made
+    fits: tuple[MeanFit | PrevalenceFit, ...]  # on 0-1; one for each category, if there are any
     level: float
 
     def labels_needed(self, half_width: float) -> LabelCount:
@@ -57,70 +58,26 @@ class Estimate(Result):
 
         def reach(n: int) -> float:
             return (high - low) * max(
-                _resized(fit, n).interval(self.level).half_width for fit in self.fits
+                fit.resized(n).interval(self.level).half_width for fit in self.fits
             )
 
-        if (best := reach(self.n)) > half_width:
+        if math.isnan(best := reach(self.most_labels)):
+            raise NotEnoughData(f"No plan can be made: {self.table.reason.iloc[0]}.")
+        if best > half_width:
             raise NotEnoughData(
-                f"More rows are needed: labelling all {self.n:,} would give ±{best:.3g}. "
+                f"More rows are needed: with {self.n:,}, no labels can give under ±{best:.3g}. "
                 f"±{half_width:g} takes about {math.ceil(self.n * (best / half_width) ** 2):,}."
             )
         count = LabelCount(
-            bisect.bisect_left(range(self.n), True, 1, key=lambda n: reach(n) <= half_width)
+            bisect.bisect_left(
+                range(self.most_labels), True, 1, key=lambda n: reach(n) <= half_width
+            )
         )
         count.more = max(count - self.n_labels, 0)
         return count
 
 
-def estimate(
-    df: pd.DataFrame,
-    judge: str | None = None,
-    human: Any = None,
-    at_least: float | None = None,
-    *,
-    scale: ScaleLike | None = None,
-    threshold: float | None = None,
-    by: Any = None,
-    cluster: Hashable | None = None,
-    weights: Hashable | None = None,
-) -> Estimate:
-    """What would people say of all rows? A mean, a pass rate, or each category's share.
-
-    >>> df = pd.DataFrame({"score": [1, 1, 1, 0] * 50, "human": [1, 1, 0, 0] * 10 + [None] * 160})
-    >>> estimate(df, "score", "human").to_frame().estimate.to_dict()
-    {'corrected': 0.5, 'judge_only': 0.75, 'human_only': 0.5}
-
-    `corrected` is the labels' mean, adjusted by what the judge saw in the other rows (PPI++). It
-    is right however poor the judge, and narrower than `human_only` the better the judge is.
-    Labels that some rows had no chance of getting are refused.
-
-    Parameters
-    ----------
-    judge
-        The column of verdicts; by default "score", "winner" or the only one.
-    human
-        The column of labels, blank where there is none, or a list of raters' columns. Without
-        it there is only `judge_only`, the judge's own opinion.
-    at_least
-        Estimate the share of rows that reach this score, on the column's own scale.
-    scale
-        The whole scale, such as "1-5", for a column that judgekit did not make.
-    threshold
-        The pass mark on 0-1, in place of the recorded one. The figure is then a pass rate.
-    by, cluster, weights
-        Columns: slices to report apart; rows that are related, such as turns of one chat; one
-        over each row's chance of being drawn, or with `human`, of being labelled. Weights that
-        judgekit recorded are used unasked.
-    """
-    if at_least is not None and threshold is not None:
-        raise ValueError("`at_least` and `threshold` both set the mark. Pass one.")
-    # A share of rows at a score does not depend on the ends of the scale.
-    ends: Ends = "required" if at_least is None else "usual"
-    reader = Reader(scale, threshold, cluster, weights, ends)
-    return analyse(partial(_estimate, at_least=at_least), df, judge, human, reader, by)
-
-
-def _estimate(data: Ratings, level: float, at_least: float | None) -> Estimate:
+def one_column(data: Ratings, level: float, at_least: float | None) -> Estimate:
     corrected = bool(data.humans)
     require(data.judged, "a verdict")
     notes = require_random(data) if corrected else []
@@ -165,11 +122,13 @@ def _estimate(data: Ratings, level: float, at_least: float | None) -> Estimate:
     return Estimate.of(
         data,
         sentence=sentence,
+        assumes=TAKEN_AS_RANDOM if UNRECORDED in notes else "",
         title=title,
         table=measures(figures),
         verdict="corrected" if corrected else "uncalibrated",
         notes=notes,
         n_labels=n_labels,
+        most_labels=n,
         fits=tuple(scores.fit() for scores in fitted.values()) if corrected else (unknown,),
         level=level,
         axis={
@@ -193,13 +152,13 @@ def _targets(data: Ratings, at_least: Any) -> tuple[str, dict[str, Scores]]:
     scores = data.scores()
     if at_least is None:
         return "the pass rate" if data.scale.binary else "the mean", {"": scores}
-    if (mark := scale.read(at_least, between=True)) is None:
-        raise ValueError(f"`at_least` is a score on the scale {scale}; got {at_least!r}.")
+    mark = read_at_least(at_least, scale)
     human = scores.human if scores.human is None or data.scale.binary else cut(scores.human, mark)
     passed = replace(scores, scale=BINARY, judge=cut(data.raw, mark), human=human)
     return f"the share of rows at {mark:g} or more", {"": passed}
 
 
-def _resized(fit: MeanFit, n: int) -> MeanFit:
-    clusters = fit.clusters and max(round(fit.clusters * n / fit.n), 2)
-    return replace(fit, n=n, clusters=clusters)
+def read_at_least(at_least: Any, scale: Scale) -> float:
+    if (mark := scale.read(at_least, between=True)) is None:
+        raise ValueError(f"`at_least` is a score on the scale {scale}; got {at_least!r}.")
+    return mark

@@ -1,0 +1,90 @@
+"""`estimate`: what people would say of all rows, from the judge and a few labels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from judgekit.analysis.estimate.calibration import Calibration
+from judgekit.analysis.estimate.columns import find_columns, find_labels, several_columns
+from judgekit.analysis.estimate.one_column import Estimate, one_column
+from judgekit.analysis.slices import by_slices
+from judgekit.arguments import is_list, names
+from judgekit.frames.layout import Layout
+from judgekit.frames.ratings import Reader
+from judgekit.frames.scales import Ends, ScaleLike
+
+
+def estimate(
+    df: pd.DataFrame,
+    judge: str | Sequence[str] | None = None,
+    human: Any = None,
+    at_least: float | None = None,
+    *,
+    calibration: pd.DataFrame | None = None,
+    scale: ScaleLike | None = None,
+    threshold: float | None = None,
+    by: Any = None,
+    cluster: Hashable | None = None,
+    weights: Hashable | None = None,
+) -> Estimate:
+    """What would people say of all rows? A mean, a pass rate, or each category's share.
+
+    >>> df = pd.DataFrame({"score": [1, 1, 1, 0] * 50, "human": [1, 1, 0, 0] * 10 + [None] * 160})
+    >>> estimate(df, "score", "human").to_frame().estimate.to_dict()
+    {'corrected': 0.5, 'judge_only': 0.75, 'human_only': 0.5}
+
+    `corrected` is the labels' mean, adjusted by what the judge saw in the other rows (PPI++). It
+    is right however poor the judge, and narrower than `human_only` the better the judge is.
+    Labels that some rows had no chance of getting are refused.
+
+    Parameters
+    ----------
+    judge
+        The column of verdicts; by default "score", "winner" or the only one. A list gives a
+        row for each column or criterion, the lowest first; a list of one rubric's column gives
+        its criteria.
+    human
+        The column of labels, blank where there is none, or a list of raters' columns. Without
+        it there is only `judge_only`, the judge's own opinion. For a list of columns, each
+        criterion finds its own labels under "human"; for other columns, list one for each.
+    at_least
+        Estimate the share of rows that reach this score, on the column's own scale.
+    calibration
+        Another frame, with verdicts of the same judge and the labels `human`. The pass rate is
+        then corrected by the judge's error rates there (Rogan-Gladen), which must carry over.
+        Its rows may have been chosen by their label, but never by their verdict.
+    scale
+        The whole scale, such as "1-5", for a column that judgekit did not make.
+    threshold
+        The pass mark on 0-1, in place of the recorded one. The figure is then a pass rate.
+    by, cluster, weights
+        Columns: slices to report apart; rows that are related, such as turns of one chat; one
+        over each row's chance of being drawn, or with `human`, of being labelled. Weights that
+        judgekit recorded are used unasked. With `calibration`, `by` slices `df` alone, and
+        the other two apply to each frame that has the column.
+    """
+    if at_least is not None and threshold is not None:
+        raise ValueError("`at_least` and `threshold` both set the mark. Pass one.")
+    # A share of rows at a score does not depend on the ends of the scale.
+    ends: Ends = "required" if at_least is None else "usual"
+    reader = Reader(scale, threshold, cluster, weights, ends)
+    layout = Layout(df)
+    labelled = layout if calibration is None else Layout(calibration)
+
+    def prepare(column: Any, humans: Any) -> Callable[[Layout, float], Estimate]:
+        if calibration is not None:
+            return Calibration.read(layout, labelled, column, humans, reader, at_least).estimate
+        column = layout.verdicts(column).column
+        read = reader.settled(layout, [column], humans).read
+        return lambda rows, level: one_column(read(rows, column, humans), level, at_least)
+
+    if not is_list(judge):
+        return by_slices(layout, by, prepare(judge, human))
+    columns = find_columns(layout, names(judge))
+    labels = find_labels(labelled, columns, names(human), needed=calibration is not None)
+    each = {column: prepare(column, labels[column]) for column in columns}
+    return by_slices(layout, by, partial(several_columns, each), "Estimates")

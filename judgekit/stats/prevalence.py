@@ -1,0 +1,85 @@
+"""A pass rate, corrected by error rates that were measured on other rows."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import special
+
+from judgekit.stats.bootstrap import Design
+from judgekit.stats.intervals import LEVEL, ONE_CLUSTER, Interval, MeanFit, fit_mean
+from judgekit.stats.variance import clustered
+
+NO_SKILL = "on the labelled rows the judge passes people's fails as often as their passes"
+
+
+@dataclass(frozen=True)
+class PrevalenceFit:
+    """Rogan and Gladen's (1978) estimate, with the interval of Lang and Reiczigel (2014).
+
+    Under weights or clusters, each of the three rates enters at its effective sample size.
+    """
+
+    passed: MeanFit  # the share that the judge passes, of the rows to be estimated
+    tpr: MeanFit
+    tnr: MeanFit
+    correlation: float  # of the errors in TPR and TNR, where a row or cluster informs both
+    n: int  # labels
+
+    @classmethod
+    def of(
+        cls, passed: MeanFit, judge: np.ndarray, human: np.ndarray, design: Design, n: int
+    ) -> PrevalenceFit:
+        """`judge` and `human` are 0 or 1 on the labelled rows, and `human` has both."""
+        right, weights = 1.0 * (judge == human), design.scaled(len(human))
+        fits, influences = [], []
+        for rows in (human == 1, human == 0):
+            own = design[rows]
+            fits.append(fit_mean(right[rows], weights=own.weights, clusters=own.clusters))
+            influences.append(rows * weights * (right - fits[-1].estimate))
+        one, other, both = (
+            clustered(each, design.clusters)[0] for each in (*influences, sum(influences))
+        )
+        correlation = (both - one - other) / 2 / math.sqrt(one * other) if one * other else 0
+        # A lenient cluster raises TPR and lowers TNR. Only that direction widens the interval.
+        return cls(passed, fits[0], fits[1], min(correlation, 0), n)
+
+    @property
+    def unclipped(self) -> float:
+        """The estimate, which lies outside 0-1 if the error rates cannot explain the verdicts."""
+        skill = round(self.tpr.estimate + self.tnr.estimate - 1, 12)
+        return (self.passed.estimate + self.tnr.estimate - 1) / skill if skill > 0 else math.nan
+
+    def resized(self, n: int) -> PrevalenceFit:
+        """The same fit, had there been `n` labels with the same share of passes."""
+        tpr, tnr = (fit.resized(math.ceil(fit.n * n / self.n)) for fit in (self.tpr, self.tnr))
+        return replace(self, tpr=tpr, tnr=tnr, n=n)
+
+    def interval(self, level: float = LEVEL) -> Interval:
+        if math.isnan(self.unclipped):
+            return Interval.na(NO_SKILL)
+        estimate = min(max(self.unclipped, 0.0), 1.0)
+        if 1 in (self.passed.clusters, self.tpr.clusters, self.tnr.clusters):
+            return Interval(estimate, reason=ONE_CLUSTER)
+        z = float(special.ndtri((1 + level) / 2))
+        p, v_p = _shrunk(self.passed, z**2 / 2, level)
+        (s, v_s), (c, v_c) = _shrunk(self.tpr, 1, level), _shrunk(self.tnr, 1, level)
+        if (skill := s + c - 1) <= 0:
+            return Interval.na(NO_SKILL)
+        t = (p + c - 1) / skill
+        centre = t + 2 * z**2 * (t * v_s - (1 - t) * v_c)
+        shared = -2 * max(t * (1 - t), 0) * self.correlation * math.sqrt(v_s * v_c)
+        reach = z * math.sqrt(v_p + t**2 * v_s + (1 - t) ** 2 * v_c + shared) / skill
+        if not -reach < centre < 1 + reach:  # clipping would leave a point, and claim certainty
+            centre = estimate
+        low, high = np.clip([centre - reach, centre + reach], 0, 1).tolist()
+        return Interval(estimate, min(low, estimate), max(high, estimate))
+
+
+def _shrunk(fit: MeanFit, added: float, level: float) -> tuple[float, float]:
+    """A rate with `added` rows of each kind, and its variance."""
+    size = fit.size(level)
+    rate = (fit.estimate * size + added) / (size + 2 * added)
+    return rate, rate * (1 - rate) / (size + 2 * added)

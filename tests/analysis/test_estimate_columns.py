@@ -1,0 +1,53 @@
+"""`estimate([...])`: a row for each column or criterion."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import judgekit as jk
+from tests.support.judged_frames import RUBRIC, scored, with_people
+from tests.support.scored_frames import figures
+
+MODES = pd.DataFrame({"date": [1] * 90 + [0] * 10, "rude": [1] * 70 + [0] * 30, "lost": None})
+
+
+@pytest.fixture
+def both():
+    return with_people(scored(criteria=RUBRIC), "score", "score__correct", "score__tone")
+
+
+def test_the_commonest_failure_comes_first_with_its_own_figures():
+    result = jk.estimate(MODES, ["date", "lost", "rude"], scale="binary")
+    assert list(result.to_frame().index) == ["rude", "date", "lost"]
+    assert figures(result, "date") == figures(jk.estimate(MODES, "date")) == figures(result["date"])
+    assert result.table.failing.tolist()[:2] == pytest.approx([0.3, 0.1])
+    assert result.sentence.startswith("rude fails most often, in 30.0% (21.2% to 40.0%) of rows")
+    assert list(result.reasons) == ["lost"] and "<img" in result.to_html()
+
+
+@pytest.mark.parametrize("listed", [["score"], ["tone", "correct"], ["score__tone", "correct"]])
+@pytest.mark.parametrize("human", ["human", ["human__tone", "human__correct"]])
+def test_each_criterion_meets_its_own_labels(both, listed, human):
+    result = jk.estimate(both, listed, human, at_least=4)
+    for name in ("correct", "tone"):
+        alone = jk.estimate(both, f"score__{name}", f"human__{name}", at_least=4)
+        assert figures(result, f"score__{name}") == figures(alone)
+
+
+def test_a_criterion_never_takes_the_overall_labels(both):
+    with pytest.raises(ValueError, match="no labels for the criterion 'tone'"):
+        jk.estimate(both.drop(columns="human__tone"), ["score"], "human")
+
+
+def test_it_takes_calibration_and_slices(both):
+    result = jk.estimate(scored(criteria=RUBRIC), ["score"], calibration=both, by="topic")
+    alone = jk.estimate(both, "score__tone", calibration=both, by="topic")
+    assert figures(result["login"], "score__tone") == figures(alone["login"])
+    assert len(result.to_frame()) == 6 and "<img" in result.to_html()
+
+
+def test_columns_on_different_scales_are_ordered_by_their_share_of_it(both):
+    df = both.assign(rare=np.arange(60) < 3, usual=np.arange(60) > 3)
+    result = jk.estimate(df, ["usual", "score", "rare"])
+    assert list(result.to_frame().index) == ["rare", "score", "usual"]
+    assert figures(result, "score") == figures(jk.estimate(df))
