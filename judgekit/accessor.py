@@ -28,6 +28,7 @@ class JudgeAccessor:
 
     score = Forward()
     pairwise = Forward()
+    tournament = Forward()
     plan = Forward()
     rubric = Forward()
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from judgekit.analysis.result import Result, measures
 from judgekit.analysis.slices import by_slices
+from judgekit.analysis.win_rate import count_flips
 from judgekit.arguments import NotEnoughData, names
 from judgekit.frames.duels import Duels
 from judgekit.frames.layout import Layout
@@ -24,6 +25,11 @@ from judgekit.stats.intervals import Figure, Interval
 from judgekit.stats.scores import difference
 from judgekit.wording import plural, span
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Kind = Literal["intervals", "head_to_head"]
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Ranking(Result):
@@ -33,9 +39,28 @@ class Ranking(Result):
 
     ranks: pd.DataFrame  # each system's `best` and `worst` possible rank
     differences: pd.DataFrame  # every pair; `separated` allows for their number
+    win_rates: pd.DataFrame | None  # for duels, each system's against all that it met
+    head_to_head: pd.DataFrame | None  # for duels, each row's win rate against each column
 
     def details(self) -> dict[str, pd.DataFrame]:
-        return {"Each pair's difference": self.differences}
+        wins = {} if self.win_rates is None else {"Win rates; a tie is half": self.win_rates}
+        return {**wins, "Each pair's difference": self.differences}
+
+    def plot(self, ax: Axes | None = None, *, kind: Kind | None = None) -> Axes:
+        """Draw the systems' "intervals", or for duels who beats whom, "head_to_head".
+
+        The second is the default where every pair of 3 to 15 systems met.
+        """
+        from judgekit.display.plots import duels as plots
+
+        rates = self.head_to_head
+        if kind is None and rates is not None and 2 < len(rates) <= plots.MAX_COUNTED:
+            kind = "head_to_head" if rates.isna().sum().max() == 1 else None
+        if kind in (None, "intervals"):
+            return super().plot(ax)
+        if kind != "head_to_head" or rates is None:
+            raise ValueError(f'`kind` is "intervals", or for duels "head_to_head"; got {kind!r}.')
+        return plots.head_to_head(rates, self.title, ax)
 
     def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
         keys = [(name, f"#{rank}") for name, rank in self.table["rank"].items()]
@@ -56,6 +81,8 @@ class _Field:
     notes: list[str]
     axis: dict[str, Any]
     unit: str  # words around a figure
+    duels: Duels | None = None
+    flips: int = 0  # ties in which the judge's two orders disagreed
 
 
 def ranking(
@@ -86,6 +113,7 @@ def ranking(
     system
         The column of systems' names. For duels, the pair of columns that name a and b; the
         figures are then Bradley-Terry strengths in log-odds, whatever the order of the rows.
+        A frame from `tournament` names them itself.
     item
         The column that says which prompt a row answers. Scores are then paired, on the items
         that every system has; duels on one item count as related.
@@ -95,20 +123,27 @@ def ranking(
         Columns: slices to report apart; rows that are related; one over each row's chance of
         being drawn.
     """
-    sides = names(system)
-    layout, duels = Layout(df), len(sides) == 2
+    layout, sides = Layout(df), names(system)
+    if not sides and len(names(judge)) < 2:
+        column = next(iter(names(judge)), None) or layout.default("pairwise")
+        sides = layout.verdicts(column).systems if layout.find(column) else []
+    duels = len(sides) == 2
     columns = names(judge) or [layout.verdicts(None, "pairwise" if duels else "score").column]
     if (len(columns) > 1) == bool(sides) or len(sides) > 2 or (item is not None and not sides):
         raise ValueError(
             'Say what to rank: ranking("score", system="model", item="id") for a long frame, '
             'ranking(["score_x", "score_y"]) for a wide one, or '
-            'ranking("winner", system=("model_a", "model_b")) for duels.'
+            'ranking("winner", system=("model_a", "model_b")) for duels. '
+            "A frame from `tournament` needs no argument."
         )
     reader = Reader(PAIR if duels else scale, threshold, cluster, weights).settled(layout, columns)
 
     def analyse(rows: Layout, level: float) -> Ranking:
         if duels:
-            field = _of_duels(Duels.read(reader.read(rows, columns[0]), sides, item), level)
+            data = reader.read(rows, columns[0])
+            if item is not None and cluster is None:
+                data = replace(data, clusters=None)  # `item` replaces a tournament's own
+            field = _of_duels(Duels.read(data, sides, item), count_flips(data), level)
         elif sides:
             found = read_long(reader.read(rows, columns[0]), sides[0], item)
             field = _of_scores(*found, len(rows), level)
@@ -162,7 +197,7 @@ def _of_scores(found: dict[Hashable, Entry], notes: list[str], size: int, level:
     )
 
 
-def _of_duels(duels: Duels, level: float) -> _Field:
+def _of_duels(duels: Duels, flips: int, level: float) -> _Field:
     fit = duels.fit()
 
     def stressed(leader: int) -> Callable[[int], Figure]:
@@ -180,6 +215,8 @@ def _of_duels(duels: Duels, level: float) -> _Field:
         notes=duels.notes,
         axis={"xlabel": "Bradley–Terry strength (log-odds; 0 is the average)"},
         unit="a strength of {}, in log-odds above the average system",
+        duels=duels,
+        flips=flips,
     )
 
 
@@ -217,6 +254,18 @@ def _ranking(df: pd.DataFrame, field: _Field, level: float, judge: Any) -> Ranki
     ranks = pd.DataFrame({"best": best[order], "worst": worst[order]}, index=table.index)
     table["rank"] = [f"{a}" if a == b else f"{a}–{b}" for a, b in ranks.to_numpy()]
     table["rows"] = [field.rows[i] for i in order]
+    win_rates = head_to_head = None
+    if duels := field.duels:
+        won = {field.names[i]: duels.won_by(i).mean()(level) for i in order}
+        win_rates = measures(won, "system")
+        rates = duels.head_to_head()[order][:, order]
+        head_to_head = pd.DataFrame(rates, table.index, table.index.rename("against"))
+        table.insert(3, "win_rate", win_rates.estimate)
+    if 2 * field.flips > field.used.sum():
+        doubt += (
+            f" The judge's verdict flipped with the order in {plural(field.flips, 'duel')}. Those "
+            "count as ties, but are no evidence of equality: see `position_bias`."
+        )
     differences = measures({pair: figure(level) for pair, figure in gaps.items()})
     differences["separated"] = [pair in sides for pair in gaps]
     differences.index = pd.MultiIndex.from_tuples(
@@ -229,6 +278,8 @@ def _ranking(df: pd.DataFrame, field: _Field, level: float, judge: Any) -> Ranki
         table=table,
         ranks=ranks,
         differences=differences,
+        win_rates=win_rates,
+        head_to_head=head_to_head,
         verdict=f"{leader} leads" if leads else "cannot tell",
         notes=tuple(field.notes),
         axis=field.axis,

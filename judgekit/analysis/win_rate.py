@@ -12,9 +12,11 @@ import pandas as pd
 from judgekit.analysis.result import Result, decide, measures, to_settle
 from judgekit.analysis.slices import analyse
 from judgekit.arguments import names, require
+from judgekit.frames.groups import read_groups
 from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.ratings import Ratings, Reader
 from judgekit.frames.representative import require_random
+from judgekit.frames.systems import MAX_SYSTEMS
 from judgekit.frames.texts import read_lengths
 from judgekit.frames.values import read_values
 from judgekit.scale import PAIR, WINNERS
@@ -113,7 +115,7 @@ def _win_rate(data: Ratings, level: float, extra_length: np.ndarray | None) -> W
     figure, failed = figures["win_rate"], int(scores.failed.sum())
     verdict, doubt = decide(figure, 0.5, failed, lambda side: rate(scores.failing_at(side < 0)))
     losses, ties, wins = (int((scores.judge == points).sum()) for points in (0, 0.5, 1))
-    flips = _flips(data)
+    flips = count_flips(data)
 
     title = f"{b} is {verdict} than {a}"
     if verdict == "cannot tell":
@@ -152,7 +154,7 @@ def _win_rate(data: Ratings, level: float, extra_length: np.ndarray | None) -> W
     )
 
 
-def _flips(data: Ratings) -> int:
+def count_flips(data: Ratings) -> int:
     """How many ties are no verdict of the judge's, but a disagreement between its two orders."""
     ab, ba = (data.verdicts.derived(order) for order in ("ab", "ba"))
     if ab is None or ba is None:
@@ -164,10 +166,14 @@ def _flips(data: Ratings) -> int:
 def _sides(verdicts: Verdicts) -> tuple[str, str]:
     """What to call a and b. A concat may hold runs on different columns."""
     a, b = ({str(s.roles.get(side, side)) for s in verdicts.specs} or {side} for side in "ab")
+    advice = f"Separate the runs with by={verdicts.companion('spec')!r}."
+    if verdicts.systems:
+        sides, systems = read_groups(verdicts.layout.df, verdicts.systems, MAX_SYSTEMS)
+        a, b = ({str(systems[i]) for i in np.unique(side) if i >= 0} for side in sides)
+        advice = f"Use `ranking`, or take each pair apart with by={verdicts.systems}."
     if swapped := (a & b if len(a | b) > 1 else set()):
         raise ValueError(
             f"Column {verdicts.column!r} has {min(swapped)!r} as a in some rows and as b in "
-            "others, so wins would cancel out. "
-            f"Separate the runs with by={verdicts.companion('spec')!r}."
+            f"others, so wins would cancel out. {advice}"
         )
     return " or ".join(sorted(a)), " or ".join(sorted(b))

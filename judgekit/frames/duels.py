@@ -66,6 +66,20 @@ class Duels:
         judged = self.scores.judged
         return np.bincount(np.append(self.a[judged], self.b[judged]))
 
+    def won_by(self, system: int) -> Scores:
+        """One system's points in its duels, from either side."""
+        rows = (self.a == system) | (self.b == system)
+        own = self.scores[rows]
+        return replace(own, judge=np.where(self.b[rows] == system, own.judge, 1 - own.judge))
+
+    def head_to_head(self) -> np.ndarray:
+        """Each system's win rate against each other one; NaN where two never met."""
+        judged = self.scores.judged
+        own, points = self.scores[judged], np.zeros((len(self.names),) * 2)
+        np.add.at(points, (self.b[judged], self.a[judged]), own.weights * own.judge)
+        np.add.at(points, (self.a[judged], self.b[judged]), own.weights * (1 - own.judge))
+        return points / np.where(points + points.T > 0, points + points.T, np.nan)
+
     def fit(self, losing: int = -1) -> Strengths:
         """The strengths; with `losing`, as if that system had lost each of its failed duels."""
         points, failed = self.scores.judge.copy(), self.scores.failed

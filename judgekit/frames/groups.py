@@ -11,6 +11,7 @@ from pandas.util import hash_array, hash_pandas_object
 
 from judgekit.arguments import get_column, names
 from judgekit.cells import cell_text
+from judgekit.frames.layout import DUEL_ROW, Verdicts
 from judgekit.frames.values import distinct
 from judgekit.scale import fold
 from judgekit.wording import plural
@@ -84,6 +85,19 @@ def read_clusters(df: pd.DataFrame, name: Hashable | None) -> np.ndarray | None:
         return None
     codes = read_items(df, [name])
     return np.where(codes < 0, codes.max(initial=-1) + np.cumsum(codes < 0), codes)
+
+
+def read_duel_rows(verdicts: Verdicts, counted: np.ndarray) -> np.ndarray | None:
+    """A tournament's own clusters, if any has several duels: its prompts, or else its rows."""
+    if not (verdicts.systems and (name := verdicts.layout.find(DUEL_ROW, verdicts.suffix))):
+        return None
+    rows = read_clusters(verdicts.layout.df, name)
+    assert rows is not None
+    if (prompts := verdicts.texts.get("input")) is not None:
+        by_prompt = read_items(prompts.to_frame("input"), "input")
+        if len(np.unique(by_prompt[counted])) >= FEW_CLUSTERS and by_prompt.min() >= 0:
+            rows = by_prompt
+    return rows if pd.Index(rows[counted]).has_duplicates else None
 
 
 def cluster_notes(clusters: np.ndarray) -> list[str]:

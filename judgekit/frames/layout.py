@@ -27,7 +27,9 @@ TRIAGE = ("action", "cause", "audit", "audit_source", "triage")
 _LABELS = ("note", "weight", "sampling", "split", "file", "asked")
 # Columns that restate a verdict, with their scales. The first three are of the whole row.
 _DERIVED = {"norm": UNIT, "passed": BINARY, "support_b": UNIT, "ab": PAIR, "ba": PAIR}
-_USUAL_PAIRS = (("a", "b"), ("output_a", "output_b"), ("output", "output_v2"))
+# What `tournament` writes beside its verdicts. The last is the row that a duel came from.
+DUEL_SYSTEMS, DUEL_TEXTS, DUEL_ROW = ("system_a", "system_b"), ("output_a", "output_b"), "duel_row"
+_USUAL_PAIRS = (("a", "b"), DUEL_TEXTS, ("output", "output_v2"))
 
 
 def column_name(stem: Hashable, what: str = "", *, parts: Iterable[str] = ()) -> str:
@@ -245,6 +247,17 @@ class Layout:
         self.check_free(verdict_columns(spec).values(), advice, replaced)
         return replaced
 
+    def verdicts_on(self, texts: Collection[Hashable]) -> list[str]:
+        """All columns of the runs that judged any of these columns."""
+        written = (
+            self.find(name, run.suffix)
+            for run in self._runs
+            for spec in run.specs
+            if set(spec.answers) & set(texts)
+            for name in verdict_columns(replace(spec, name=run.stem)).values()
+        )
+        return list(dict.fromkeys(filter(None, written)))
+
     def earlier_labels(self, name: str) -> list[Hashable]:
         """The columns that an earlier `with_labels` wrote under this name."""
         made = self.find(column_name(name, "sampling"))
@@ -312,6 +325,13 @@ class Verdicts:
             return None  # a member's orders and passes are not the ensemble's
         name = column_name(self.stem, what, parts=[self.part] if own else [])
         return self.layout.find(name, self.suffix)
+
+    @property
+    def systems(self) -> list[str]:
+        """The columns that name each duel's `a` and `b`, if these are a tournament's verdicts."""
+        found = [self.layout.find(name, self.suffix) for name in DUEL_SYSTEMS]
+        stacked = all(tuple(spec.answers) == DUEL_TEXTS for spec in self.specs)
+        return found if stacked and all(found) else []
 
     def triage(self, what: str) -> str | None:
         """One of the `TRIAGE` columns, whether it was written before a merge or after."""

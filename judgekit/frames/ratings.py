@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.arguments import NotEnoughData, get_column, names, require, require_shares
-from judgekit.frames.groups import cluster_notes, read_clusters
+from judgekit.frames.groups import cluster_notes, read_clusters, read_duel_rows
 from judgekit.frames.layout import Labels, Layout, Verdicts
 from judgekit.frames.passing import cut, read_marks, read_passes
 from judgekit.frames.pooling import describe_judge, require_one_judge, require_one_mark
@@ -312,6 +312,8 @@ class Reader:
         counted = data.rated if labels else data.judged
         weights, clusters = read_weights(df, name, counted), read_clusters(df, self.cluster)
         notes = [*data.notes, *filter(None, [data.cut_note])]
+        if clusters is None and (clusters := read_duel_rows(data.verdicts, counted)) is not None:
+            notes.append("Duels on one prompt count as related.")
         if weights is not None and len(np.unique(weights[counted])) > 1:
             notes.append(f"Rows are weighted by {name!r}.")
         if clusters is not None:

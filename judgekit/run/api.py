@@ -8,11 +8,15 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from judgekit.arguments import check_frame, get_column, is_list, names
 from judgekit.criteria.check import Check
 from judgekit.criteria.criterion import Criterion, check_threshold
 from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
+from judgekit.frames.layout import DUEL_TEXTS, Layout
 from judgekit.frames.passing import PassRule
 from judgekit.frames.roles import roles_for
+from judgekit.frames.stacking import stack_duels
+from judgekit.frames.values import is_numeric
 from judgekit.judges.model import Cascade, ModelLike
 from judgekit.run.budget import Budget
 from judgekit.run.job import Job, build_job
@@ -169,17 +173,26 @@ class Plan:
 def plan(df: pd.DataFrame, *args: Any, **kwargs: Any) -> Plan:
     """What would this call send, and what would it cost? Sends nothing, and needs no key.
 
-    Takes the arguments of `score`, or those of `pairwise` if given two columns.
+    Takes the arguments of `score`; those of `pairwise` if given two columns, and those of
+    `tournament` if given a list of columns.
 
     >>> df = pd.DataFrame({"input": ["2 + 2?"], "old": ["5"], "new": ["4"]})
     >>> plan(df, "old", "new", model="openai:gpt-6-luna").calls
     2
     """
-    job = job_for(df, *args, **kwargs)
+    check_frame(df)
+    listed = names(args[0]) if args and is_list(args[0]) else []
+    # Criteria may share their names with columns of labels, but those hold no texts.
+    texts = [c for c in df.columns if c in listed and not is_numeric(get_column(df, c))]
+    if {"columns", "baseline"} & kwargs.keys() or len(texts) > 1:
+        settings, options = Settings.split(kwargs)
+        job = tournament_job(df, *args, settings=settings, **options)
+    else:
+        job = job_for(df, *args, **kwargs)
     forecast, _ = job.forecast()
     return Plan(
         model=job.spec.model,
-        rows=len(df),
+        rows=len(job.df),
         columns=job.columns_sent,
         calls=forecast.calls,
         cached=forecast.cached,
@@ -215,6 +228,20 @@ def pairwise_job(
     if a is None or b is None:
         raise ValueError("`a` and `b` name the two columns to compare.")
     return build_job(df, rubric, {"a": a, "b": b}, None, name=name, **common)
+
+
+def tournament_job(
+    df: pd.DataFrame,
+    columns: Any,
+    criteria: Criteria | None = None,
+    *,
+    baseline: Any = None,
+    **common: Any,
+) -> Job:
+    """The job of `tournament`. `common` holds the arguments of `pairwise_job`."""
+    shown = names([common.get(role) for role in ("input", "expected", "context")])
+    duels = stack_duels(Layout(df), names(columns), baseline, keep=list(filter(None, shown)))
+    return pairwise_job(duels, DUEL_TEXTS[0], DUEL_TEXTS[1], criteria, **common)
 
 
 def score_job(

@@ -68,11 +68,8 @@ class Estimate(Result):
                 f"More rows are needed: with {self.n:,}, no labels can give under ±{best:.3g}. "
                 f"±{half_width:g} takes about {math.ceil(self.n * (best / half_width) ** 2):,}."
             )
-        count = LabelCount(
-            bisect.bisect_left(
-                range(self.most_labels), True, 1, key=lambda n: reach(n) <= half_width
-            )
-        )
+        sizes = range(self.most_labels)
+        count = LabelCount(bisect.bisect_left(sizes, True, 1, key=lambda n: reach(n) <= half_width))
         count.more = max(count - self.n_labels, 0)
         return count
 
