@@ -52,7 +52,7 @@ def find_scales(
     `cut` says that the caller gave a threshold, and so expects pass or fail.
     """
     people = [each.layout.verdicts(each.column) for each in humans]
-    checked = {each.column for each in humans if each.companion("sampling")}
+    checked = {each.column for each in humans if each.sampling is not None}
     of_a_cut: Ends = "usual" if ends == "seen" else ends  # a cut is a share of the whole scale
     if humans and all(_pass_or_fail(each, judges, scale, cut) for each in humans):
         own = _shared(judges, scale, of_a_cut, checked)

@@ -88,7 +88,8 @@ def read(path: Path) -> Contents:
                 if not (seen or _START.startswith(line[: len(_START)])):
                     raise ValueError(
                         f"{str(path)!r} is not a label file, and is left as it is. "
-                        "Give the path of one that `label` made, or a new path."
+                        "Give the path of one that `label` made, or a new path. For labels made "
+                        'elsewhere, use with_labels(path, on="id", value="rating").'
                     ) from None
                 damaged.append(number)
                 continue

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ import pandas as pd
 
 from judgekit.errors import warn
 from judgekit.frames.layout import Layout
+from judgekit.frames.scales import ScaleLike
 from judgekit.frames.values import as_column, constant
 from judgekit.labels import file
 from judgekit.labels.columns import Votes, add_labels, split_column
@@ -26,19 +27,31 @@ from judgekit.scale import PAIR, fold
 
 def with_labels(
     df: pd.DataFrame,
-    *paths: PathLike,
+    *paths: PathLike | pd.DataFrame,
     name: str = "human",
     holdout: float | None = None,
     corrections: bool = False,
+    on: Any = None,
+    value: Any = None,
+    rater: Hashable | None = None,
+    note: Hashable | None = None,
+    split: Hashable | None = None,
+    scale: ScaleLike | Mapping[str, ScaleLike] | None = None,
 ) -> pd.DataFrame:
     """What did people say of these rows? A copy of the frame with their labels.
 
     Labels find their rows by text, so the frame may have been sorted, filtered or judged again.
+    Those in a table that was made elsewhere find them by a key:
+
+    >>> table = pd.DataFrame({"id": ["7", " 8"], "ok": ["yes", "No"]})
+    >>> with_labels(pd.DataFrame({"id": [8, 7]}), table, on="id", value="ok").human.tolist()
+    [False, True]
 
     Parameters
     ----------
     paths
-        Files that `label` wrote, and filled-in sheets of `label_sheet` (.xlsx or .csv).
+        Files that `label` wrote, and filled-in sheets of `label_sheet` (.xlsx or .csv). With
+        `on`, tables of your own: DataFrames, or CSV, Excel or JSON Lines files.
     name
         The column of the consensus: the raters' mean, or for categories and pairs their majority.
         Beside it come `<name>__<rater>`, a column per criterion, and `<name>_weight` and
@@ -48,7 +61,25 @@ def with_labels(
     corrections
         Whether labels changed in sight of the verdict replace the blind ones. They inflate
         agreement, so analyses say how many there are. They keep their place in the sample.
+    on
+        A table's key column or columns; a dict maps the frame's names to the table's.
+    value
+        Its column of labels, a list with a column for each rater, or a dict of those by criterion.
+    rater, note, split
+        Its columns of who gave the label, why, and whether the row is held out ("test",
+        "holdout") or not ("train", "dev", "tune").
+    scale
+        The labels' scale, or a dict of scales by criterion. By default it is the judge's.
     """
+    told = any(each is not None for each in (on, value, rater, note, split, scale))
+    if told or any(hasattr(path, "columns") for path in paths):
+        from judgekit.labels.table import TableColumns, with_table  # openpyxl is slow to import
+
+        tables: list[Any] = [path for path in paths if hasattr(path, "columns")]
+        others = [path for path in paths if not hasattr(path, "columns")]
+        tables += _files(others) if others or not tables else []
+        columns = TableColumns(on, value, rater, note, split)
+        return with_table(Layout(df), tables, columns, name=name, scale=scale, holdout=holdout)
     layout, files = Layout(df), _files(paths)
     labels = merge(layout, files)
     if name == "human":

@@ -23,7 +23,7 @@ from judgekit.scale import fold
 
 Table = Sequence[Sequence[Any]]
 _ROW_ID = re.compile(rf"{ID_START}([0-9a-f]{{16}}(?:-[0-9a-f]{{9}})*)")
-_NO_ANSWER = frozenset(["", "-", "–", "—", "?", "n/a", "na", "nan", "#n/a", "skip"])
+NO_ANSWER = frozenset(["", "-", "–", "—", "?", "n/a", "na", "nan", "#n/a", "skip"])
 
 
 def read_sheet(path: Path, rater: str) -> Contents:
@@ -34,7 +34,8 @@ def read_sheet(path: Path, rater: str) -> Contents:
         problem = f"{len(found)} tabs" if found else f"no rows under a heading {ID!r}"
         raise ValueError(
             f"{str(path)!r} has {problem}. Give one person's copy of a sheet from `label_sheet`; "
-            "a second tab of labels goes in a file of its own."
+            "a second tab of labels goes in a file of its own. For labels made elsewhere, use "
+            'with_labels(path, on="id", value="rating").'
         )
     [rows] = found
     try:
@@ -145,5 +146,5 @@ def _records(rows: Sequence[tuple[int, Record]], task: Task, path: Path) -> Iter
 
 def _answered(criterion: Criterion, cell: Any) -> bool:
     return cell is not None and (
-        fold(str(cell)) not in _NO_ANSWER or criterion.read(cell) is not None
+        fold(str(cell)) not in NO_ANSWER or criterion.read(cell) is not None
     )

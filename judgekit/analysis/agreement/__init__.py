@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from judgekit.analysis.agreement.judges import best_judge
+from judgekit.analysis.agreement.no_judge import among_raters, find_raters
 from judgekit.analysis.agreement.one_judge import Agreement, Bars, one_judge, read_bars
 from judgekit.analysis.result import Result
 from judgekit.analysis.slices import by_slices
@@ -47,7 +48,7 @@ def agreement(
     human
         The column of labels, or one for each person; by default "human", or for a criterion its
         own. With several people, `.raters` has each one, and `.ceiling` says how well they agree
-        with each other.
+        with each other. On a frame with no verdicts, that is the result: Krippendorff's alpha.
     scale
         "1-5", "binary", a list of categories... By default the judge's own, else the range seen.
     threshold
@@ -63,6 +64,8 @@ def agreement(
         `with_labels` or `sample` recorded.
     """
     layout, marks = Layout(df), read_bars(bars or {})
+    if judge is None and not layout.judged and (raters := find_raters(layout, human)):
+        return among_raters(layout, raters, Reader(scale, threshold, cluster, weights), marks, by)
     judges = [layout.verdicts().column] if judge is None else names(judge)
     if not judges or len(set(judges)) < len(judges) or (human is not None and not names(human)):
         raise ValueError("Name at least one column for `judge` and for `human`, each only once.")

@@ -30,6 +30,7 @@ BARS = {
     "kappa": (0.70, 0.50),
     "kappa_quadratic": (0.70, 0.50),
     "within_1": (0.85, 0.75),
+    "alpha": (0.80, 0.667),  # of raters with each other, as Krippendorff advises
 }
 GRADES = ("poor", "cannot tell", "acceptable", "good")  # weakest first
 Bars = Mapping[str, float | tuple[float, float]]
@@ -106,7 +107,7 @@ def one_judge(
 
     deciding = ["spearman", "kappa_quadratic", "within_1"] if scale.graded else ["kappa"]
     graded = [name for name in figures if name in bars and not (scale.graded and name == "kappa")]
-    grades = {name: _grade(figures[name], *bars[name]) for name in graded}
+    grades = {name: grade_of(figures[name], *bars[name]) for name in graded}
     deciding = [name for name in deciding if name in grades]
     weakest = min(deciding, key=lambda name: GRADES.index(grades[name]))
     if confidence := _confidence(data, sides, notes):
@@ -193,7 +194,7 @@ def read_bars(given: Bars) -> dict[str, tuple[float, float]]:
     return bars
 
 
-def _grade(figure: Interval, good: float, acceptable: float) -> str:
+def grade_of(figure: Interval, good: float, acceptable: float) -> str:
     if figure.low >= acceptable:
         return "good" if figure.low >= good else "acceptable"
     return "poor" if figure.high < acceptable else "cannot tell"

@@ -45,7 +45,17 @@ def ceiling(data: Ratings, level: float) -> pd.DataFrame | None:
     if not shared.any():
         return None
 
-    def alphas(cells: np.ndarray, observed: np.ndarray) -> dict[str, Measure]:
+    alpha = alphas(labels[:, shared], scale, design[shared])
+    rows = shared & ~np.isnan(data.judge)
+    figures = _against_others(data.judge[rows], labels[:, rows], scale, design[rows])
+    counts = [int(rows.sum())] * len(figures) + [int(shared.sum())] * len(alpha)
+    return measures(figures | alpha).assign(rows=counts)
+
+
+def alphas(labels: np.ndarray, scale: Scale, design: Design) -> dict[str, Interval]:
+    """Krippendorff's alpha, from a row of labels for each person."""
+
+    def build(cells: np.ndarray, observed: np.ndarray) -> dict[str, Measure]:
         counted = Coincidences(cells)
         if not scale.graded:
             return {"alpha": counted.nominal}
@@ -55,13 +65,9 @@ def ceiling(data: Ratings, level: float) -> pd.DataFrame | None:
         }
 
     # Alpha does not ask who gave a label, and sorted labels make fewer cells.
-    given = np.sort(labels[:, shared], axis=0)
+    given = np.sort(labels, axis=0)
     given = given[~np.isnan(given).all(axis=1)]
-    alpha = bootstrap(list(given), [support(scale)] * len(given), alphas, design[shared], CONSTANT)
-    rows = shared & ~np.isnan(data.judge)
-    figures = _against_others(data.judge[rows], labels[:, rows], scale, design[rows])
-    counts = [int(rows.sum())] * len(figures) + [int(shared.sum())] * len(alpha)
-    return measures(figures | alpha).assign(rows=counts)
+    return bootstrap(list(given), [support(scale)] * len(given), build, design, CONSTANT)
 
 
 def _against_others(

@@ -1,0 +1,130 @@
+"""How far people agree with each other, on a frame with no verdicts."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from judgekit.analysis.agreement.one_judge import grade_of
+from judgekit.analysis.agreement.raters import alphas
+from judgekit.analysis.result import Result, measures
+from judgekit.analysis.slices import by_slices
+from judgekit.arguments import names, require, require_shares
+from judgekit.display import charts
+from judgekit.frames.groups import cluster_notes, read_clusters
+from judgekit.frames.layout import Layout
+from judgekit.frames.passing import cut
+from judgekit.frames.ratings import Reader
+from judgekit.frames.scales import find_scales
+from judgekit.frames.values import read_values, read_weights
+from judgekit.scale import BINARY, Scale
+from judgekit.stats.bootstrap import Design
+from judgekit.stats.intervals import Interval
+from judgekit.stats.matching import lead, match, rate
+from judgekit.wording import plural, span
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class RaterAgreement(Result):
+    """`verdict` is "good", "acceptable", "poor" or "cannot tell", by the interval of alpha."""
+
+    question = "Do people agree with each other?"
+
+    raters: pd.DataFrame  # how often each gives another's answer
+    disagreements: pd.DataFrame  # the rows on which they differ, without those held out
+
+    def _summaries(self) -> list[pd.DataFrame]:
+        return [self.table, self.raters] if len(self.raters) > 2 else [self.table]
+
+
+def find_raters(layout: Layout, human: Any) -> list[Hashable]:
+    """The columns of several people: those named, or those behind a consensus. Else none."""
+    listed = names(human) or [each.column for each in layout.labelled[:1]]
+    if len(listed) == 1:
+        listed = list(layout.labels(listed[0]).raters().values())
+    if len(set(listed)) < len(listed):
+        raise ValueError(f"A column is named twice among {listed}.")
+    return listed if len(listed) > 1 else []
+
+
+def among_raters(
+    layout: Layout, raters: list[Hashable], reader: Reader, bars: dict[str, Any], by: Any
+) -> Any:
+    stated: Any = reader.scale
+    columns, threshold = [layout.verdicts(name) for name in raters], reader.threshold
+    scale = find_scales(columns, [], stated, cut=threshold is not None).labels
+    if threshold is not None:
+        require_shares(threshold=threshold)
+        if scale.categories:
+            raise ValueError(f"`threshold` needs ordered scores, but these are {scale}.")
+
+    def analyse(rows: Layout, level: float) -> RaterAgreement:
+        labels = np.array([read_values(rows.verdicts(name).cells, scale) for name in raters])
+        if threshold is not None:
+            labels = cut(scale.normalise(labels), threshold)
+        shared = (~np.isnan(labels)).sum(axis=0) > 1
+        require(shared, "labels from two or more people")
+        name, recorded = reader.weights, rows.labels(raters[0]).companion("weight")
+        if name is None and recorded and rows.df[recorded][shared].notna().all():
+            name = recorded
+        clusters = read_clusters(rows.df, reader.cluster)
+        design = Design(read_weights(rows.df, name, shared), clusters, level)[shared]
+        own = scale if threshold is None else BINARY
+        return _result(rows, raters, labels[:, shared], shared, own, design, bars["alpha"])
+
+    return by_slices(layout, by, analyse)
+
+
+def _result(
+    layout: Layout,
+    raters: list[Hashable],
+    labels: np.ndarray,
+    shared: np.ndarray,
+    scale: Scale,
+    design: Design,
+    bars: tuple[float, float],
+) -> RaterAgreement:
+    given = ~np.isnan(labels)
+    # For each label, the share of the row's other labels that agree with it.
+    backed = np.array([scale.agrees(own, labels).sum(axis=0) - 1 for own in labels])
+    backed = np.where(given, backed / (given.sum(axis=0) - 1), np.nan)
+    same = "within_1" if scale.fine else "exact"
+    figures: dict[str, Interval] = alphas(labels, scale, design)
+    if len(raters) == 2:
+        figures[lead(scale)] = match(labels[0], labels[1], scale, design)[lead(scale)]
+    figures[same] = rate(np.nanmean(backed, axis=0), design)
+    each = {
+        layout.labels(name).title: rate(own[rows], design[rows])
+        for name, own, rows in zip(raters, backed, given, strict=True)
+    }
+    differ = shared.copy()
+    differ[shared] = np.nanmin(backed, axis=0) < 1
+
+    verdict = grade_of(figures["alpha"], *bars)
+    title = f"The raters' agreement is {verdict}"
+    title = "Cannot tell if the raters agree enough" if verdict == "cannot tell" else title
+    title += f": alpha {span(figures['alpha'])}"
+    how = "are within one step" if scale.fine else "give the same answer"
+    notes = [
+        f"There is no judge here, so {plural(len(raters), 'rater')} are compared with each other, "
+        "on the rows that two or more labelled.",
+        f'"Good" needs the lower end of alpha at {bars[0]:g} or more, "acceptable" at {bars[1]:g}.',
+        *([] if design.clusters is None else cluster_notes(design.clusters)),
+    ]
+    return RaterAgreement(
+        sentence=f"{title}. Two people {how} in {span(figures[same], '.0%')} of rows.",
+        title=title,
+        table=measures(figures),
+        verdict=verdict,
+        notes=tuple(notes),
+        raters=measures(each, "agrees with another").assign(rows=given.sum(axis=1)),
+        disagreements=layout.df.iloc[differ & ~layout.held_out(raters)],
+        human=raters,
+        chart=charts.bars("Raters", {"agree": shared & ~differ, "differ": differ}, warm=["differ"]),
+        frame=layout.df,
+        used=shared,
+    )

@@ -1,0 +1,286 @@
+"""Labels that were made elsewhere, long or wide, as the usual columns."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from judgekit.arguments import is_list, names
+from judgekit.criteria.criterion import Criterion
+from judgekit.criteria.rubric import Rubric
+from judgekit.errors import warn
+from judgekit.frames.groups import name_key
+from judgekit.frames.layout import Layout, Verdicts
+from judgekit.frames.scales import ScaleLike, find_scales
+from judgekit.frames.spec import SPLITS
+from judgekit.frames.values import as_column, map_distinct, read_values
+from judgekit.labels.columns import Votes, add_labels, split_column
+from judgekit.labels.file import rater_name
+from judgekit.labels.keys import Keys, text_of
+from judgekit.labels.questions import judged_rubric
+from judgekit.labels.read_sheet import NO_ANSWER
+from judgekit.labels.row_ids import digest
+from judgekit.labels.table_file import read_table
+from judgekit.scale import Scale
+from judgekit.wording import plural, quote
+
+MAX_RATERS = 200
+SIDES = {"train": 0, "dev": 0, "tune": 0, "test": 1, "holdout": 1}  # positions in SPLITS
+
+
+@dataclass(frozen=True)
+class TableColumns:
+    """Which of a table's columns hold what, as `with_labels` was told."""
+
+    on: Any
+    value: Any
+    rater: Hashable | None
+    note: Hashable | None
+    split: Hashable | None
+
+    def __post_init__(self) -> None:
+        if not (self.keys and self.labels):
+            raise ValueError(
+                "For labels made elsewhere, name the key column and the labels' column: "
+                'with_labels(table, on="id", value="rating").'
+            )
+        if self.rater is not None and any(rater for _, rater, _ in self.labels):
+            raise ValueError("A list as `value` names raters' columns, so leave out rater=.")
+        if len(set(self.all)) < len(self.all):
+            raise ValueError(f"A column is named twice among {self.all}.")
+
+    @property
+    def keys(self) -> Mapping[Hashable, Hashable]:
+        """The frame's key columns, with the table's."""
+        return self.on if isinstance(self.on, Mapping) else {c: c for c in names(self.on)}
+
+    @property
+    def labels(self) -> list[tuple[str, str, Hashable]]:
+        """The criterion, rater and name of each column of labels; "" for what it does not say."""
+        by_criterion = self.value if isinstance(self.value, Mapping) else {"": self.value}
+        return [
+            (str(criterion), _rater_of(column, str(criterion)) if is_list(own) else "", column)
+            for criterion, own in by_criterion.items()
+            for column in names(own)
+        ]
+
+    @property
+    def all(self) -> list[Hashable]:
+        further = [name for name in (self.rater, self.note, self.split) if name is not None]
+        return [*self.keys.values(), *(column for *_, column in self.labels), *further]
+
+
+def _rater_of(column: Hashable, criterion: str) -> str:
+    """The "ann" of "tone_ann" or "Ann tone"."""
+    return re.sub(re.escape(criterion), "", str(column), flags=re.I).strip(" _-:.") or str(column)
+
+
+def with_table(
+    layout: Layout,
+    sources: Sequence[pd.DataFrame | Path],
+    columns: TableColumns,
+    *,
+    name: str,
+    scale: ScaleLike | Mapping[str, ScaleLike] | None,
+    holdout: float | None,
+) -> pd.DataFrame:
+    """The frame with the tables' labels. How their rows were drawn is not recorded."""
+    if holdout is not None and columns.split is not None:
+        raise ValueError("`holdout` and `split` both say which rows are held out. Pass one.")
+    keys = Keys(layout, columns.keys)
+    entries = _matched(pd.concat([_entries(each, columns, keys) for each in sources]), keys)
+    entries["person"], raters = _raters(entries)
+    judges = [each for each in layout.judged if each.specs]
+    spelt = {name_key(title): title for each in judges for title in each.parts}
+
+    votes = {}
+    for criterion in dict.fromkeys(criterion for criterion, *_ in columns.labels):
+        title = spelt.get(name_key(criterion), criterion)
+        stated = scale.get(criterion) if isinstance(scale, Mapping) else scale
+        verdicts = [each.parts.get(title) if title and each.parts else each for each in judges]
+        own = entries[entries.criterion == criterion]
+        votes[title] = _votes(own, keys, len(raters), list(filter(None, verdicts)), stated)
+
+    companions = {
+        "note": _notes(entries, raters).reindex(keys.of_rows).astype("string").array,
+        "sampling": pd.array([None] * len(layout), "string"),
+    }
+    if columns.split is not None:
+        companions["split"] = as_column(_sides(entries).reindex(keys.of_rows).to_numpy(), SPLITS)
+    if holdout is not None:
+        companions["split"] = split_column(list(map(digest, keys.texts())), holdout)
+    overall = votes.pop("", None) or _overall(votes, judges)
+    return add_labels(layout, name, raters, overall, votes, companions)
+
+
+def _entries(source: pd.DataFrame | Path, columns: TableColumns, keys: Keys) -> pd.DataFrame:
+    """A row for each cell that may hold a label, indexed as in its table."""
+    try:
+        table = read_table(source, columns.all)
+        found = keys.find(table)
+    except ValueError as error:
+        where = repr(str(source)) if isinstance(source, Path) else "the table of labels"
+        raise ValueError(f"In {where}: {error}") from None
+
+    def texts(name: Hashable | None) -> Any:
+        return "" if name is None else map_distinct(table[name], text_of, "", object)
+
+    typed, *more = map(texts, columns.keys.values())
+    shared = {"key": found, "typed": sum((", " + part for part in more), typed)}
+    shared |= {"note": texts(columns.note), "split": texts(columns.split)}
+    default = source.stem if isinstance(source, Path) else "rater"
+    rows = pd.DataFrame(shared, table.index)
+    rows["rater"] = default if columns.rater is None else texts(columns.rater)
+    return pd.concat(
+        rows.assign(
+            criterion=criterion,
+            rater=rater or rows.rater.to_numpy(),
+            column=str(column),
+            cell=table[column].to_numpy(object),
+            text=texts(column),
+        )
+        for criterion, rater, column in columns.labels
+    )
+
+
+def _matched(entries: pd.DataFrame, keys: Keys) -> pd.DataFrame:
+    """The entries that say something of a row of the frame. The others are counted."""
+    entries = entries[(entries.text != "") | (entries.note != "")]
+    if not len(entries):
+        raise ValueError("The table holds no label: its `value` columns are blank.")
+    lost = entries.typed[entries.key < 0].unique()
+    if (entries.key < 0).all():
+        raise ValueError(
+            f"No key of the table, such as {quote(lost[:3])}, matches a row. "
+            f"The frame has {quote(keys.columns[0].head(3))} in {keys.columns[0].name!r}."
+        )
+    if len(lost):
+        warn(
+            f"{len(lost):,} of {plural(entries.typed.nunique(), 'labelled key')} match no row of "
+            f"this frame, and are left out: {quote(lost)}."
+        )
+    return entries[entries.key >= 0]
+
+
+def _raters(entries: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
+    """Each entry's position among the raters, and their names as first spelt."""
+    if len(blank := entries.index[entries.rater == ""]):
+        raise ValueError(f"The label at index {blank[0]} of the table has no rater. Fill it in.")
+    given = map_distinct(entries.rater, rater_name, "", object)
+    folded = map_distinct(pd.Series(given, dtype=object), name_key, "", object)
+    _, first, positions = np.unique(folded, return_index=True, return_inverse=True)
+    if len(first) > MAX_RATERS:
+        raise ValueError(
+            f"There are {len(first):,} raters, and the limit is {MAX_RATERS}. Number each key's "
+            'labels, and pass that as rater=: table["turn"] = table.groupby("id").cumcount()'
+        )
+    return positions, given[first].tolist()
+
+
+def _votes(
+    entries: pd.DataFrame, keys: Keys, raters: int, judges: list[Verdicts], stated: ScaleLike | None
+) -> Votes:
+    scales = [Scale.parse(stated)] if stated is not None else [j.scales[0] for j in judges]
+    blanks = NO_ANSWER - {name_key(name) for each in scales for name in each.categories}
+    entries = entries[~map_distinct(entries.text, lambda t: name_key(t) in blanks, True, bool)]
+    scale = _scale(entries, keys, judges) if stated is None else _checked(scales[0], judges)
+    entries = pd.concat(
+        [entries[:0].assign(value=0.0)]
+        + [
+            own.assign(value=read_values(own.cell.rename(column), scale))
+            for column, own in entries.groupby("column")
+        ]
+    )
+    if len(twice := _conflict(entries, ["key", "person"], "value")):
+        raise ValueError(
+            f"The key {twice.typed.iloc[0]!r} has the labels {quote(twice.text)} in "
+            f"{twice.column.iloc[0]!r}, at index {quote(twice.index)}. If different people gave "
+            "them, name their column as rater=; otherwise keep one."
+        )
+    table = np.full((keys.of_rows.max() + 2, raters), np.nan)  # the last row is for blank keys
+    table[entries.key, entries.person] = entries.value
+    return Votes(table[keys.of_rows], scale)
+
+
+def _scale(entries: pd.DataFrame, keys: Keys, judges: list[Verdicts]) -> Scale:
+    """The scale on which the labels meet the first verdicts that they fit; else their own."""
+    name = " and ".join(entries.column.unique()) or "labels"
+    row_of = np.zeros(keys.of_rows.max() + 2, int)
+    row_of[keys.of_rows] = np.arange(len(keys.of_rows))
+    cells, problems = entries.cell.rename(name), []
+    candidates: Sequence[Verdicts | None] = judges or [None]
+    for judge in candidates:
+        beside = [judge.column, judge.companion("spec")] if judge else []
+        rows = keys.layout.df[beside].iloc[row_of[entries.key]].set_axis(entries.index)
+        title = f"{name} in the table" if name in beside else name
+        both = Layout(rows.assign(**{title: cells.to_numpy()}))
+        try:
+            verdicts = both.verdicts(judge.column if judge else title)
+            scale = find_scales([verdicts], [both.labels(title)] if judge else []).labels
+            read_values(cells, scale)
+            return scale
+        except ValueError as error:
+            problems.append(error)
+    raise problems[0]
+
+
+def _checked(scale: Scale, judges: list[Verdicts]) -> Scale:
+    """Columns keep no scale, so 4 out of 5 beside a score out of 10 would become 4 out of 10."""
+    graded = [own for each in judges for own in each.scales if own.graded and scale.graded]
+    if graded and all(o.low <= scale.low and scale.high < o.high for o in graded):
+        raise ValueError(
+            f"These labels are on the scale {scale}, but the frame was judged on {graded[0]}. "
+            "Convert the labels, or judge again on their scale."
+        )
+    return scale
+
+
+def _overall(votes: dict[str, Votes], judges: list[Verdicts]) -> Votes:
+    """The criteria's mean, with the judge's weights and points if they are the judge's."""
+    rubrics = (judged_rubric(each.specs[0]) for each in judges if each.parts.keys() >= votes.keys())
+    judged = {c.name: c for rubric in rubrics if rubric for c in rubric.criteria}
+    criteria = []
+    for title, own in votes.items():
+        known = judged.get(title)
+        plain = Criterion(title, name=title, scale=own.scale, weight=known.weight if known else 1)
+        criteria.append(known if known and known.scale == own.scale else plain)
+    return Votes.overall(Rubric(criteria), votes, judges[0].scales[0] if judges else None)
+
+
+def _notes(entries: pd.DataFrame, raters: list[str]) -> pd.Series:
+    """The notes on each key. Where a row of the table is one of several raters', it is signed."""
+    notes = entries[entries.note != ""]
+    shared = notes.reset_index(names="at").groupby(["at", "key"]).person.transform("nunique") > 1
+    signature = np.array([f"{name}: " for name in raters], object)[notes.person]
+    texts = np.where(shared | (len(raters) == 1), "", signature) + notes.note.to_numpy(object)
+    found: dict[int, dict[str, None]] = {}
+    for key, text in zip(notes.key, texts, strict=True):
+        found.setdefault(key, {})[text] = None
+    return pd.Series({key: "\n".join(own) for key, own in found.items()}, dtype=object)
+
+
+def _sides(entries: pd.DataFrame) -> pd.Series:
+    """Each key's position in `SPLITS`."""
+    sides = map_distinct(entries.split, lambda text: SIDES.get(name_key(text)), None, float)
+    if (unknown := np.isnan(sides)).any():
+        raise ValueError(
+            f"`split` has {quote(entries.split[unknown].unique())}, first at index "
+            f"{entries.index[unknown][0]}. Use 'test' or 'holdout' for rows that are held out, and "
+            "'train', 'dev' or 'tune' for the rest."
+        )
+    entries = entries.assign(side=sides)
+    if len(twice := _conflict(entries, ["key"], "side")):
+        raise ValueError(f"The key {twice.typed.iloc[0]!r} is in {quote(twice.split)}. Choose one.")
+    return entries.groupby("key").side.first()
+
+
+def _conflict(entries: pd.DataFrame, by: list[str], column: str) -> pd.DataFrame:
+    """The first entries that agree on `by` and differ in `column`; none if there are none."""
+    different = entries.drop_duplicates([*by, column])
+    return different[different.duplicated(by, keep=False)].sort_values(by, kind="stable").head(2)

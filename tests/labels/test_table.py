@@ -1,0 +1,209 @@
+"""`with_labels` on a table that was made elsewhere."""
+
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import judgekit as jk
+from tests.support.judged_frames import RUBRIC, paired, scored, texts
+from tests.support.people import Rater
+
+LONG = pd.DataFrame(
+    {
+        "id": [1, 1, 2, 3, 3],
+        "who": ["ann", "bo", "ann", "Ann ", "bo"],
+        "stars": [5, 4, 2, 3, None],
+        "why": [None, "Fine, née ok", "Wrong", None, "Unsure"],
+    }
+)
+TOLD = {"on": "id", "value": "stars", "rater": "who", "note": "why"}
+
+
+def frame(n=4):
+    return texts(n).assign(id=range(n))
+
+
+def values(column):
+    return column.astype(object).where(column.notna(), None).tolist()
+
+
+def check(both):
+    assert values(both.human) == [None, 4.5, 2, 3]
+    assert values(both.human__ann) == [None, 5, 2, 3]
+    assert values(both.human__bo) == [None, 4, None, None]
+    assert values(both.human_note) == [None, "bo: Fine, née ok", "ann: Wrong", "bo: Unsure"]
+
+
+def test_a_long_table_gives_the_usual_columns_and_replaces_earlier_ones():
+    both = frame().judge.with_labels(LONG, **TOLD)
+    check(both)
+    pd.testing.assert_frame_equal(both.judge.with_labels(LONG, **TOLD), both)
+
+
+def csv(**options):
+    return LONG.to_csv(index=False, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "data"),
+    [
+        ("a.csv", csv().encode()),
+        ("a.CSV", csv(sep=";", decimal=",", lineterminator="\r\n").encode("utf-8-sig")),
+        ("a.txt", csv(sep="\t").encode("utf-16")),
+        ("a.csv", f"Ratings, week 3\n\n{csv()}\n,,,\n".encode()),
+        ("a.csv", (csv() + csv()).encode()),
+        ("a.csv", csv(na_rep="").replace("id,who,stars", " ID, Who ,STARS").encode()),
+        ("a.csv", csv().replace("bo,,", "bo,n/a,").encode()),
+        ("a.jsonl", LONG.to_json(orient="records", lines=True).encode() + b"\n"),
+    ],
+)
+def test_files_as_people_save_them(tmp_path, name, data):
+    (tmp_path / name).write_bytes(data)
+    check(frame().judge.with_labels(tmp_path / name, **TOLD))
+
+
+def test_a_workbook_with_a_title_and_another_tab(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"Read me": ["Rate each id"]}).to_excel(book, sheet_name="Help")
+        LONG.to_excel(book, sheet_name="Ratings", index=False, startrow=2, startcol=1)
+    check(frame().judge.with_labels(path, **TOLD))
+    with pd.ExcelWriter(path, mode="a") as book:
+        LONG.to_excel(book, sheet_name="Copy")
+    with pytest.raises(ValueError, match=r"tabs \['Ratings', 'Copy'\]"):
+        frame().judge.with_labels(path, **TOLD)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "message"),
+    [
+        ("a.csv", csv().encode("cp1252"), "not UTF-8"),
+        ("a.csv", csv().replace("4.0", "4,5").encode(), "Expected 4 fields"),
+        ("a.csv", csv().replace("stars", "star").encode(), "Did you mean 'star'"),
+        ("a.csv", b"\n", "empty"),
+        ("a.xlsx", b"no workbook", "cannot be read"),
+        ("a.jsonl", b'{"id": 1}\n[1]', "Line 2"),
+        ("a.parquet", b"", "pass the DataFrame"),
+    ],
+)
+def test_a_file_that_cannot_be_read_says_why(tmp_path, name, data, message):
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(ValueError, match=f"In .*{name}.*{message}"):
+        frame().judge.with_labels(tmp_path / name, **TOLD)
+
+
+def test_our_own_files_and_tables_are_told_apart(tmp_path):
+    Rater(frame(), tmp_path / "ours.jsonl").label()
+    frame().judge.label_sheet(tmp_path / "ours.xlsx", criteria="Is it good?")
+    for name in ("ours.jsonl", "ours.xlsx"):
+        with pytest.raises(ValueError, match="Leave out on="):
+            frame().judge.with_labels(tmp_path / name, **TOLD)
+    LONG.to_csv(tmp_path / "a.csv")
+    LONG.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
+    for table in (LONG, tmp_path / "a.csv", tmp_path / "a.jsonl"):
+        with pytest.raises(ValueError, match='on="id", value="rating"'):
+            frame().judge.with_labels(table)
+
+
+@pytest.mark.parametrize("ours", [7, 7.0, "7", "007", " 7"])
+@pytest.mark.parametrize("theirs", [7, 7.0, "7", "7.0", "7,0", " 7 ", "007"])
+def test_a_key_matches_however_it_is_spelt(ours, theirs):
+    df = pd.DataFrame({"id": [ours, None, 70, 0.7]}, dtype=object)
+    both = df.judge.with_labels(pd.DataFrame({"id": [theirs], "ok": "yes"}), on="id", value="ok")
+    assert values(both.human) == [True, None, None, None]
+
+
+def test_keys_that_differ_in_case_or_a_last_digit_stay_apart():
+    ids = ["aB", "Ab", "q1", 2**60, 2**60 + 1, pd.Timestamp("2026-03-01")]
+    df = pd.DataFrame({"id": ids})
+    table = pd.DataFrame({"id": ["Ab", "Q1", str(2**60 + 1), "2026-03-01"], "n": [1, 2, 3, 4]})
+    assert values(df.judge.with_labels(table, on="id", value="n").human) == [None, 1, 2, None, 3, 4]
+    with pytest.raises(ValueError, match="'ab' fits several rows"):
+        df.judge.with_labels(table.replace("Ab", "ab"), on="id", value="n")
+
+
+def test_a_key_may_fit_copies_of_a_row_but_not_different_rows():
+    twice = pd.concat([frame().assign(run=1), frame().assign(run=2)])
+    assert twice.judge.with_labels(LONG, **TOLD).human.count() == 6
+    twice["output"] += twice.run.astype(str)
+    with pytest.raises(ValueError, match="'1' fits several rows, which differ in 'output'"):
+        twice.judge.with_labels(LONG, **TOLD)
+    told = TOLD | {"on": {"id": "id", "run": "version"}}
+    check(twice.set_index("run").judge.with_labels(LONG.assign(version="2"), **told).loc[2])
+
+
+def test_unmatched_keys_are_counted_and_their_values_are_not_read():
+    more = pd.DataFrame({"id": [9, "Total", None], "stars": [1, 44, 2]})
+    with pytest.warns(jk.JudgeWarning, match="3 of 6 labelled keys match no row.*'9', 'Total'"):
+        check(frame().judge.with_labels(pd.concat([LONG, more]), **TOLD))
+    with pytest.raises(ValueError, match="No key of the table"):
+        frame().judge.with_labels(more, on="id", value="stars")
+
+
+def test_two_labels_from_one_person_are_never_averaged():
+    with pytest.raises(ValueError, match=r"'1' has the labels '5', '4'.*rater="):
+        frame().judge.with_labels(LONG, on="id", value="stars")
+
+
+def test_wide_tables_and_a_file_for_each_rater_agree(tmp_path):
+    wide = pd.DataFrame({"id": [1, 2, 3], "ann": [5, 2, 3], "bo": [4, None, None], "why": "x"})
+    both = frame().judge.with_labels(wide, on="id", value=["ann", "bo"])
+    for name in ("ann", "bo"):
+        wide[["id", name]].set_axis(["id", "n"], axis=1).to_csv(tmp_path / f"{name}.csv")
+    files = frame().judge.with_labels(*tmp_path.glob("*.csv"), on="id", value="n")
+    pd.testing.assert_frame_equal(both, files)
+    assert values(both.human) == [None, 4.5, 2, 3]
+    noted = frame().judge.with_labels(wide, on="id", value=["ann", "bo"], note="why")
+    assert values(noted.human_note) == [None, "x", "x", "x"]
+
+
+def test_criteria_take_the_judges_names_and_weights():
+    df = scored(frame(30), RUBRIC)
+    table = df[["id"]].assign(right=df.score__correct, kind=df.score__tone)
+    both = df.judge.with_labels(table, on="id", value={"Correct": "right", "tone": "kind"})
+    assert np.allclose(both.human.astype(float), both.score.astype(float))
+    assert both.judge.agreement("score__tone").to_frame().estimate["exact"] == 1
+    table = table.assign(tone_ann=table.kind, tone_bo=1)
+    both = df.judge.with_labels(table, on="id", value={"tone": ["tone_ann", "tone_bo"]})
+    assert list(both.judge.agreement("score__tone").raters.index) == ["ann", "bo"]
+
+
+def test_labels_meet_the_verdicts_that_they_fit():
+    df = paired(scored(frame()))
+    table = pd.DataFrame({"id": [0, 1], "side": ["A", "Draw"], "ok": ["Pass", "no"], "n": [7, 2]})
+    assert values(df.judge.with_labels(table, on="id", value="side").human)[:2] == ["a", "tie"]
+    assert values(df.judge.with_labels(table, on="id", value="ok").human)[:2] == [True, False]
+    with pytest.raises(ValueError, match="has 7, first at index 0"):
+        df.judge.with_labels(table, on="id", value="n")
+
+
+def test_labels_out_of_five_are_never_read_as_out_of_ten():
+    table = pd.DataFrame({"id": range(40), "n": [1, 2, 3, 4, 5] * 8})
+    options = {"scale": "1-10", "model": lambda prompt: "Score: 8"}
+    for scale in (None, "1-5"):
+        with pytest.raises(ValueError, match="scale"):
+            scored(frame(40), **options).judge.with_labels(table, on="id", value="n", scale=scale)
+    with pytest.raises(ValueError, match="different scales"):
+        scored(frame(40).judge.with_labels(table, on="id", value="n"), **options).judge.agreement()
+
+
+def test_split_names_the_held_out_rows():
+    table = LONG.assign(part=["Test", "holdout", "train", "dev", "tune"])
+    both = frame().judge.with_labels(table, **TOLD, split="part")
+    assert values(both.human_split) == [None, "holdout", "tune", "tune"]
+    for wrong, message in [("val", "`split` has 'val'"), ("train", "'1' is in 'train', 'holdout'")]:
+        with pytest.raises(ValueError, match=message):
+            frame().judge.with_labels(table.replace("Test", wrong), **TOLD, split="part")
+
+
+def test_a_held_out_row_keeps_its_side_and_the_sampling_stays_unrecorded():
+    df, table = scored(frame(200)), pd.DataFrame({"id": range(0, 200, 2), "n": [2, 4] * 50})
+    both = df.judge.with_labels(table, on="id", value="n", holdout=0.5)
+    other = df.assign(id=df.id.map("{:04}".format))[::-1]
+    again = other.judge.with_labels(table, on="id", value="n", holdout=0.5)[::-1]
+    assert again.human_split.equals(both.human_split)
+    held = int((both.human_split == "holdout")[::2].sum())
+    for each in (both, pd.read_csv(io.StringIO(both.to_csv()))):
+        result = each.judge.estimate(human="human")
+        assert 35 < result.n_labels == held < 65 and "taken as a random sample" in result.sentence
