@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import os
 from collections.abc import Hashable
 from numbers import Real
 from typing import Any
@@ -17,13 +18,46 @@ class NotEnoughData(ValueError):
 
 def check_frame(df: object) -> None:
     if not isinstance(df, pd.DataFrame):
-        raise TypeError(f"Expected a pandas DataFrame, got {type(df).__name__}.")
+        raise TypeError(f"Expected a pandas DataFrame, got {_kind(df)}. Pass {_to_frame(df)}.")
     if df.columns.nlevels > 1:
         raise ValueError("The frame's columns have several levels. Flatten them first.")
 
 
+def _kind(value: object) -> str:
+    library = type(value).__module__.partition(".")[0]
+    return f"a {library} {type(value).__name__}".replace(" builtins", "")
+
+
+def _to_frame(value: object) -> str:
+    """What to type to make a pandas DataFrame of `value`."""
+    if isinstance(value, str | os.PathLike):
+        return "the file's rows, such as pd.read_csv(path)"
+    ways = {
+        "to_frame": "series.to_frame()" + ".to_pandas()" * hasattr(type(value), "to_pandas"),
+        "compute": "df.compute()",
+        "toPandas": "df.toPandas()",
+        "to_pandas": "df.to_pandas()",
+        "collect": "df.collect().to_pandas()",
+    }
+    return next((ways[name] for name in ways if hasattr(type(value), name)), "pd.DataFrame(rows)")
+
+
+def check_names(*given: Any) -> None:
+    """Stop if a column itself stands where its name goes. It may not line up with the frame."""
+    for value in given:
+        if isinstance(value, list | tuple | dict):
+            check_names(*(value.values() if isinstance(value, dict) else value))
+        elif hasattr(value, "to_frame") and not isinstance(value, pd.Index):
+            name = "mine" if value.name in (None, "") else value.name
+            raise TypeError(
+                f"Expected the name of a column, got {_kind(value)}. Pass {name!r}; if the frame "
+                f"lacks that column, add it first: df[{name!r}] = <the Series>."
+            )
+
+
 def get_column(df: pd.DataFrame, name: Hashable, *, advice: str = "") -> pd.Series:
     """`df[name]`, or an error that suggests the column that was meant."""
+    check_names(name)
     if not isinstance(name, Hashable):
         raise TypeError(f"Expected the name of a column, got {type(name).__name__}.")
     if name not in df.columns:
@@ -44,6 +78,7 @@ def is_list(columns: Any) -> bool:
 
 def names(columns: Any) -> list[Any]:
     """None, one column's name, or several, as a list."""
+    check_names(columns)
     return list(columns) if is_list(columns) else [] if columns is None else [columns]
 
 

@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from judgekit.arguments import check_frame, get_column, names
+from judgekit.arguments import check_frame, check_names, get_column, names
 from judgekit.frames.spec import ROLES, SAMPLING, SPLITS, STATUSES, Part, Spec
 from judgekit.frames.values import distinct, read_words
 from judgekit.scale import BINARY, PAIR, UNIT, Scale
@@ -81,6 +81,7 @@ class Layout:
 
     def find(self, name: Hashable, suffix: str = "") -> Any:
         """The column `name`, or None. A merge may have added its suffix, and CSV makes it text."""
+        check_names(name)
         candidates = [f"{name}{suffix}"] if suffix else []
         found = (c for c in [*candidates, name, str(name)] if c in self.df.columns)
         return next(found, None)

@@ -28,7 +28,7 @@ NO_ANSWER = frozenset(["", "-", "–", "—", "?", "n/a", "na", "nan", "#n/a", "
 
 def read_sheet(path: Path, rater: str) -> Contents:
     """The labels in a sheet that `label_sheet` wrote. `rater` stands unless it names its own."""
-    tabs = _tabs(path)
+    tabs = read_tabs(path)
     found = [rows for table in tabs.values() if (rows := list(_rows(table, path)))]
     if len(found) != 1:
         problem = f"{len(found)} tabs" if found else f"no rows under a heading {ID!r}"
@@ -70,7 +70,7 @@ def read_sheet(path: Path, rater: str) -> Contents:
     return labels
 
 
-def _tabs(path: Path) -> dict[str, Table]:
+def read_tabs(path: Path) -> dict[str, Table]:
     try:
         if path.suffix.lower() == ".csv":
             # Only ids and labels are read, so a text in another encoding does no harm.

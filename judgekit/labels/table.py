@@ -173,7 +173,7 @@ def _raters(entries: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
     if len(blank := entries.index[entries.rater == ""]):
         raise ValueError(f"The label at index {blank[0]} of the table has no rater. Fill it in.")
     given = map_distinct(entries.rater, rater_name, "", object)
-    folded = map_distinct(pd.Series(given, dtype=object), name_key, "", object)
+    folded = map_distinct(entries.rater, lambda n: name_key(rater_name(n)).rstrip("."), "", object)
     _, first, positions = np.unique(folded, return_index=True, return_inverse=True)
     if len(first) > MAX_RATERS:
         raise ValueError(

@@ -8,12 +8,12 @@ import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import pandas as pd
 
 from judgekit.arguments import check_frame, get_column
 from judgekit.frames.groups import name_key
+from judgekit.labels.read_sheet import read_tabs
 from judgekit.labels.sheet import ID, KEY
 
 MAX_TITLE_ROWS = 30  # above the headings
@@ -31,7 +31,7 @@ def read_table(source: pd.DataFrame | Path, wanted: Sequence[Any]) -> pd.DataFra
             table = _read_file(source, set(map(name_key, wanted)))
         except UnicodeError:
             raise ValueError('The text is not UTF-8. Save it as "CSV UTF-8" or as .xlsx.') from None
-        except (BadZipFile, pd.errors.ParserError) as error:
+        except pd.errors.ParserError as error:
             raise ValueError(f"The file cannot be read. {error}".strip()) from None
     else:
         check_frame(source)
@@ -55,13 +55,14 @@ def with_index(df: pd.DataFrame, wanted: Iterable[Any]) -> pd.DataFrame:
 
 
 def _read_file(path: Path, wanted: set[str]) -> pd.DataFrame:
-    data, suffix = path.read_bytes(), path.suffix.lower()
+    suffix = path.suffix.lower()
     if suffix in (".xlsx", ".xlsm"):
-        return _read_excel(data, wanted)
+        return _read_excel(path, wanted)
     if suffix not in (".csv", ".tsv", ".txt", ".jsonl", ".ndjson"):
         raise ValueError(
             "This is no CSV, .xlsx or JSON Lines file. Read it with pandas, and pass the DataFrame."
         )
+    data = path.read_bytes()
     text = data.decode(json.detect_encoding(data))
     if not text.strip():
         raise ValueError("The file is empty.")
@@ -69,11 +70,10 @@ def _read_file(path: Path, wanted: set[str]) -> pd.DataFrame:
     return _read_json(lines) if "json" in suffix else _read_csv(lines, wanted)
 
 
-def _read_excel(data: bytes, wanted: set[str]) -> pd.DataFrame:
-    options: dict[str, Any] = {"header": None, "dtype": object, "keep_default_na": False}
-    book = pd.read_excel(io.BytesIO(data), sheet_name=None, engine="openpyxl", **options)
+def _read_excel(path: Path, wanted: set[str]) -> pd.DataFrame:
     tabs = {}
-    for name, cells in book.items():
+    for name, rows in read_tabs(path).items():  # `read_excel` takes "#DIV/0!" for a blank
+        cells = pd.DataFrame(rows, dtype=object)
         if fits := [_fit(row, wanted) for row in cells.head(MAX_TITLE_ROWS).to_numpy()]:
             top = fits.index(max(fits))
             tabs[name] = fits[top], _under_headings(cells.iloc[top:])

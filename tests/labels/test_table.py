@@ -56,6 +56,7 @@ def csv(**options):
         ("a.csv", (csv() + csv()).encode()),
         ("a.csv", csv(na_rep="").replace("id,who,stars", " ID, Who ,STARS").encode()),
         ("a.csv", csv().replace("bo,,", "bo,n/a,").encode()),
+        ("a.csv", csv().replace("Ann ", "ANN.").encode()),
         ("a.jsonl", LONG.to_json(orient="records", lines=True).encode() + b"\n"),
     ],
 )
@@ -69,6 +70,9 @@ def test_a_workbook_with_a_title_and_another_tab(tmp_path):
         pd.DataFrame({"Read me": ["Rate each id"]}).to_excel(book, sheet_name="Help")
         LONG.to_excel(book, sheet_name="Ratings", index=False, startrow=2, startcol=1)
     check(frame().judge.with_labels(path, **TOLD))
+    LONG.assign(stars="#DIV/0!").to_excel(broken := tmp_path / "b.xlsx")
+    with pytest.raises(ValueError, match="has '#DIV/0!', first at index 2"):
+        scored(frame()).judge.with_labels(broken, **TOLD)
     with pd.ExcelWriter(path, mode="a") as book:
         LONG.to_excel(book, sheet_name="Copy")
     with pytest.raises(ValueError, match=r"tabs \['Ratings', 'Copy'\]"):
@@ -82,7 +86,7 @@ def test_a_workbook_with_a_title_and_another_tab(tmp_path):
         ("a.csv", csv().replace("4.0", "4,5").encode(), "Expected 4 fields"),
         ("a.csv", csv().replace("stars", "star").encode(), "Did you mean 'star'"),
         ("a.csv", b"\n", "empty"),
-        ("a.xlsx", b"no workbook", "cannot be read"),
+        ("a.xlsx", b"no workbook", "not a zip file"),
         ("a.jsonl", b'{"id": 1}\n[1]', "Line 2"),
         ("a.parquet", b"", "pass the DataFrame"),
     ],
