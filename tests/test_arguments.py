@@ -26,7 +26,7 @@ NEEDED = {
     "compare": {"baseline": "score", "challenger": "human"},
     "ranking": {"judge": "score", "system": "topic"},
     "drift": {"over": "topic"},
-    "self_preference": {"author": "topic", "family": "billing"},
+    "self_preference": {"author": "topic", "own": "billing"},
     "with_pairs": {"ab": "winner_ab", "ba": "winner_ba", "swapped_names": "position"},
     "with_labels": {"on": "input", "value": "ok", "name": "new"},
     "label": {"path": "labels.jsonl"},
@@ -72,7 +72,7 @@ def test_a_polars_frame_as_another_argument():
         lambda: jk.with_labels(texts(), other, on="input", value="ok"),
         lambda: jk.evaluate(lambda question: "", other, "Good?", **JUDGING),
         lambda: jk.simulate(lambda messages: "", other, user=scripted()),
-        lambda: jk.testing.assert_passes(other),
+        lambda: jk.testing.assert_pass_rate(other, at_least=1),
     ):
         with pytest.raises((TypeError, ValueError), match=r"Pass df\.to_pandas\(\)"):
             attempt()

@@ -11,7 +11,7 @@ import pandas as pd
 
 from judgekit.analysis.result import Result, decide, measures, to_settle
 from judgekit.analysis.slices import by_slices
-from judgekit.arguments import NotEnoughData, names
+from judgekit.arguments import NotEnoughData, check_frame, check_names, names
 from judgekit.frames.groups import name_key, read_groups
 from judgekit.frames.layout import Layout
 from judgekit.frames.ratings import Reader
@@ -73,6 +73,8 @@ def compare(
         Columns: slices to report apart; rows that are related; one over each row's chance of
         being drawn.
     """
+    check_frame(df)
+    check_names(baseline, challenger, judge, item)
     humans = names(human)
     if system is None:
         if judge is not None or item is not None:

@@ -12,7 +12,7 @@ from scipy import special
 
 from judgekit.analysis.result import Result, measures
 from judgekit.analysis.slices import analyse
-from judgekit.arguments import require
+from judgekit.arguments import check_names, require
 from judgekit.display.charts import bars
 from judgekit.frames.layout import Layout, column_name
 from judgekit.frames.ratings import Ratings, Reader
@@ -76,6 +76,7 @@ def position_bias(
 
     `by`, `cluster` and `weights` are as in `agreement`.
     """
+    check_names(judge)
     layout = Layout(df)
     column = layout.default("pairwise") if judge is None else judge
     verdicts = layout.verdicts(column) if column in df.columns else layout.foreign(column)

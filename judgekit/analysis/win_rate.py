@@ -11,7 +11,7 @@ import pandas as pd
 
 from judgekit.analysis.result import Result, decide, measures, to_settle
 from judgekit.analysis.slices import analyse
-from judgekit.arguments import names, require
+from judgekit.arguments import check_names, names, require
 from judgekit.frames.groups import read_groups
 from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.ratings import Ratings, Reader
@@ -73,6 +73,7 @@ def win_rate(
         Columns: slices to report apart; rows that are related, such as repeats of one prompt;
         one over each row's chance of being drawn.
     """
+    check_names(text)
     if names(human) and length_controlled:
         raise ValueError(
             "Pass human= or length_controlled=True, not both: people's labels already correct "

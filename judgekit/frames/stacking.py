@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.arguments import get_column
+from judgekit.arguments import check_names, get_column
 from judgekit.frames.groups import name_key
 from judgekit.frames.layout import DUEL_ROW, DUEL_SYSTEMS, DUEL_TEXTS, Layout
 from judgekit.frames.systems import MAX_SYSTEMS
@@ -25,6 +25,7 @@ def stack_duels(
 
     A row's duels stand together, so a run that stops early has judged every pair equally often.
     """
+    check_names(baseline)
     df = layout.df
     systems = columns if baseline is None else [baseline, *(c for c in columns if c != baseline)]
     cells = [get_column(df, name) for name in systems]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.arguments import is_list, names
+from judgekit.arguments import check_names, is_list, names
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric
 from judgekit.errors import warn
@@ -45,6 +45,7 @@ class TableColumns:
     split: Hashable | None
 
     def __post_init__(self) -> None:
+        check_names(vars(self))
         if not (self.keys and self.labels):
             raise ValueError(
                 "For labels made elsewhere, name the key column and the labels' column: "

@@ -6,6 +6,7 @@ import csv
 import io
 import json
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -73,7 +74,7 @@ def _read_file(path: Path, wanted: set[str]) -> pd.DataFrame:
 def _read_excel(path: Path, wanted: set[str]) -> pd.DataFrame:
     tabs = {}
     for name, rows in read_tabs(path).items():  # `read_excel` takes "#DIV/0!" for a blank
-        cells = pd.DataFrame(rows, dtype=object)
+        cells = pd.DataFrame(list(zip_longest(*rows)), dtype=object).T
         if fits := [_fit(row, wanted) for row in cells.head(MAX_TITLE_ROWS).to_numpy()]:
             top = fits.index(max(fits))
             tabs[name] = fits[top], _under_headings(cells.iloc[top:])

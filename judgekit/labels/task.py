@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from judgekit.arguments import check_names
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.items import as_a_whole
 from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
@@ -112,6 +113,7 @@ def make_task(
     """The task from the caller's arguments, else from the verdicts, else from the label file."""
     if criteria is not None:  # people see the further columns that a judge would
         given = {name: True for c in as_rubric(criteria).criteria for name in c.further} | {**given}
+    check_names(given)
     texts = _texts(layout, verdicts, given, earlier)
     rubric = earlier.rubric if earlier else None
     if verdicts and verdicts.spec:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.arguments import check_frame
+from judgekit.arguments import check_frame, check_names
 from judgekit.cells import id_text
 from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Rubric
@@ -169,6 +169,7 @@ def build_job(
     check_frame(df)
     if not (isinstance(name, str) and name.strip()):
         raise ValueError(f"`name` names the new columns, and must be text; got {name!r}.")
+    check_names(input)
     check_count("samples", samples)
 
     asked = [c for c in rubric.criteria if not isinstance(c, Check)]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from judgekit.analysis.result import Result
-from judgekit.arguments import names
+from judgekit.arguments import check_names, names
 from judgekit.criteria.rubric import Criteria, as_rubric
 from judgekit.frames.layout import Layout
 from judgekit.frames.ratings import Reader
@@ -82,6 +82,7 @@ def readiness(
     scale, threshold
         As in `agreement`.
     """
+    check_names(author)
     layout = Layout(df)
     humans = names(human) or layout.labels_for(layout.verdicts(judge))
     ratings = Reader(scale, threshold, mixed=True).read(layout, judge, humans)

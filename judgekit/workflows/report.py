@@ -18,6 +18,7 @@ import judgekit
 from judgekit.analysis.agreement import Agreement, agreement
 from judgekit.analysis.estimate import estimate
 from judgekit.analysis.position_bias import position_bias
+from judgekit.analysis.ranking import ranking
 from judgekit.analysis.result import Result
 from judgekit.analysis.verbosity_bias import verbosity_bias
 from judgekit.analysis.win_rate import win_rate
@@ -137,6 +138,8 @@ def _usual(data: Ratings, scale: ScaleLike | None) -> list[Section]:
     options: dict[str, Any] = {"scale": scale, "threshold": data.threshold}
 
     def headline(human: Any) -> Result:
+        if (systems := data.verdicts.systems) and len(df[systems].drop_duplicates()) > 1:
+            return ranking(df, judge)
         return win_rate(df, judge, human) if pairs else estimate(df, judge, human, **options)
 
     def agreed() -> Result:

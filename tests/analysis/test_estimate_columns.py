@@ -7,6 +7,7 @@ import pytest
 import judgekit as jk
 from tests.support.judged_frames import RUBRIC, scored, with_people
 from tests.support.scored_frames import figures
+from tests.widgets.asking import selected
 
 MODES = pd.DataFrame({"date": [1] * 90 + [0] * 10, "rude": [1] * 70 + [0] * 30, "lost": None})
 
@@ -44,6 +45,7 @@ def test_it_takes_calibration_and_slices(both):
     alone = jk.estimate(both, "score__tone", calibration=both, by="topic")
     assert figures(result["login"], "score__tone") == figures(alone["login"])
     assert len(result.to_frame()) == 6 and "<img" in result.to_html()
+    assert len(selected(result.explore())) == 60
 
 
 def test_columns_on_different_scales_are_ordered_by_their_share_of_it(both):

@@ -7,6 +7,7 @@ from sklearn.metrics import cohen_kappa_score
 
 import judgekit as jk
 from tests.support.rated_frames import estimates, rated
+from tests.widgets.asking import selected
 
 PEOPLE = ["ann", "bo", "cy"]
 
@@ -19,6 +20,7 @@ def test_alpha_matches_the_oracle_with_labels_missing():
         assert estimates(result)[measure] == pytest.approx(expected)
     assert result.n == (df.count(axis=1) > 1).sum() and "<img" in result.to_html()
     assert result.disagreements.equals(df[df.nunique(axis=1) > 1])
+    assert selected(result.explore()) == result.rows.index.tolist()
 
 
 def test_two_raters_get_cohens_kappa_also_at_a_threshold():

@@ -9,6 +9,7 @@ import pytest
 
 import judgekit as jk
 from tests.support.people import Rater
+from tests.widgets.asking import ask
 
 SYSTEMS = ["small", "large", "medium"]
 PAIRS = ["system_a", "system_b"]
@@ -125,6 +126,14 @@ def test_labels_are_blind_to_the_systems_and_join_back(tmp_path):
     both = duels.sample(frac=1, random_state=0).judge.with_labels(path)
     assert (both.human == "tie").all() and both.judge.agreement().n == 36
     assert both.judge.ranking("human").win_rates.estimate.tolist() == [0.5] * 3
+
+
+def test_the_report_leads_with_the_ranking_and_the_inspector_opens(tmp_path):
+    duels = play()
+    page = duels.judge.report(tmp_path / "report.html").read_text("utf-8")
+    assert "large is the best of 3 systems" in page and "Position bias: not measured" not in page
+    for widget in (duels.judge.inspect(), duels.judge.ranking().explore()):
+        assert "small 0 is worth" in str(ask(widget, "row", position=0))
 
 
 def test_earlier_verdicts_on_a_system_go_and_a_named_index_stays():

@@ -119,6 +119,7 @@ def several_columns(
         notes=tuple(merged_notes(results)),
         judge=list(table.index),
         frame=layout.df,
+        reader=first.reader,
         used=np.any([result.used for result in results.values()], axis=0),
         slices=results,
         headline=first.table.index[0],
