@@ -41,7 +41,13 @@ CASES = [
     for argument in inspect.signature(getattr(jk, name)).parameters
     if argument in NAMING
 ]
-CASES += [("plan", "output"), ("plan", "columns"), ("probe", "input"), ("with_labels", "rater")]
+CASES += [
+    ("plan", "output"),
+    ("plan", "columns"),
+    ("probe", "input"),
+    ("tournament", "input"),
+    ("with_labels", "rater"),
+]
 
 
 @pytest.fixture(autouse=True)

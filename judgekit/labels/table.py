@@ -27,7 +27,7 @@ from judgekit.labels.questions import judged_rubric
 from judgekit.labels.read_sheet import NO_ANSWER
 from judgekit.labels.row_ids import digest
 from judgekit.labels.table_file import read_table
-from judgekit.scale import Scale
+from judgekit.scale import BINARY, Scale
 from judgekit.wording import plural, quote
 
 MAX_RATERS = 200
@@ -190,13 +190,13 @@ def _votes(
     scales = [Scale.parse(stated)] if stated is not None else [j.scales[0] for j in judges]
     blanks = NO_ANSWER - {name_key(name) for each in scales for name in each.categories}
     entries = entries[~map_distinct(entries.text, lambda t: name_key(t) in blanks, True, bool)]
+    table = np.full((keys.of_rows.max() + 2, raters), np.nan)  # the last row is for blank keys
+    if not len(entries):
+        return Votes(table[keys.of_rows], scales[0] if scales else BINARY)
     scale = _scale(entries, keys, judges) if stated is None else _checked(scales[0], judges)
     entries = pd.concat(
-        [entries[:0].assign(value=0.0)]
-        + [
-            own.assign(value=read_values(own.cell.rename(column), scale))
-            for column, own in entries.groupby("column")
-        ]
+        own.assign(value=read_values(own.cell.rename(column), scale))
+        for column, own in entries.groupby("column")
     )
     if len(twice := _conflict(entries, ["key", "person"], "value")):
         raise ValueError(
@@ -204,14 +204,13 @@ def _votes(
             f"{twice.column.iloc[0]!r}, at index {quote(twice.index)}. If different people gave "
             "them, name their column as rater=; otherwise keep one."
         )
-    table = np.full((keys.of_rows.max() + 2, raters), np.nan)  # the last row is for blank keys
     table[entries.key, entries.person] = entries.value
     return Votes(table[keys.of_rows], scale)
 
 
 def _scale(entries: pd.DataFrame, keys: Keys, judges: list[Verdicts]) -> Scale:
     """The scale on which the labels meet the first verdicts that they fit; else their own."""
-    name = " and ".join(entries.column.unique()) or "labels"
+    name = " and ".join(entries.column.unique())
     row_of = np.zeros(keys.of_rows.max() + 2, int)
     row_of[keys.of_rows] = np.arange(len(keys.of_rows))
     cells, problems = entries.cell.rename(name), []

@@ -40,6 +40,8 @@ def test_a_case_worked_by_hand():
     assert (result.verdict, result.n, result.n_labels) == ("corrected", 1000, 100)
     assert "assumes that the judge errs here as often" in result.sentence
     assert figures(jk.estimate(today(), calibration=labelled())) == figures(result)
+    merged = today().merge(today(), left_index=True, right_index=True)
+    assert figures(jk.estimate(merged, "score_y", calibration=labelled())) == figures(result)
 
 
 def test_a_test_set_stacked_under_new_rows_is_told_where_it_goes():

@@ -173,6 +173,12 @@ def test_criteria_take_the_judges_names_and_weights():
     assert list(both.judge.agreement("score__tone").raters.index) == ["ann", "bo"]
 
 
+def test_a_criterion_that_nobody_has_rated_yet_stays_blank():
+    table = pd.DataFrame({"id": [0, 1], "right": [2, 4], "kind": ["n/a", None]})
+    both = frame().judge.with_labels(table, on="id", value={"correct": "right", "tone": "kind"})
+    assert (both.human__correct.count(), both.human__tone.count(), both.human.count()) == (2, 0, 0)
+
+
 def test_labels_meet_the_verdicts_that_they_fit():
     df = paired(scored(frame()))
     table = pd.DataFrame({"id": [0, 1], "side": ["A", "Draw"], "ok": ["Pass", "no"], "n": [7, 2]})

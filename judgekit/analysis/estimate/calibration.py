@@ -37,9 +37,10 @@ class Calibration:
         cls, layout: Layout, other: Layout, judge: Any, human: Any, reader: Reader, at_least: Any
     ) -> Calibration:
         verdicts = layout.verdicts(judge)
+        unmerged = str(verdicts.column).removesuffix(verdicts.suffix)
         own = replace(_for_frame(reader, other, layout), ends="usual", blind=True)
         try:
-            theirs = other.verdicts(other.find(verdicts.column) or judge)
+            theirs = other.verdicts(other.find(unmerged, verdicts.suffix) or judge)
             data = _as_passes(own, other, theirs, other.humans(theirs.column, human), at_least)
             notes = require_not_by_verdict(data)
         except ValueError as error:
