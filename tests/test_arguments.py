@@ -33,6 +33,7 @@ NEEDED = {
     "label_sheet": {"path": "sheet.xlsx"},
     "report": {"path": "report.html"},
     "sample": {"n": 5},
+    "align": {"criteria": "Is it correct?", **JUDGING},
     "triage": {"min_confidence": 0.5},
 }
 CASES = [

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.analysis.result import Result, measures
+from judgekit.arguments import check_names
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric
 from judgekit.display.charts import bars
@@ -102,6 +103,7 @@ def failure_modes(
     grouping = Grouping(as_judge(model), Settings(Budget(max_cost), progress=progress))
     require_writer(grouping.model, "model")
     layout = Layout(df)
+    check_names(notes)
     source = read_notes(layout, notes, judge)
     noted = source.texts != ""
     counts = Counter(source.texts[noted])
