@@ -73,10 +73,10 @@ def llmbar() -> None:
 
 def nq301() -> None:
     df = jk.datasets.load("nq301").query(f"question_id > {TUNING_QUESTIONS}")
-    scored = df.judge.score(CORRECT, expected="references", scale="binary", progress=False)
+    scored = df.judge.score(CORRECT, scale="binary", progress=False)
     pass_fail("judge", scored, df.human)
     holds = [
-        any(reference.casefold() in row.output.casefold() for reference in row.references)
+        any(reference.casefold() in row.output.casefold() for reference in row.expected)
         for row in df.itertuples()
     ]
     show("a reference is in the answer", holds == df.human.astype(bool))
@@ -86,10 +86,14 @@ def nq301() -> None:
 
 def expertqa() -> None:
     """Half of the sample is supported, so that a constant verdict gets 50%."""
-    df = jk.datasets.load("expertqa").groupby("human").sample(50, random_state=0)
+    claims = jk.datasets.load("expertqa")
+    df = claims.groupby("human").sample(50, random_state=0)
     scored = df.judge.score(jk.rubrics.FAITHFULNESS, progress=False)
     pass_fail("judge", scored, df.human)
     show("always supported", df.human == 1)
+    right = (scored.score_passed == df.human.astype(bool)).fillna(False).groupby(df.human).mean()
+    shares = claims.human.value_counts(normalize=True)
+    print(f"  weighted to all claims: judge {right @ shares:.0%}, always supported {shares[1]:.0%}")
 
 
 def support() -> None:

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import asyncio
 import json
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
+from judgekit.criteria import items
+from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.question import Case, Prompt, Question, Verdict
 from judgekit.judges.base import Failure, Reply
 from judgekit.judges.chat import text_reply
-from judgekit.judges.embedded import local
+from judgekit.judges.embedded import local, wording
 from judgekit.judges.embedded.files import ModelFiles
 from judgekit.judges.embedded.runtime import Request, load
-from judgekit.judges.embedded.wording import REASON, Ask, pair_ask, score_ask
+from judgekit.judges.embedded.wording import REASON, Ask
 
 if TYPE_CHECKING:
     from judgekit.judges.embedded.chat_model import ChatModel
@@ -35,15 +38,25 @@ class GeneralJudge(local.LocalJudge):
         super().__init__(files)
         self._explain = explain
 
+    def check(self, question: Question, roles: Collection[str]) -> None:
+        for criterion in question.criteria:
+            if criterion.each and any(0 < e.get("score", 0) < 1 for e in criterion.examples):
+                raise ValueError(
+                    f"{self.name} judges each {criterion.each} alone, so an example of "
+                    f"{criterion.name!r} must have a score of 0 or 1, which holds for all of it."
+                )
+
     def prompt(self, question: Question, case: Case) -> Prompt:
         local.check_size(case)
-        ordered = all(c.points or not c.categories for c in question.criteria)
-        if (ordered or question.pairwise) and (empty := local.empty_prompt(case)):
+        empty = local.empty_prompt(case)
+        if empty and question.pairwise:
             return empty
-        asks = [(pair_ask if question.pairwise else score_ask)(c, case) for c in question.criteria]
-        plan = [{**ask._asdict(), "explain": self._explain} for ask in asks]
+        asks = [_ask(question, criterion, case, bool(empty)) for criterion in question.criteria]
+        if empty and not any(asks):
+            return empty
+        plan = [ask and {**ask._asdict(), "explain": self._explain} for ask in asks]
         # The turns are for people to read; the plan holds the same texts, with their roles.
-        turns = (text for a in asks for text in (a.system, *a.examples, a.shared, *a.endings))
+        turns = (t for a in asks if a for t in (a.system, *a.examples, a.shared, *a.endings))
         return Prompt("", tuple(filter(None, turns)), json.dumps(plan))
 
     def prepare(self, progress: bool) -> None:
@@ -56,17 +69,16 @@ class GeneralJudge(local.LocalJudge):
             return Reply(prompt.schema, cost=0.0)
         if not prompt.schema.startswith("["):
             return (await self._write(prompt))._replace(cost=0.0)
-        plan = json.loads(prompt.schema)
-        explain = all([entry.pop("explain") for entry in plan])  # noqa: C419
-        asks = [Ask(**entry) for entry in plan]
-        requests = [self._model.requests(*ask[:4]) for ask in asks]
-        found = await asyncio.gather(
-            *(
-                asyncio.gather(*(self._answer(ask, request, explain) for request in own))
-                for ask, own in zip(asks, requests, strict=True)
-            )
-        )
+        found = await asyncio.gather(*map(self._answers, json.loads(prompt.schema)))
         return Reply(json.dumps(found), cost=0.0)
+
+    async def _answers(self, entry: dict[str, Any] | None) -> list[dict[str, Any]]:
+        if entry is None:
+            return []
+        explain = entry.pop("explain")
+        ask = Ask(**entry)
+        requests = self._model.requests(ask.system, ask.examples, ask.shared, ask.endings)
+        return await asyncio.gather(*(self._answer(ask, request, explain) for request in requests))
 
     async def _answer(self, ask: Ask, request: Request, explain: bool) -> dict[str, Any]:
         answers = [f" {answer}" for answer in ask.answers]
@@ -102,9 +114,29 @@ class GeneralJudge(local.LocalJudge):
         if question.pairwise:
             chances = [[option["probability"] for option in own[0]["options"]] for own in reply]
             verdict = local.winner_of(question, [(a, 0, b) for a, b in chances])
-            reasons = "\n".join(own[0]["reason"] for own in reply if "reason" in own[0])
-            return [verdict._replace(reason=reasons or None)]
-        return [
-            local.score_of(criterion, own[0]["options"])._replace(reason=own[0].get("reason"))
-            for criterion, own in zip(question.criteria, reply, strict=True)
-        ]
+            return [verdict._replace(reason=_reasons([own[0] for own in reply]))]
+        return list(map(_verdict, question.criteria, reply))
+
+
+def _ask(question: Question, criterion: Criterion, case: Case, empty: bool) -> Ask | None:
+    """None where an empty answer settles the verdict."""
+    if question.pairwise:
+        return wording.pair_ask(criterion, case)
+    if criterion.each:
+        return wording.items_ask(criterion, case)
+    has_a_worst = criterion.points or not criterion.categories
+    return None if empty and has_a_worst else wording.score_ask(criterion, case)
+
+
+def _verdict(criterion: Criterion, found: list[dict[str, Any]]) -> Verdict:
+    if not found:
+        return local.empty_score(criterion)
+    if not criterion.each:
+        return local.score_of(criterion, found[0]["options"])._replace(reason=_reasons(found))
+    chosen = [max(own["options"], key=lambda option: option["probability"]) for own in found]
+    passed = [None if own["value"] == wording.NO_CLAIM else own["value"] == 1 for own in chosen]
+    return items.verdict_of(passed, _reasons(found), min(own["probability"] for own in chosen))
+
+
+def _reasons(found: list[dict[str, Any]]) -> str | None:
+    return "\n".join(own["reason"] for own in found if "reason" in own) or None

@@ -68,7 +68,7 @@ def intent(criterion: Criterion) -> Intent | None:
     """What the criterion asks, or None if it is more than a plain check."""
     if criterion in REFERENCE.criteria:
         return Intent("correct")
-    if criterion.template or criterion.steps or criterion.categories:
+    if criterion.template or criterion.steps or criterion.categories or criterion.each:
         return None
     words = _words(criterion.description) - _FILLER
     if not words or _ABOUT_ANOTHER.search(fold(criterion.description)):

@@ -57,19 +57,20 @@ def empty_prompt(case: Case) -> Prompt | None:
 
 
 def empty_verdicts(question: Question, empty: list[str]) -> list[Verdict]:
-    """An empty answer fails, unless the criterion is known to ask whether it is wrong."""
     if not question.pairwise:
-        return [Verdict(_if_empty(c), "The answer is empty.") for c in question.criteria]
+        return list(map(empty_score, question.criteria))
     if len(empty) == 2:
         return [Verdict(1, "Both answers are empty.")]
     return [Verdict(2 if empty == ["a"] else 0, f"Answer {empty[0].upper()} is empty.")]
 
 
-def _if_empty(criterion: Criterion) -> float:
+def empty_score(criterion: Criterion) -> Verdict:
+    """An empty answer fails, unless the criterion is known to ask whether it is wrong."""
+    scale = criterion.scale
+    value = scale.high if intent(criterion) == ("correct", True) else scale.low
     if criterion.points:
-        worst = min(criterion.points, key=criterion.points.__getitem__)
-        return criterion.scale.categories.index(worst)
-    return criterion.scale.high if intent(criterion) == ("correct", True) else criterion.scale.low
+        value = scale.categories.index(min(criterion.points, key=criterion.points.__getitem__))
+    return Verdict(value, "The answer is empty.")
 
 
 def as_options(answers: Mapping[str, float], chances: Sequence[float]) -> Options:

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from judgekit.criteria import templates
+from judgekit.cells import cell_text
+from judgekit.criteria import items, templates
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.prompts import fence
 from judgekit.criteria.question import Case
 
+NO_CLAIM = -1  # what the answer is worth for a sentence that is not to be counted
 REASON = "\n\nReason:"  # what stands between a verdict and its explanation
 
 _SCORE_OPENING, _PAIR_OPENING = "Answer:", "The better one is Response"
@@ -38,19 +40,46 @@ def score_ask(criterion: Criterion, case: Case) -> Ask:
 
     def shown(texts: Case) -> str:
         if criterion.template:
+            texts = {**dict.fromkeys(criterion.needs, ""), **texts}  # an example may lack some
             return f"{templates.fill(criterion.template, texts)}\n\n{request}"
         return f"{fence(texts)}\n\n{criterion.description}\n{request}"
 
     examples = []
     for example in criterion.examples:
         if "score" in example:
-            value = criterion.read(example["score"]) or 0
-            nearest = min(answers, key=lambda answer: abs(answers[answer] - value))
-            texts = {role: example[role] for role in example.keys() - {"score", "explanation"}}
-            blanks = dict.fromkeys(criterion.needs if criterion.template else (), "")
-            said = _with_reason(f"{_SCORE_OPENING} {nearest}", example)
-            examples += [shown(blanks | texts), said]
+            examples += [shown(_texts(example)), _graded(criterion, example, answers)]
     return Ask(system, examples, "", [shown(case)], _SCORE_OPENING, answers)
+
+
+def items_ask(criterion: Criterion, case: Case) -> Ask:
+    """An ending for each sentence or passage, after the rest of the row."""
+    role, noun = items.role_of(criterion), str(criterion.each).split()[-1]
+    answers: dict[str, float] = {"Yes": 1, "No": 0}
+    request = "Answer Yes or No."
+    if "no claim" in items.answers_of(criterion):
+        answers["Skip"] = NO_CLAIM
+        request = "Answer Yes or No, or Skip if it is only a greeting, a question or a heading."
+    task = f"You are a strict and impartial judge. Grade one {noun} on this criterion only."
+    system = "\n\n".join([f"{task} {_DATA}", _describe(criterion, answers)])
+    # A sentence that is checked against the context must not find its support elsewhere.
+    against_context = noun == "sentence" and "context" in criterion.needs
+    hidden = {role} | ({"expected", "output"} - set(criterion.needs) if against_context else set())
+
+    def shown(texts: Case) -> tuple[str, list[str]]:
+        rest = fence({name: text for name, text in texts.items() if name not in hidden})
+        own = (fence({noun: item[role]}) for item in items.item_cases(criterion, texts))
+        return rest and f"{rest}\n\n", [f"{t}\n\n{criterion.description}\n{request}" for t in own]
+
+    examples = []
+    for example in criterion.examples:
+        if "score" in example:
+            shared, endings = shown(_texts(example))
+            for ending in endings:
+                examples += [shared + ending, _graded(criterion, example, answers)]
+    shared, endings = shown(case)
+    if len(endings) == 1:  # the prefix is then the same for all rows, and worked out only once
+        shared, endings = "", [shared + endings[0]]
+    return Ask(system, examples, shared, endings, _SCORE_OPENING, answers)
 
 
 def pair_ask(criterion: Criterion, case: Case) -> Ask:
@@ -68,7 +97,7 @@ def pair_ask(criterion: Criterion, case: Case) -> Ask:
     for example in criterion.examples:
         if (winner := example.get("winner")) is not None:
             said = "Neither is better." if winner == "tie" else f"{_PAIR_OPENING} {winner.upper()}"
-            examples += [shown(example), _with_reason(said, example)]
+            examples += [shown(_texts(example)), _with_reason(said, example)]
     return Ask(system, examples, "", [shown(case)], _PAIR_OPENING, {"A": 0, "B": 2})
 
 
@@ -112,3 +141,14 @@ def _describe(criterion: Criterion, answers: dict[str, float]) -> str:
 
 def _with_reason(verdict: str, example: Case) -> str:
     return f"{verdict}{REASON} {example['explanation']}" if "explanation" in example else verdict
+
+
+def _graded(criterion: Criterion, example: Case, answers: dict[str, float]) -> str:
+    value = criterion.read(example["score"]) or 0
+    nearest = min(answers, key=lambda answer: abs(answers[answer] - value))
+    return _with_reason(f"{_SCORE_OPENING} {nearest}", example)
+
+
+def _texts(example: Case) -> Case:
+    roles = (role for role in example if role not in ("score", "winner", "explanation"))
+    return {role: cell_text(example[role], role) or "" for role in roles}

@@ -1,5 +1,7 @@
 """The general judge through the public calls. The model is too small for its verdicts to count."""
 
+import json
+
 import pandas as pd
 import pytest
 
@@ -129,3 +131,48 @@ def test_writing_that_does_not_end_is_not_taken_as_whole(monkeypatch):
 def test_with_no_model_the_general_judge_runs_and_the_progress_bar_names_it(capsys):
     assert ROW.judge.score(KIND).score_status[0] == "ok"
     assert NAME in "".join(capsys.readouterr())
+
+
+RETRIEVED = ROW.assign(
+    context=[["The door is red.", "It rains."]],
+    expected="Crimson.",
+    output="Hi! It is red. Buy it.",
+)
+
+
+def test_each_sentence_gets_its_own_verdict_against_the_context_alone(monkeypatch):
+    async def by_sentence(model, request, opening, answers):
+        assert "Crimson" not in "".join(request.prefix + request.tokens)
+        assert "rains" in "".join(request.prefix)
+        own = "".join(request.tokens)
+        return [0.1, 0.1, 0.8] if "Hi!" in own else [0.1, 0.9, 0] if "Buy" in own else [1, 0, 0]
+
+    monkeypatch.setattr(ChatModel, "probabilities", by_sentence)
+    row = RETRIEVED.judge.score(jk.rubrics.FAITHFULNESS, **QUIET).iloc[0]
+    assert (row.score, row.score_passed, row.score_confidence) == (0.5, False, 0.8)
+    assert [item["passed"] for item in json.loads(row.score_items)] == [None, True, False]
+
+
+def test_an_empty_answer_does_not_count_against_its_retrieval(scripted):
+    scripted.chances = {"Yes": 1}
+    row = RETRIEVED.assign(output="").judge.score(jk.rubrics.RAG, **QUIET).iloc[0]
+    assert (row.score__context_precision, row.score__context_recall) == (1, 1)
+    assert row.score__answer_relevance == 1 and pd.isna(row.score__faithfulness)
+
+
+def test_an_example_of_each_holds_for_all_of_its_items(scripted):
+    scripted.chances = {"Yes": 1}
+    each = jk.Criterion("Polite?", each="sentence", examples=[{"output": "Go. Now.", "score": 0}])
+    ROW.judge.score(each, **QUIET)
+    assert scripted.seen[0].count("Answer: No") == 2
+    with pytest.raises(ValueError, match="0 or 1"):
+        ROW.judge.score(each.replace(examples=[{"output": "Go. Please.", "score": 0.5}]), **QUIET)
+
+
+def test_further_columns_are_shown(scripted):
+    scripted.chances = {"Yes": 1}
+    df = ROW.assign(policy="No refunds.")
+    df.judge.score(KIND.replace(needs="policy"), **QUIET)
+    df.judge.score(jk.Criterion("T", template="{policy} {output}", needs="policy", scale="binary"))
+    assert "<policy>\nNo refunds." in scripted.seen[0]
+    assert "No refunds. Red." in scripted.seen[1]
