@@ -88,10 +88,11 @@ CASES = [
         Case(
             f"found: align, a planted rule, 200 labels, {slips:.0%} slips, {noise:.0%} noise",
             isolated(partial(planted, slips=slips, noise=noise)),
-            at_least=0.9,
+            at_least=least,
             runs=200,
         )
-        for slips, noise in [(0.05, 0), (0, 0.05)]
+        # With both, the rule's net gain is 16% of the rows, and there is no bar to reach.
+        for slips, noise, least in [(0.05, 0, 0.9), (0, 0.05, 0.9), (0.05, 0.05, 0)]
     ),
     *(
         coverage(

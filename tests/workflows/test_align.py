@@ -94,6 +94,12 @@ def test_no_held_out_row_reaches_the_writer_or_an_example(split, model):
         assert set(shown.chat).isdisjoint(result.rows.chat)
 
 
+def test_inputs_on_both_sides_are_pointed_out(model):
+    df = scored(answers(120).assign(input=np.arange(120) // 4), model)
+    assert "Pass that column as cluster=" in " ".join(align(df, model).notes)
+    assert "cluster=" not in " ".join(align(df, model, cluster="input").notes)
+
+
 def test_held_out_labels_change_nothing_but_the_test(both, model):
     flipped = both.assign(human=both.human ^ (both.human_split == "holdout"))
     one, other = Recorder(helpful), Recorder(helpful)

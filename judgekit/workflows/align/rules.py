@@ -74,20 +74,15 @@ class Evidence:
     @cached_property
     def _cases(self) -> list[dict[str, str]]:
         columns = self.data.verdicts.texts
-        rows = zip(
-            *([cell_text(cell, role) for cell in columns[role]] for role in columns), strict=True
-        )
+        texts = [[cell_text(cell, role) for cell in cells] for role, cells in columns.items()]
+        rows = zip(*texts, strict=True)
         return [{r: t for r, t in zip(columns, row, strict=True) if t is not None} for row in rows]
 
     @cached_property
     def _ranked(self) -> pd.DataFrame:
         """Distinct rows, with a note first, then by their gap. The frame's order plays no part."""
-        data = self.data
-        keys = {
-            "bare": self._notes == "",
-            "gap": -data.gaps.round(1),
-            "id": case_ids(data.verdicts.texts),
-        }
+        data, ids = self.data, case_ids(self.data.verdicts.texts)
+        keys = {"bare": self._notes == "", "gap": -data.gaps.round(1), "id": ids}
         table = pd.DataFrame(keys).assign(label=data.scale.nearest(data.human))
         return table[self._decided].sort_values(list(keys)).drop_duplicates("id")
 
@@ -147,12 +142,14 @@ class Evidence:
             phrases = {rule: own for rule, own in phrases.items() if own.isdisjoint(found)}
         return list(phrases)
 
-    def examples(self, criterion: Criterion, *, explained: bool) -> list[dict[str, Any]]:
+    def examples(self, criterion: Criterion, rubric: Sequence[Criterion]) -> list[dict[str, Any]]:
         """Short disagreements, two of a label at most. Half are left to choose the rules by."""
         data, rows = self.data, self._in_order(self.wrong)
-        pair = data.verdicts.kind == "pairwise"
-        if not pair and (data.scale != criterion.scale or criterion.each):
-            return []  # people's label is not the score that the judge would have to give
+        pair, alone = data.verdicts.kind == "pairwise", len(rubric) == 1
+        own_label = (alone or data.verdicts.part) and data.scale == criterion.scale
+        # A label must be the very answer that the judge would give. A pair's serves all criteria.
+        if not (criterion is rubric[0] if pair else own_label and not criterion.each):
+            return []
         examples: list[dict[str, Any]] = []
         uses: Counter[float] = Counter()
         for row in rows:
@@ -164,10 +161,9 @@ class Evidence:
                 continue
             uses[label] += 1
             cells = {role: data.verdicts.texts[role].iloc[row] for role in case}
-            cells["winner" if pair else "score"] = (
-                data.scale.text(label) if data.scale.categories else label
-            )
-            if explained and (note := self._notes[row]):
+            verdict = data.scale.text(label) if data.scale.categories else label
+            cells["winner" if pair else "score"] = verdict
+            if (alone or pair) and (note := self._notes[row]):  # or it may be about another
                 cells["explanation"] = clipped(note, LONGEST_NOTE)
             examples.append(cells)
         return examples[: min(MAX_EXAMPLES, len(rows) // 2)]

@@ -83,9 +83,8 @@ class Search:
         """The criteria for which the writer has new rules, given the last trial."""
         study, first, last = self.study, self.trials[0], self.trials[-1]
         written = []
-        for target, start, evidence in zip(
-            study.targets, first.evidence, last.evidence, strict=True
-        ):
+        for i, target in enumerate(study.targets):
+            start, evidence = first.evidence[i], last.evidence[i]
             sharing = [c for c in last.rubric.criteria if c.name in target.criteria]
             for criterion in sharing if evidence.wrong.any() else ():
                 if last is not first and criterion in first.rubric.criteria:
@@ -93,11 +92,7 @@ class Search:
                 rules = self._ask(evidence, criterion, [c for c in sharing if c is not criterion])
                 if not rules or rules == rules_of(criterion):
                     continue
-                # A pair's examples serve all criteria. One overall score is no criterion's.
-                pair = study.verdicts.kind == "pairwise"
-                alone = len(first.rubric.criteria) == 1
-                graded = criterion is sharing[0] if pair else alone or start.data.verdicts.part
-                examples = start.examples(criterion, explained=alone or pair) if graded else []
+                examples = start.examples(criterion, last.rubric.criteria)
                 rows = study.split.spent | study.rubric.tuned_on
                 written.append(rewritten(criterion, rules, examples, rows))
         return written

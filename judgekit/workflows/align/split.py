@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from judgekit.frames.layout import Labels
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.texts import case_ids, read_examples, read_tuned
 from judgekit.labels.columns import split_column
@@ -20,6 +21,7 @@ class Split(NamedTuple):
     tuning: np.ndarray  # positions in the frame
     held: np.ndarray
     spent: set[str]  # the ids of the rows whose labels can never again test the rubric
+    labels: Labels
     notes: list[str]
 
 
@@ -30,13 +32,11 @@ def split_rows(questions: Sequence[Ratings], cluster: Hashable | None) -> Split:
     labelled = np.any([~np.isnan(own.human) | own.rated for own in questions], axis=0)
     rows = np.flatnonzero(labelled)
     ids = pd.Index(case_ids({role: own.iloc[rows] for role, own in verdicts.texts.items()}))
-    blind = (
-        np.full(len(rows), True) if labels.sampling is None else labels.sampling[rows] == "random"
-    )
+    blind = True if labels.sampling is None else labels.sampling[rows] == "random"
     seen = (read_tuned(verdicts) | read_examples(verdicts, labelled))[rows]
 
     units = pd.Index(ids if data.clusters is None else data.clusters[rows])
-    side = _halves(data, rows, cluster)
+    side = _halves(data, rows, cluster)  # True for the held-out one
     marked = verdicts.layout.held_out(data.humans)[rows]
     if given := labels.split is not None:
         # A cluster that the frame's split cuts in two keeps its rows of one side.
@@ -54,7 +54,14 @@ def split_rows(questions: Sequence[Ratings], cluster: Hashable | None) -> Split:
             f"Left out: {plural(unused, 'label')} that could not tune without giving away held-out "
             "rows, nor test, being picked, corrected or tied to a tuning row."
         )
-    return Split(rows[tuning], rows[held], set(ids[~side]) - set(ids[held]), notes)
+    inputs = pd.Index([case.partition(".")[2] for case in ids])  # as `case_ids` hashes them
+    shared = int(inputs[held].isin(inputs[tuning]).sum()) if inputs.nunique() > 1 else 0
+    if shared and cluster is None:
+        notes.append(
+            f"The tuning rows have the input of {plural(shared, 'held-out row')}, so the gain may "
+            "not carry over to new inputs. Pass that column as cluster= to keep them apart."
+        )
+    return Split(rows[tuning], rows[held], set(ids[~side]) - set(ids[held]), labels, notes)
 
 
 def _halves(data: Ratings, rows: np.ndarray, cluster: Hashable | None) -> np.ndarray:

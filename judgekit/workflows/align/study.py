@@ -60,11 +60,7 @@ class Study:
 
     def frame(self, rows: np.ndarray) -> pd.DataFrame:
         """These rows, with the side of the split that each is on."""
-        layout = self.verdicts.layout
-        frame, labels = (
-            layout.df.iloc[rows].copy(),
-            layout.labels(self.targets[0].ratings.humans[0]),
-        )
+        frame, labels = self.verdicts.layout.df.iloc[rows].copy(), self.split.labels
         name = labels.companion("split") or column_name(labels.stem, "split") + labels.suffix
         frame[name] = as_column(np.isin(rows, self.split.held).astype(float), SPLITS)
         return frame

@@ -25,11 +25,7 @@ from judgekit.stats.intervals import Interval, mean_interval
 from judgekit.wording import plural, span
 from judgekit.workflows.failure_modes.grouping import OTHER, Grouping, Mode
 from judgekit.workflows.failure_modes.notes import read_notes
-from judgekit.workflows.writing import (
-    cost_note,
-    require_writer,
-    spent,
-)
+from judgekit.workflows.writing import cost_note, require_writer, spent
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -154,8 +150,6 @@ def failure_modes(
         chart=bars("Notes by failure mode", groups),
         modes=modes,
         assignments=assignments.iloc[noted],
-        coverage=mean_interval(covered)
-        if covered
-        else Interval.na("too few notes to keep any back"),
+        coverage=mean_interval(covered) if covered else Interval.na("no note was kept back"),
         cost=cost,
     )

@@ -28,10 +28,8 @@ def read_notes(layout: Layout, column: Any, judge: Hashable | None) -> Notes:
     people = {labels.companion("note"): labels.column for labels in layout.labelled}
     if column is None and judge is None:
         column = next((name for name in people if any(lines_of(layout.df, name))), None)
-    reasons = {
-        v.companion("reason"): v for run in layout.judged for v in [run, *run.parts.values()]
-    }
-    verdicts = reasons.get(column)
+    judged = [each for run in layout.judged for each in [run, *run.parts.values()]]
+    verdicts = {each.companion("reason"): each for each in judged}.get(column)
     if column is None:
         verdicts = layout.verdicts(judge) if judge is not None or layout.judged else None
         if (column := verdicts and verdicts.companion("reason")) is None:
