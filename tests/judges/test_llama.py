@@ -84,3 +84,10 @@ def test_prose_is_never_a_number(url):
         scored = ROWS.head(1).judge.score("Is the answer correct?", model=model)
     assert scored["score_status"].tolist() == ["unreadable"]
     assert scored["score"].isna().all()
+
+
+def test_its_name_and_its_address_are_enough(url, monkeypatch):
+    monkeypatch.setenv("LLAMACPP_BASE_URL", url.removeprefix("http://"))
+    monkeypatch.setenv("LLAMACPP_API_KEY", "test")
+    scored = ROWS.head(1).judge.score("Is the answer correct?", model="llamacpp:smol")
+    assert (scored["score_status"].tolist(), scored["score_cost"].tolist()) == (["ok"], [0])

@@ -6,9 +6,9 @@ import hashlib
 import io
 import json
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import huggingface_hub as hub
 from huggingface_hub.errors import EntryNotFoundError
@@ -70,7 +70,9 @@ class Repository:
         return path
 
     def _append(self, name: str, file: BinaryIO, progress: bool) -> None:
-        bar: Any = partial(tqdm, disable=not progress)
+        def bar(name: str = "", **settings: Any) -> tqdm:  # early hubs add a name, and `disable`
+            return tqdm(**settings | {"disable": not progress})
+
         http_get(
             self._url(name),
             file,
@@ -78,7 +80,7 @@ class Repository:
             headers=build_hf_headers(),
             expected_size=self.size(name),
             displayed_filename=name,
-            tqdm_class=bar,
+            tqdm_class=cast(Any, bar),
         )
 
     def _url(self, name: str) -> str:
