@@ -10,8 +10,15 @@ from typing import NamedTuple
 from judgekit.criteria.question import Case, Prompt, Question, Verdict
 from judgekit.criteria.question import Failure as Failure
 
-MAX_IN_FLIGHT = 256  # for one judge, unless `concurrency` is lower
-LOW_HEADROOM = 0.05  # the share of a rate limit below which it counts as spent
+MAX_IN_FLIGHT = 512  # for one judge, unless `concurrency` is lower
+
+
+class Quota(NamedTuple):
+    """What is left of a rate limit, in calls."""
+
+    calls: float
+    refill: float  # calls a second
+    counts_limit: bool = False  # whether a lower token limit would make it go further
 
 
 class Reply(NamedTuple):
@@ -21,12 +28,13 @@ class Reply(NamedTuple):
     status: str = "ok"  # or a failure that would only repeat, with its cause as the text
     cost: float | None = None  # USD; None if the price is unknown
     charge: float = 0  # what counts against `max_cost`, also where the price is unknown
-    headroom: float = 1  # the share of the provider's rate limit that is left
+    quota: Quota | None = None
     output_tokens: int = 0  # with any thinking; 0 if unknown
 
 
 class Fault(StrEnum):
     SERVER = "server"
+    UNAVAILABLE = "unavailable"  # a 502 or a 503
     THROTTLED = "throttled"  # a 429 or a 529
     EXHAUSTED = "exhausted"  # a 429 whose headers show a spent rate limit
     TIMEOUT = "timeout"

@@ -12,7 +12,8 @@ from typing import Any
 
 from judgekit.cells import valid_text
 from judgekit.errors import JudgeError
-from judgekit.judges.base import LOW_HEADROOM, Failure, Fault, Transient
+from judgekit.judges.base import Failure, Fault, Transient
+from judgekit.judges.quota import is_spent
 
 _KEY = re.compile(r"\bsk-[\w*-]{8,}|(?<=Bearer )[\w.*~+/=-]{8,}|(?<=://)[^\s/@:]*+:[^\s/@]++(?=@)")
 # A key that we were never given, as a user's own function echoes it in a URL or in headers.
@@ -47,10 +48,12 @@ NO_SCHEMAS = r"response.?(?:format|schema)|json.?(?:schema|object|mode)|structur
 NOT_TO_SCHEMA = re.compile(r"json_validate_failed")  # a model's reply, which Groq makes an error
 # What an async client raises on our loop when its connections were opened on the user's.
 OTHER_LOOP = re.compile(r"(?:bound|attached) to a different (?:event )?loop|Event loop is closed")
-_RATE_HEADERS = [
-    *(f"x-ratelimit-{{}}-{kind}" for kind in ("requests", "tokens")),
-    *(f"anthropic-ratelimit-{kind}-{{}}" for kind in ("requests", "input-tokens", "output-tokens")),
-]
+_FAULTS = {
+    429: Fault.THROTTLED,
+    529: Fault.THROTTLED,
+    502: Fault.UNAVAILABLE,
+    503: Fault.UNAVAILABLE,
+}
 _ADVICE = {
     401: "The key was refused. Check {key}.",
     402: "The account has no credit. Add some, then run this again to resume.",
@@ -112,8 +115,8 @@ def classify(status: int, headers: Mapping[str, str], body: str, cause: str, key
     if status == 400 and _BAD_SETTING.search(body):
         return JudgeError(f"{cause}\nChange that option in jk.Model(...); None leaves it out.")
     if (status in (408, 409, 429) or status >= 500) and headers.get("x-should-retry") != "false":
-        kind = Fault.THROTTLED if status in (429, 529) else Fault.SERVER
-        if status == 429 and headroom(headers) < LOW_HEADROOM:
+        kind = _FAULTS.get(status, Fault.SERVER)
+        if status == 429 and is_spent(headers):
             kind = Fault.EXHAUSTED
         delay = _RETRY_DELAY.search(body)
         return Transient(cause, kind=kind, wait=float(delay[1]) if delay else retry_after(headers))
@@ -127,16 +130,6 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
             return max(0.0, seconds / unit)
     date = email.utils.parsedate_tz(headers.get("retry-after", ""))
     return max(0.0, email.utils.mktime_tz(date) - time.time()) if date else None
-
-
-def headroom(headers: Mapping[str, str]) -> float:
-    """The smallest share left of any rate limit that the headers report."""
-    least = 1.0
-    for name in _RATE_HEADERS:
-        if limit := _number(headers.get(name.format("limit"))):
-            left = _number(headers.get(name.format("remaining")))
-            least = least if left is None or left < 0 else min(least, left / limit)
-    return least
 
 
 def _number(text: str | None) -> float | None:

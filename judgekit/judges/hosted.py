@@ -18,6 +18,7 @@ from judgekit.judges.base import BatchApi, Failure, Judge, Reply, Transient
 from judgekit.judges.connection import Connection, parsed
 from judgekit.judges.cut_prompts import was_cut
 from judgekit.judges.prices import Prices, Tokens
+from judgekit.judges.quota import read_quota
 
 MAX_TOKENS = 8192  # thinking counts against it
 MAX_BODY = 16 * 2**20
@@ -114,7 +115,8 @@ class HostedJudge(Judge):
         status = faults.status_of(response.status_code, body)
         if status == 200:
             reply = self.reply(body, prompt, response.headers)
-            return reply._replace(headroom=faults.headroom(response.headers))
+            tokens = len(prompt.text) // 4, reply.output_tokens, prompt.limit or self.token_limit or 0
+            return reply._replace(quota=read_quota(response.headers, *tokens))
         if status == 400 and faults.NOT_TO_SCHEMA.search(str(body)):
             cause = "The reply did not keep to its schema."
             return Reply(cause, "unreadable", charge=self.estimate(prompt, 1)[1])

@@ -23,8 +23,9 @@ from judgekit.errors import CostLimitError, JudgeError
 from judgekit.judges.base import BatchApi, Failure, Judge, QueueFull, Reply, Transient
 from judgekit.judges.prices import BATCH_SHARE, Tokens
 from judgekit.run.batch_records import BEHIND, UNCONFIRMED, BatchRecords, Submission, owner
-from judgekit.run.budget import RESUME, Budget
-from judgekit.run.sender import backoff
+from judgekit.run.budget import Budget
+from judgekit.run.limit import backoff
+from judgekit.run.sender import more_room
 
 T = TypeVar("T")
 ATTEMPTS = 4
@@ -32,7 +33,6 @@ CLOCK_SKEW = 120  # seconds by which the provider's clock may lag ours
 KEPT = 29 * 86400  # seconds after which a provider may have forgotten a batch
 QUEUE_KNOWN = 2 * 86400  # seconds for which a queue's size is believed
 LEAST_LIMIT = 1024  # tokens; the budget lowers no reply's limit below this
-MOST_LIMIT = 20_000
 
 
 class Batches:
@@ -86,13 +86,13 @@ class Batches:
                 self._shrink_queue(judge, full, submission)
                 continue
             most = sum(map(judge.most, prompts)) * BATCH_SHARE
-            self.budget.spend(most, most)
+            self.budget.spend(most)
             funds -= most
             waiting = {key: prompt for key, prompt in waiting.items() if key not in lines}
         if waiting and not self.records.wait_behind(judge, waiting):
             raise CostLimitError(
                 f"A request for the batch could pass max_cost={self.budget.cap:g}. "
-                f"Raise max_cost to go on. {RESUME}"
+                f"Raise max_cost to go on. The same call resumes from the stored replies."
             )
 
     def _next_part(
@@ -205,7 +205,7 @@ class Batches:
                 self.records.write("cut", key.hex(), None)
         if unfinished:  # all parts of a job share one cap, though each has a call of its own
             bill += max(submission.spent - self.budget.spent, 0)
-            self.budget.spend(bill, bill)
+            self.budget.spend(bill)
 
     async def _find(self, api: BatchApi, name: str, since: float, size: int) -> str | None:
         """The id of an unconfirmed batch, if the provider did get it."""
@@ -283,4 +283,4 @@ async def _retrying(call: Callable[[], Awaitable[T]]) -> T:
         except Transient as fault:
             cause = str(fault)
             await asyncio.sleep(min(60, backoff(tries, fault.wait)))
-    raise JudgeError(f"{cause}\n{RESUME}")
+    raise JudgeError(f"{cause}\nThe same call resumes from the stored replies.")

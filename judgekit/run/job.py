@@ -79,7 +79,7 @@ class Job:
         error = None
         if forecast.calls:
             del graded
-            self.settings.budget.spend(forecast.spent, forecast.spent)
+            self.settings.budget.spend(forecast.spent)
             self._check_cost(forecast)
             title = f"{self.spec.model} reads {', '.join(map(str, self.columns_sent))}"
             session = Session(self.settings, title=title, failed=failed)

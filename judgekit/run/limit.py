@@ -1,84 +1,235 @@
-"""How many calls one judge may have in flight, learnt from its answers."""
+"""When one judge may be sent another call, learnt from its answers and refusals."""
 
 from __future__ import annotations
 
 import asyncio
 import math
+import random
 from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
 
-from judgekit.judges.base import LOW_HEADROOM, MAX_IN_FLIGHT, Judge
+from judgekit.judges.base import MAX_IN_FLIGHT, Fault, Judge, Quota, Transient
 
-START = 4  # until the first answer, so that a wrong key costs a handful of calls
+START = 4  # calls in flight until the first answer, so that a wrong key costs a handful
+FIRST_PAUSE, LONGEST_PAUSE = 0.25, 10  # seconds between attempts, doubling
+CHANCE = 1e-4  # a run of refusals that noise would give less often than this means overload
+
+_jitter = random.Random()
+
+
+class Call(NamedTuple):
+    number: int  # in order of sending
+    start: float
+    answers: int  # that had come by then
+    beside: int  # other calls in flight then
 
 
 class AdaptiveLimit:
-    """A semaphore whose size follows the provider.
+    """A semaphore that lets a call through when the provider is likely to serve it.
 
-    It triples each round trip, less as a rate limit runs low. A spent rate limit only cuts it
-    back, as that refills. Any other 429 is taken for a wall: it gives up one slot for each,
-    and then tries one more each round trip; less often if it keeps meeting the same wall, and
-    faster the longer it meets none. Taking one slot, where TCP would take half, keeps 429s that
-    have other causes from starving the run.
+    It opens step by step, within a fraction of a round trip, so that refusals arrive in time to
+    stop it. Scattered refusals are noise, which sending less would not cure, and change nothing.
+    A run of them means overload: the limit falls to the calls that were accepted, and stays there
+    for a while. If the run goes on regardless, the server is down or its quota is spent, and all
+    calls pause. The limit also keeps to the quota that headers report, and to the queue that the
+    server has shown it can clear within the timeout.
     """
 
     def __init__(self, judge: Judge, concurrency: int | None) -> None:
-        self._ceiling = concurrency or judge.width or MAX_IN_FLIGHT
-        self._adaptive = judge.width is None
-        self._timeout = judge.timeout
-        self._limit: float = min(START, self._ceiling)
-        self._wall = 0  # the limit at the last overload, if there was one
-        self._strikes = 0  # overloads in a row at that same limit
-        self._calm = 0  # answers since
-        self._fastest = math.inf
+        self.ceiling = concurrency or judge.width or MAX_IN_FLIGHT
+        self._adaptive, self._timeout = judge.width is None, judge.timeout
+        self._loop = asyncio.get_running_loop()
+        self.born = self._loop.time()
         self._waiting: deque[asyncio.Future[None]] = deque()
-        self.busy = 0
-        self.answered = False  # whether any call has worked, in this run or a cached one
-        self.answers = 0  # in this run
-        self.failures = 0  # calls in a row that ended in an error
+        self._timer: asyncio.TimerHandle | None = None
+        self._busy = self._flying = 0  # let through, and of those sent
+        self.sent = self.answers = self.last_answered = 0  # the last is a call's number
+        self.size = min(START, self.ceiling)
+        self.on_resize: list[Callable[[], None]] = []
 
-    @property
-    def size(self) -> int:
-        return int(self._limit)
+        self._latency = self._refusal = 0.0  # a moving mean; how long the last refusal took
+        self._clearable: float = START  # calls that the server could answer in time
+        self._least = START  # slow replies alone do not take the limit below this
+        self._step, self._next_step = 1.0, 0.0
+        self._hold = self._held_until = 0  # in answers
+
+        self._runs: dict[int, int] = {}  # the length of each run of refusals, at both its ends
+        self._noise, self._noise_since = 0.0, 0.0  # scattered refusals since that call
+        self._cut_at = self._wall = 0  # the last call before the last cut, and the size after it
+        self._pauses, self._paused_until = 0, 0.0
+        self.down_since: float | None = None
+
+        # How many calls the quota allowed in all at a time, how fast that grows, and who said so.
+        self._allowed, self._allowed_at, self._refill, self._quoted_by = math.inf, 0.0, 1.0, 0
 
     async def __aenter__(self) -> None:
-        if self.busy < self.size and not self._waiting:
-            self.busy += 1
+        if not self._waiting and self._delay() == 0:
+            self._busy += 1
         else:
-            self._waiting.append(turn := asyncio.get_running_loop().create_future())
+            self._waiting.append(turn := self._loop.create_future())
+            self._wake()
             await turn
 
     async def __aexit__(self, *exception: object) -> None:
-        self.busy -= 1
-        while self._waiting and self.busy < self.size:
+        self._busy -= 1
+        if self._waiting:
+            self._wake()
+
+    def open(self) -> None:
+        """Let all waiting calls through, to find that the run has stopped."""
+        self._paused_until, self._allowed = 0, math.inf
+        self._wake()
+
+    def sending(self) -> Call:
+        self.sent += 1
+        self._flying += 1
+        if self._waiting and not self._timer:
+            self._timer = self._loop.call_later(0, self._wake)
+        return Call(self.sent, self._loop.time(), self.answers, self._flying - 1)
+
+    def answered(self, call: Call, quota: Quota | None) -> None:
+        self._flying -= 1
+        self.answers += 1
+        self.last_answered = max(self.last_answered, call.number)
+        if self.down_since is not None and call.start > self.down_since:
+            self.down_since = None
+        if not self._adaptive:
+            if self.answers == 1:
+                self._resize(self.ceiling)
+            return
+        seconds = max(self._loop.time() - call.start, 1e-6)
+        self._latency += (seconds - self._latency) / min(self.answers, 20)
+        if seconds > self._latency / 2:  # a reply from a gateway's cache says nothing of the model
+            pace = (self.answers - call.answers) / max(seconds, self._latency)
+            share = 0.8 if self._latency < self._timeout / 100 else 0.5
+            self._clearable = min(pace * share * self._timeout, 2 * self.answers**4)
+        if quota and call.number > self._quoted_by:
+            self._allowed, self._allowed_at = call.number + quota.calls, call.start
+            self._refill, self._quoted_by = quota.refill, call.number
+
+    def failed(self, call: Call, fault: Transient | None, *, telling: bool = True) -> None:
+        """A call got no answer. Unless `telling`, its row may be at fault and not the server."""
+        self._flying -= 1
+        if fault is None:
+            return
+        if fault.kind == Fault.TIMEOUT:
+            self._least = max(1, self._least - 1)
+            self._clearable = min(self._clearable, max(self.answers - call.answers, 1) / 2)
+            return
+        if call.number <= self._cut_at:
+            self._resize(self.size - 1)  # the cut took it for accepted
+            self._wall = min(self._wall, self.size)
+            return
+        run = self._join_run(call.number)
+        still_down = (
+            self.down_since is not None and call.number == self._cut_at + 1 and not self._wall
+        )
+        if fault.kind == Fault.EXHAUSTED:
+            self._pause(fault.wait, again=still_down)
+            self._allowed, self._allowed_at = self.sent + 1, self._paused_until
+            self._quoted_by = self.sent
+        elif not telling and self.down_since is not None:
+            self._cut_at = self.sent
+        elif still_down:
+            self._pause(fault.wait, again=True)
+        elif run < self._longest_by_chance(run):
+            self._noise += not 0 < self._wall <= call.beside
+            if self.answers < self._held_until and self.size > 0.93 * self._wall + 1:
+                self._resize(self.size - 1)  # the wall is seldom measured exactly
+        else:
+            self._noise = max(self._noise - run + 1, 0)
+            if call.beside < 0.75 * self._wall or not self._flying:  # sending less has not helped
+                self._pause(fault.wait, again=False)
+            else:
+                self._cut(call)
+
+    def _join_run(self, number: int) -> int:
+        """The length of the run of refused calls that this one is part of."""
+        before, after = self._runs.pop(number - 1, 0), self._runs.pop(number + 1, 0)
+        run = self._runs[number - before] = self._runs[number + after] = before + 1 + after
+        return run
+
+    def _longest_by_chance(self, run: int) -> float:
+        calls = self.sent - self._noise_since
+        if calls > 400:  # forget, as a provider's bad hour comes and goes
+            self._noise, self._noise_since = self._noise * 200 / calls, self.sent - 200
+        noise = (max(self._noise - run + 1, 0) + 2) / (max(min(calls, 400) - run, 0) + 8)
+        return max(3, math.log(CHANCE) / math.log(min(noise, 0.5)))
+
+    def _cut(self, call: Call) -> None:
+        self._restart(self._flying)
+        # Refusals that are still on their way have to arrive first.
+        now = self._loop.time()
+        self._refusal = min(now - call.start, self._latency / 8)
+        self._paused_until = now + self._refusal
+        self._next_step = self._paused_until + self._tick
+        # One run may be chance. Each time that the same wall is met, it is left alone for longer.
+        same = self.size >= 0.8 * self._wall > 0
+        self._hold = max(10 * self.size, min(6 * self._hold, 500)) if same else 0
+        self._held_until = self.answers + self._hold
+        self._wall = self.size
+
+    def _pause(self, asked: float | None, *, again: bool) -> None:
+        now = self._loop.time()
+        self._pauses = self._pauses + 1 if again else 1
+        self._paused_until = self._next_step = now + backoff(self._pauses, asked)
+        self._held_until = self._hold = self._wall = 0
+        if self.down_since is None:
+            self.down_since = now
+        self._restart(1)
+
+    def _restart(self, size: int) -> None:
+        self._cut_at, self._step = self.sent, 1
+        self._runs.clear()
+        self._resize(size)
+
+    @property
+    def _tick(self) -> float:
+        return max(self._latency / 80, 0.01, self._refusal * 1.5 if self._wall else 0)
+
+    def _resize(self, size: float) -> None:
+        self.size = min(max(1, int(size)), self.ceiling)
+        for notify in self.on_resize:
+            notify()
+
+    def _delay(self) -> float:
+        """Seconds until a call may go; infinite if another has to end first."""
+        if not self._adaptive:
+            return 0 if self._busy < self.size else math.inf
+        now = self._loop.time()
+        if self._busy >= max(self._clearable, self._least):
+            return math.inf
+        due = self._paused_until
+        if (lacking := self.sent + self._busy - self._flying + 1 - self._allowed) > 0:
+            due = max(due, self._allowed_at + lacking / self._refill)
+        if self._busy >= self.size:
+            held = self.answers < self._held_until or not self.answers
+            if held or self._flying < self._busy or self.size == self.ceiling:
+                return math.inf
+            due = max(due, self._next_step)
+            if due <= now + 1e-9:
+                self._resize(self._busy + self._step)
+                if self.size > 1.25 * self._wall + 16:
+                    self._wall = 0
+                self._step, self._next_step = min(1.5 * self._step, 32), now + self._tick
+        return 0 if due <= now + 1e-9 else due - now
+
+    def _wake(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
+        while self._waiting:
+            if delay := self._delay():
+                if delay < math.inf:
+                    self._timer = self._loop.call_later(delay, self._wake)
+                return
             if not (turn := self._waiting.popleft()).cancelled():
-                self.busy += 1
+                self._busy += 1
                 turn.set_result(None)
 
-    def succeeded(self, seconds: float, position: int, headroom: float) -> None:
-        """A call took `seconds`, and was one of `position` in flight when it was sent."""
-        self.answered, self.failures = True, 0
-        self.answers += 1
-        self._calm += 1
-        if not self._adaptive:
-            self._limit = self._ceiling
-            return
-        self._fastest = min(seconds, self._fastest * 1.002)  # one freak reply is forgotten
-        # What a call would take with one slot more, if the server answered one at a time.
-        queued = seconds * (self._limit + 1) / position
-        swamped = queued > 0.55 * self._timeout and seconds > 3 * self._fastest
-        if headroom < LOW_HEADROOM or swamped:
-            self._resize(self._limit - 1)
-        elif queued < 0.4 * self._timeout and seconds < 6 * self._fastest + 0.05:
-            probe = max(1 / self._limit / 2**self._strikes, self._calm / 4000)
-            self._resize(self._limit + (min(1, probe) if self._wall else 2 * headroom))
 
-    def overloaded(self, kind: str) -> None:
-        if kind in ("throttled", "timeout"):
-            self._strikes = min(self._strikes + 1, 4) if self.size == self._wall > 1 else 0
-            self._wall, self._calm = self.size, 0
-            self._resize(self._limit - 1 if kind == "throttled" else self._limit / 2)
-        elif kind == "exhausted":
-            self._resize(self._limit / 2)
-
-    def _resize(self, limit: float) -> None:
-        self._limit = min(max(1, limit), self._ceiling)
+def backoff(tries: int, asked: float | None) -> float:
+    """Seconds until the next attempt: never sooner than the server asked, and spread out."""
+    pause = min(LONGEST_PAUSE, FIRST_PAUSE * 2 ** min(tries - 1, 20)) * _jitter.uniform(0.5, 1)
+    return pause if asked is None else asked + pause / 4

@@ -15,6 +15,7 @@ class Progress:
     def __init__(self, title: str, *, shown: bool) -> None:
         self.title, self._shown = title, shown
         self.total = self.done = self.failed = 0.0  # rows; a row of several calls counts in parts
+        self.waiting = ""  # what holds the run up
         self._cost: float | None = 0.0
         self._calls = 0
         self._first: tuple[float, float] | None = None  # the time and `done` at the first reply
@@ -32,7 +33,9 @@ class Progress:
             parts.append(f"{max(1, round(self.failed)):,} failed")
         if self._calls:
             parts.append("cost unknown" if self._cost is None else dollars(self._cost))
-        if self._first and self._first[1] < self.done < self.total - 1e-6:
+        if self.waiting:
+            parts.append(self.waiting)
+        elif self._first and self._first[1] < self.done < self.total - 1e-6:
             pace = (time.monotonic() - self._first[0]) / (self.done - self._first[1])
             minutes, seconds = divmod(round(pace * (self.total - self.done)), 60)
             parts.append(f"{minutes}:{seconds:02d} left")

@@ -1,114 +1,197 @@
-"""A run's live calls: a free slot, the budget, retries, and knowing when to give up."""
+"""A run's live calls: a free slot, the budget, room for the reply, retries, and giving up."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
 import math
-import random
-from collections import Counter
+from collections import Counter, deque
+from dataclasses import dataclass, field
 
 from judgekit.criteria.question import Prompt
-from judgekit.errors import JudgeError
-from judgekit.judges.base import Failure, Judge, Reply, Transient
-from judgekit.run.budget import RESUME
-from judgekit.run.limit import START, AdaptiveLimit
+from judgekit.errors import CostLimitError, JudgeError
+from judgekit.judges.base import MAX_IN_FLIGHT, Failure, Fault, Judge, Reply, Transient
+from judgekit.run.limit import AdaptiveLimit, Call, backoff
+from judgekit.run.progress import Progress, dollars
 from judgekit.run.settings import Settings
 
-ATTEMPTS = {"server": 6, "throttled": 12, "exhausted": 12, "timeout": 3, "unreachable": 6}
-FIRST_PAUSE, LONGEST_PAUSE = 0.25, 30  # seconds between attempts, doubling
+ATTEMPTS = {Fault.SERVER: 6, Fault.UNAVAILABLE: 8, Fault.UNREACHABLE: 8, Fault.TIMEOUT: 3}
 LONGEST_WAIT = 300  # a Retry-After above this stops the run
-DOOMED, OUTAGE = 16, 100  # errors in a row that stop a run: with no answer yet, and after one
+LONGEST_OUTAGE = 180  # seconds
+DOOMED, BROKEN = 16, 100  # errors in a row that stop a run: with no answer yet, and after one
+LEAST_ROOM, MOST_ROOM = 256, 20_000  # tokens for a reply
 
-_jitter = random.Random()
+
+@dataclass
+class JudgeState:
+    """What a run has learnt of one judge."""
+
+    limit: AdaptiveLimit
+    works: bool = False  # whether it has answered, in this run or a cached one
+    failures: int = 0  # calls in a row that ended in an error
+    unfinished: int = 0  # rows
+    overrun: float = 1  # the most by which a call has cost more than it should have been able to
+    lengths: deque[int] = field(default_factory=lambda: deque(maxlen=100))  # of the last replies
+    spare: float = math.inf  # how many times a long reply's tokens a call asks for
+
+    def room(self, judge: Judge) -> int | None:
+        """The token limit for a first try: the judge's own, unless a quota or the cap binds."""
+        if self.spare == math.inf or judge.limit_given or not (judge.token_limit and self.lengths):
+            return judge.token_limit
+        long = sorted(self.lengths)[len(self.lengths) * 97 // 100]
+        return min(judge.token_limit, int(self.spare * max(long, LEAST_ROOM / 2)))
 
 
 class Sender:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, progress: Progress) -> None:
+        self.settings, self.progress = settings, progress
         self.error: BaseException | None = None  # why the run stopped early
         self.stopped = asyncio.Event()
-        self._limits: dict[Judge, AdaptiveLimit] = {}
+        self._states: dict[Judge, JudgeState] = {}
         self._ceiling = asyncio.Semaphore(settings.concurrency or 2**30)  # across all judges
+        self._reserving = asyncio.Lock()
 
     def stop(self, error: BaseException) -> None:
         """Send nothing more. Calls in flight finish, and the other rows stay pending."""
         self.error = self.error or error
         self.stopped.set()
+        for state in self._states.values():
+            state.limit.open()
 
-    def limit(self, judge: Judge) -> AdaptiveLimit:
-        if judge not in self._limits:
-            self._limits[judge] = AdaptiveLimit(judge, self.settings.concurrency)
-        return self._limits[judge]
+    def state(self, judge: Judge) -> JudgeState:
+        if judge not in self._states:
+            self._states[judge] = JudgeState(AdaptiveLimit(judge, self.settings.concurrency))
+        return self._states[judge]
 
-    async def send(self, judge: Judge, prompt: Prompt, estimate: float) -> Reply:
-        """A reply, after as many attempts as it is worth. Raises `Failure` if there is none."""
-        limit, tries = self.limit(judge), Counter[str]()
-        answers = limit.answers
-        while not self.error:
-            pause = 0.0
-            async with limit:
-                try:
-                    return await self._attempt(judge, limit, prompt, estimate)
-                except Failure as failure:
-                    if failure.status == "error":
-                        self._count(limit, failure, math.inf if limit.answered else DOOMED)
+    async def send(self, judge: Judge, prompt: Prompt) -> Reply:
+        """A reply, or `Failure`. One that our token limit cut off is asked for with more room."""
+        reply, room = await self._retry(judge, prompt, 0)
+        usual = judge.token_limit or 0
+        most = usual if judge.limit_given else max(usual, MOST_ROOM)
+        while reply.status == "truncated" and 0 < room < most:
+            more = prompt._replace(limit=usual if room < usual else min(4 * room, most))
+            try:
+                again, room = await self._retry(judge, more, room)
+            except Failure as failure:
+                if room < usual or failure.status == "pending":
                     raise
-                except Transient as fault:
-                    limit.overloaded(fault.kind)
-                    if limit.answers > answers:  # the rate limit does refill, for other rows
-                        answers, tries["exhausted"] = limit.answers, 0
-                    tries[fault.kind] += 1
-                    self._give_up_if_due(limit, fault, tries[fault.kind])
-                    pause = backoff(tries.total(), fault.wait)
-                    # Keeping the slot slows the run while the server is in trouble. After a 429
-                    # the limit has shrunk instead, unless it has little left to give.
-                    if fault.kind not in ("throttled", "exhausted") or limit.size <= START:
-                        await self._pause(pause)
-                        continue
-            await self._pause(pause)
-        raise not_sent()
-
-    async def _attempt(
-        self, judge: Judge, limit: AdaptiveLimit, prompt: Prompt, estimate: float
-    ) -> Reply:
-        clock = asyncio.get_running_loop().time
-        async with self._ceiling, self.settings.budget.reserve(estimate):
-            if self.error:
-                raise not_sent()
-            start, position = clock(), limit.busy
-            reply = await judge.send(prompt)
-        self.settings.budget.spend(reply.charge, estimate)
-        limit.succeeded(clock() - start, position, reply.headroom)
+                break  # the model takes no such limit
+            paid = None if reply.cost is None or again.cost is None else reply.cost + again.cost
+            reply = again._replace(cost=paid)
+        if reply.status == "truncated" and room:
+            advice = "Judge just these rows again, with a higher token limit in jk.Model(...)."
+            return reply._replace(text=f"The reply was cut off, at a limit of {room:,}. {advice}")
         return reply
 
-    def _give_up_if_due(self, limit: AdaptiveLimit, fault: Transient, tries: int) -> None:
+    async def _retry(self, judge: Judge, prompt: Prompt, cut_at: int) -> tuple[Reply, int]:
+        """A reply, after as many attempts as it is worth, and the token limit that it had."""
+        state, tries, first = self.state(judge), Counter[Fault](), 0
+        limit, budget = state.limit, self.settings.budget
+        while not self.error:
+            async with limit, self._ceiling:
+                sent, most = await self._reserve(judge, prompt, cut_at)
+                reserved, call = most * state.overrun, limit.sending()
+                budget.reserved += reserved
+                try:
+                    reply = await judge.send(sent)
+                except Failure as failure:
+                    limit.failed(call, None)
+                    budget.spend(failure.charge)
+                    if failure.status != "error":
+                        raise
+                    if prompt.limit or sent.limit == judge.token_limit:
+                        self._count(state, failure, math.inf if state.works else DOOMED)
+                        raise
+                    prompt = prompt._replace(limit=judge.token_limit)  # ours may be what it minds
+                    continue
+                except Transient as error:
+                    fault = error
+                else:
+                    limit.answered(call, reply.quota)
+                    self._learn(state, reply, most)
+                    return reply, sent.limit or 0
+                finally:
+                    budget.reserved -= reserved
+
+                # A call that timed out was probably served, and billed, all the same.
+                budget.spend(most if fault.kind == Fault.TIMEOUT else fault.charge)
+                first = first or call.number
+                self._after_fault(state, call, fault, tries, first)
+            await self._pause(backoff(tries.total(), fault.wait))
+        raise not_sent()
+
+    async def _reserve(self, judge: Judge, prompt: Prompt, cut_at: int) -> tuple[Prompt, float]:
+        """Wait until the budget covers the call at its dearest: a reply as long as its limit."""
+        state, budget = self.state(judge), self.settings.budget
+        ceiling = math.inf
+        async with self._reserving:
+            while not self.error:
+                room = prompt.limit or state.room(judge)
+                sent = prompt._replace(limit=int(min(room, ceiling))) if room else prompt
+                if (most := judge.most(sent)) * state.overrun <= budget.left:
+                    return sent, most
+                state.spare = min(state.spare, 8)
+                if budget.reserved > 1e-9:
+                    await asyncio.sleep(0.01)  # the calls in flight will mostly turn out cheaper
+                elif (ceiling := (sent.limit or 0) * 0.8) < max(1.5 * cut_at, LEAST_ROOM):
+                    raise CostLimitError(
+                        f"The run stopped at {dollars(budget.spent)}, as another call could pass "
+                        f"max_cost={budget.cap:g}. Raise max_cost to go on."
+                    )
+        raise not_sent()
+
+    def _learn(self, state: JudgeState, reply: Reply, most: float) -> None:
+        self.settings.budget.spend(reply.charge)
+        self.progress.spent(reply.cost)
+        self.progress.waiting = ""
+        state.failures = 0
+        if reply.charge > most > 0:
+            state.overrun = max(state.overrun, reply.charge / most)
+        if reply.output_tokens:
+            state.lengths.append(reply.output_tokens)
+        wanted = min(state.unfinished, 2 * MAX_IN_FLIGHT)
+        if reply.quota and reply.quota.counts_limit and reply.quota.calls < wanted:
+            state.spare = 2
+
+    def _after_fault(
+        self, state: JudgeState, call: Call, fault: Transient, tries: Counter[Fault], first: int
+    ) -> None:
+        """Count the attempt against its row unless the server is down, and give up if it is due."""
+        limit, kind, now = state.limit, fault.kind, asyncio.get_running_loop().time()
+        patience = LONGEST_OUTAGE + 2 * (fault.wait or 0)
+        too_long = limit.down_since is not None and now - limit.down_since > patience
+        # The row may be at fault if later calls have worked, or if few others are left to tell.
+        suspect = kind not in (Fault.THROTTLED, Fault.EXHAUSTED) and limit.last_answered > first
+        suspect |= kind == Fault.SERVER and state.unfinished < DOOMED
+        limit.failed(call, fault, telling=not (suspect or too_long))
+        excused = limit.down_since is not None and not suspect and kind != Fault.TIMEOUT
+        if excused:
+            self.progress.waiting = "waiting for the server"
+        tries[kind] += not excused or kind == Fault.UNREACHABLE
+        if "tokens per min" in str(fault).lower():
+            state.spare = 2
+
         if fault.wait and fault.wait > LONGEST_WAIT:
-            self.stop(JudgeError(f"{fault}\nIt asks for a wait of {fault.wait:,.0f} s. {RESUME}"))
-        elif fault.kind == "unreachable" and tries >= (
-            ATTEMPTS[fault.kind] if limit.answers else 3
+            self.stop(JudgeError(f"{fault}\nIt asks for a wait of {fault.wait:,.0f} s."))
+        elif kind == Fault.UNREACHABLE and (
+            too_long or (now - limit.born > 2 and not limit.answers)
         ):
-            self.stop(JudgeError(f"{fault}\nCheck the server, and any base_url. {RESUME}"))
-        elif tries >= ATTEMPTS[fault.kind]:
-            failure = Failure("error", f"{fault} (tried {tries} times)")
-            self._count(limit, failure, OUTAGE if limit.answered else DOOMED)
+            self.stop(JudgeError(f"{fault}\nCheck the server, and any base_url."))
+        elif too_long or (tries[kind] >= ATTEMPTS.get(kind, math.inf) and not excused):
+            effort = f"for {patience:.0f} s" if too_long else f"{tries[kind]} times"
+            failure = Failure("error", f"{fault} (tried {effort})")
+            self._count(state, failure, BROKEN if state.works else DOOMED)
             raise failure from None
 
-    def _count(self, limit: AdaptiveLimit, failure: Failure, most: float) -> None:
-        limit.failures += 1
-        if limit.failures >= most:
-            message = f"The run stopped, as {limit.failures} calls in a row failed. The last: "
+    def _count(self, state: JudgeState, failure: Failure, most: float) -> None:
+        state.failures += 1
+        if state.failures >= most:
+            message = f"The run stopped, as {state.failures} calls in a row failed. The last: "
             self.stop(JudgeError(message + str(failure)))
 
     async def _pause(self, seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self.stopped.wait(), seconds)
-
-
-def backoff(tries: int, asked: float | None) -> float:
-    """Seconds until the next attempt: never sooner than the server asked, and spread out."""
-    pause = min(LONGEST_PAUSE, FIRST_PAUSE * 2 ** (tries - 1)) * _jitter.uniform(0.5, 1)
-    return pause if asked is None else asked + pause / 4
 
 
 def not_sent() -> Failure:

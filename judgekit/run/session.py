@@ -66,9 +66,9 @@ class Session:
         self.settings, self.dry = settings, dry
         self.store = Store() if settings.cache else None
         self.batches = self.store and Batches(self.store, failed or {}, settings.budget)
-        self.sender = Sender(settings)
         self.forecast = Forecast()
         self.progress = Progress(title, shown=settings.progress and not dry)
+        self.sender = Sender(settings, self.progress)
         self._since = min(time.time(), settings.began) if settings.cache == "refresh" else 0
         self._prepared: list[Judge] = []
         self._keys: set[bytes] = set()  # of the calls in flight whose replies will be stored
@@ -124,33 +124,44 @@ class Session:
             self.store.close()
 
     def _wind_down(self) -> None:
-        self.sender.stopped.set()
+        self.sender.stop(KeyboardInterrupt())
         if self._task:
             asyncio.get_running_loop().call_later(GRACE if self._keys else 0, self._task.cancel)
 
     async def each(self, judge: Judge, count: int, work: Callable[[int], Awaitable[None]]) -> None:
         """Do `work(0)` to `work(count - 1)`, with as many workers as the judge can keep busy."""
-        limit, order = self.sender.limit(judge), np.arange(count)
-        taken, workers, shuffled = 0, 1, False
+        state, order = self.sender.state(judge), np.arange(count)
+        taken, workers, shuffled = 0, 0, False
+        state.unfinished += count
+        limit = state.limit
 
         async def worker() -> None:
-            nonlocal taken, workers, shuffled
+            nonlocal taken, shuffled
             while taken < count and not self.abandoned:
-                if limit.failures >= START and not shuffled:
+                if (state.failures >= START or limit.down_since is not None) and not shuffled:
                     # The first rows may be at fault and not the judge: try others before giving up.
                     np.random.default_rng(0).shuffle(order[taken:])
                     shuffled = True
-                # A few to spare, for the slots that throttled calls give up while they wait.
-                while workers < min(limit.size + limit.size // 8, count):
-                    workers += 1
-                    group.create_task(worker())
                 taken += 1
                 await work(order.item(taken - 1))
+                state.unfinished -= 1
                 if taken % 256 == 0:
                     await asyncio.sleep(0)  # cached rows never wait, and would hold the loop
 
-        async with loop.task_group() as group:
-            group.create_task(worker())
+        def hire() -> None:
+            nonlocal workers
+            # Some to spare, for the slots that calls give up while they wait to be tried again.
+            wanted = min(limit.size + 8, limit.ceiling) * 3 // 2 if limit.down_since is None else 32
+            while taken < count and workers < min(wanted, count):
+                workers += 1
+                group.create_task(worker())
+
+        limit.on_resize.append(hire)
+        try:
+            async with loop.task_group() as group:
+                hire()
+        finally:
+            limit.on_resize.remove(hire)
 
     def complete_all(
         self, judge: Judge, prompts: Sequence[Prompt], **options: Any
@@ -214,12 +225,12 @@ class Session:
                 if batch and judge.batch_api:
                     estimate = self._count(judge, prompt, size, discount=0.5)
                     raise self.batches.queue(judge, key, prompt, estimate)
-            reply = await self.sender.send(judge, prompt, self._count(judge, prompt, size))
-            self.progress.spent(reply.cost)
+            self._count(judge, prompt, size)
+            reply = await self.sender.send(judge, prompt)
             return Stored(reply.text, reply.status, reply.cost, time.time())
 
         reply = await self.cached(key, send)
-        self.sender.limit(judge).answered = True
+        self.sender.state(judge).works = True
         if self.dry and reply.time >= self.settings.began:
             self.forecast.spent += reply.cost or judge.estimate(prompt, size)[1]
         return reply

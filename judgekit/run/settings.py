@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal
 
-from judgekit.run.budget import Budget
+from judgekit.run.budget import DEFAULT_CAP, Budget
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Settings:
         """The settings among a user's arguments to `score`, and the other arguments."""
         rest = dict(options)
         own = {k: rest.pop(k) for k in ("concurrency", "cache", "batch", "progress") if k in rest}
-        return cls(Budget(rest.pop("max_cost", 20)), **own), rest
+        return cls(Budget(rest.pop("max_cost", DEFAULT_CAP)), **own), rest
 
 
 def check_count(name: str, value: object) -> None:
