@@ -6,7 +6,9 @@ import hashlib
 import json
 import os
 import sqlite3
-from contextlib import closing
+import sys
+import weakref
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -22,6 +24,7 @@ from judgekit.errors import JudgeError
 __all__ = ["clear", "forget_batches", "info"]
 
 FORMAT = 1
+PATIENCE = 60  # seconds for which a write waits for another's
 _TABLES = f"""
 CREATE TABLE IF NOT EXISTS replies
     (key BLOB PRIMARY KEY, text TEXT NOT NULL, status TEXT NOT NULL, cost REAL, time REAL NOT NULL);
@@ -65,28 +68,42 @@ class Store:
 
     def __init__(self) -> None:
         self.path = cache_path()
+        self.read_only = self.path.exists() and not all(
+            os.access(path, os.W_OK) for path in (self.path, self.path.parent)
+        )
         try:
-            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.path.touch(mode=0o600)
-            self.db = sqlite3.connect(
-                self.path, timeout=60, isolation_level=None, check_same_thread=False
-            )
-            # SQLite does not wait for others while it changes the journal's mode.
-            with filelock.FileLock(self.path.with_suffix(".lock"), mode=0o600):
-                (found,) = self.db.execute("PRAGMA user_version").fetchone()
-                if found == 0:
-                    self.db.executescript(f"PRAGMA journal_mode = WAL; {_TABLES}")
+            self.db = self._connect()
+            _open_stores.add(self)
+            if not (found := self._format()):
+                # SQLite does not wait for others while it changes the journal's mode.
+                with filelock.FileLock(self.path.with_suffix(".lock"), mode=0o600):
+                    if not self._format():
+                        self.db.executescript(f"PRAGMA journal_mode = WAL; {_TABLES}")
             # Each reply is a transaction that outlives the process, without a wait for the disk.
             self.db.execute("PRAGMA synchronous = NORMAL")
         except (OSError, sqlite3.Error) as error:
-            raise self.fault(error) from None
+            raise self.fault(error) from error
         if found > FORMAT:
             raise self.fault(f"a newer judgekit wrote it, in format {found}")
+
+    def _connect(self) -> sqlite3.Connection:
+        address = self.path.absolute().as_uri()
+        if self.read_only:  # unless told that nobody writes, SQLite makes files beside it to read
+            address += "?mode=ro" if Path(f"{self.path}-wal").exists() else "?immutable=1"
+        elif not self.path.exists():
+            self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.path.touch(mode=0o600)
+        return sqlite3.connect(
+            address, timeout=PATIENCE, isolation_level=None, check_same_thread=False, uri=True
+        )
+
+    def _format(self) -> int:
+        return self.db.execute("PRAGMA user_version").fetchone()[0]
 
     def fault(self, cause: object) -> JudgeError:
         return JudgeError(
             f"Cannot use the reply cache {self.path}: {cause}. Set JUDGEKIT_CACHE to another "
-            "folder, or move the file away if it is damaged."
+            "folder, or call jk.cache.clear() if the file is damaged."
         )
 
     def get(self, key: bytes) -> Stored | None:
@@ -100,12 +117,31 @@ class Store:
     def note(self, kind: str, name: str, text: str) -> None:
         self.db.execute("INSERT OR IGNORE INTO notes VALUES (?, ?, ?)", (kind, name, text))
 
+    def try_note(self, kind: str, name: str, text: str) -> None:
+        """A note that a run can do without, if the file is read-only, full or locked."""
+        if text not in self.notes(kind, name):
+            self.db.execute("PRAGMA busy_timeout = 1000")
+            with suppress(sqlite3.OperationalError):
+                self.note(kind, name, text)
+            self.db.execute(f"PRAGMA busy_timeout = {PATIENCE * 1000}")
+
     def notes(self, kind: str, name: str) -> list[str]:
         query = "SELECT text FROM notes WHERE kind = ? AND name = ? ORDER BY rowid DESC"
         return [text for (text,) in self.db.execute(query, (kind, name))]
 
     def close(self) -> None:
         self.db.close()
+
+
+def _close_inherited() -> None:
+    """A forked child has none of its parent's locks, but SQLite would think that it did."""
+    for store in _open_stores:
+        store.close()
+
+
+_open_stores: weakref.WeakSet[Store] = weakref.WeakSet()
+if sys.platform != "win32":
+    os.register_at_fork(after_in_child=_close_inherited)
 
 
 @dataclass(frozen=True)
@@ -127,9 +163,19 @@ def info() -> CacheInfo:
 
 
 def clear() -> None:
-    """Delete every stored reply and agent output. Rubrics and open batches are kept."""
-    with closing(Store()) as store:
-        store.db.executescript("DELETE FROM replies; VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
+    """Delete every stored reply and agent output. Rubrics and open batches are kept.
+
+    A damaged file is deleted whole.
+    """
+    try:
+        with closing(Store()) as store:
+            store.db.executescript("DELETE FROM replies; VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
+    except (JudgeError, sqlite3.Error) as error:
+        code = getattr(error.__cause__ or error, "sqlite_errorname", "")
+        if not code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            raise JudgeError(f"Cannot clear {cache_path()}: {error.__cause__ or error}") from None
+        for end in ("-wal", "-shm", ""):
+            Path(f"{cache_path()}{end}").unlink(missing_ok=True)
 
 
 def forget_batches() -> None:

@@ -3,6 +3,8 @@
 import inspect
 import traceback
 import warnings
+from collections.abc import Callable
+from functools import cached_property
 
 import pandas as pd
 
@@ -18,6 +20,21 @@ class JudgeError(RuntimeError):
 
 class CostLimitError(JudgeError):
     """The run would spend, or has spent, its `max_cost`."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C in a run whose results are not stored. `partial` is the frame so far."""
+
+    def __init__(self, advice: str, frame: Callable[[], pd.DataFrame]) -> None:
+        super().__init__(
+            "The finished rows are in this exception's `.partial`: in a notebook, "
+            f"`import sys; done = sys.last_value.partial`. {advice}"
+        )
+        self._frame = frame
+
+    @cached_property
+    def partial(self) -> pd.DataFrame:
+        return self._frame()
 
 
 class JudgeWarning(UserWarning):

@@ -105,14 +105,18 @@ def test_concurrency_holds_over_more_partitions_and_threads_than_it_has(server):
     assert server.peak <= 3
 
 
-def test_max_cost_holds_for_the_whole_job_however_often_it_is_computed(server):
-    server.respond = lambda request: request.answer(3, explanation="long " * 4000)
-    lazy = split(rows(200)).judge.score(ASK, model=GPT, max_cost=0.08, concurrency=4)
+@pytest.mark.parametrize("cache", [True, False])
+def test_max_cost_holds_for_the_whole_job_however_often_it_is_computed(server, cache):
+    def respond(request):
+        room = request.body["max_completion_tokens"]
+        return Reply("long" * (min(room, 5000) - 1), stop="length" if room < 5000 else None)
+
+    server.respond, model = respond, jk.Model(GPT, price=(0, 0.5))
+    lazy = split(rows(200)).judge.score(ASK, model=model, max_cost=0.08, cache=cache)
     for part in [*range(4)] * 2:
         with pytest.raises(jk.CostLimitError, match="share of max_cost=0.08"):
             lazy.partitions[part].compute()
-    with pytest.warns(jk.JudgeWarning, match="pending"):
-        spent = rows(200).judge.score(ASK, model=GPT, cache="only").score_cost.sum()
+    spent = sum(request.usage["completion_tokens"] for request in server.requests) * 0.5 / 1e6
     assert 0.06 < spent <= 0.08
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import contextvars
 import inspect
 import json
 import re
@@ -97,6 +98,8 @@ def _fields(value: Any) -> Any:
 async def call(threads: Executor, name: str, function: Callable[..., Any], *args: Any) -> Any:
     """Call a user's function, sync or async, off the loop. Its exception is the row's `Failure`."""
 
+    context = contextvars.copy_context()  # the caller's, which a thread does not get by itself
+
     def guarded() -> Any:
         try:
             return function(*args)
@@ -106,7 +109,7 @@ async def call(threads: Executor, name: str, function: Callable[..., Any], *args
     try:
         if inspect.iscoroutinefunction(function):
             return await function(*args)
-        result = await asyncio.get_running_loop().run_in_executor(threads, guarded)
+        result = await asyncio.get_running_loop().run_in_executor(threads, context.run, guarded)
         return await result if inspect.isawaitable(result) else result
     except (Exception, asyncio.CancelledError) as error:
         # A cancellation is the function's own, from a task that it awaited, unless it is ours.

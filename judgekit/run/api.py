@@ -18,7 +18,7 @@ from judgekit.frames.roles import roles_for
 from judgekit.frames.stacking import stack_duels
 from judgekit.frames.values import is_numeric
 from judgekit.judges.model import Cascade, ModelLike
-from judgekit.run.budget import Budget
+from judgekit.run.budget import DEFAULT_CAP, Budget
 from judgekit.run.job import Job, build_job
 from judgekit.run.progress import dollars
 from judgekit.run.settings import Settings
@@ -41,7 +41,7 @@ def score(
     samples: int = 1,
     concurrency: int | None = None,
     cache: bool | Literal["only", "refresh"] = True,
-    max_cost: float | None = 20,
+    max_cost: float | None = DEFAULT_CAP,
     batch: bool = False,
     progress: bool = True,
 ) -> pd.DataFrame:
@@ -119,7 +119,7 @@ def pairwise(
     samples: int = 1,
     concurrency: int | None = None,
     cache: bool | Literal["only", "refresh"] = True,
-    max_cost: float | None = 20,
+    max_cost: float | None = DEFAULT_CAP,
     batch: bool = False,
     progress: bool = True,
 ) -> pd.DataFrame:

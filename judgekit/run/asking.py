@@ -15,7 +15,8 @@ from judgekit.criteria.question import Prompt, Question, Unreadable, Verdict
 from judgekit.frames.spec import ROLES, STATUSES
 from judgekit.judges.base import Failure, Judge
 from judgekit.run.cases import Cases
-from judgekit.run.grades import Bill, Grades
+from judgekit.run.grades import PENDING, Bill, Grades
+from judgekit.run.sender import not_sent
 from judgekit.run.session import Session
 
 QUOTED = 300  # characters of an unreadable reply that its row shows
@@ -38,7 +39,7 @@ class Asker:
             [Grades.blank(len(cases)) for _ in range(question.size)],
             Bill.blank(len(cases)),
         )
-        progress = self.session.progress
+        progress, unfinished = self.session.progress, np.ones(len(cases), bool)
 
         async def work(row: int) -> None:
             replies: list[Stored] = []
@@ -62,11 +63,14 @@ class Asker:
                     part.confidence[row], part.support[row] = verdict.confidence, verdict.support
                 progress.done += weight
                 bill.time[row] = time.time()  # for a row that needed no reply
+            unfinished[row] = False
             if replies:
                 bill.cost[row] = sum(math.nan if r.cost is None else r.cost for r in replies)
                 bill.time[row] = replies[-1].time
 
         await self.session.each(self.judge, len(cases), work)
+        for part in parts:  # after Ctrl-C
+            part.fail(unfinished, PENDING, str(not_sent()))
         if len(cases) == len(groups):
             return parts, bill
         bill.cost /= copies

@@ -197,7 +197,7 @@ class Batches:
                 continue
             limit, paid = self.records.read("cut", key.hex(), (submission.limit, 0))
             cost = None if result.cost is None or paid is None else result.cost + paid
-            if result.status == "truncated" and (more := _more_room(judge, limit)):
+            if result.status == "truncated" and (more := more_room(judge, limit)):
                 self.records.write("cut", key.hex(), (more, cost))
                 unfinished = True
             else:
@@ -251,14 +251,6 @@ def _affordable_limit(judge: Judge, prompts: Iterable[Prompt], funds: float) -> 
     if high <= funds or high == low:
         return own
     return LEAST_LIMIT + max(0, int((own - LEAST_LIMIT) * (funds - low) / (high - low)) - 1)
-
-
-def _more_room(judge: Judge, limit: int | None) -> int | None:
-    """The limit with which to ask again after a reply was cut at `limit`; None if there is none."""
-    if not (limit and judge.token_limit):
-        return None
-    more = min(4 * limit, judge.token_limit if judge.limit_given else MOST_LIMIT)
-    return more if more > limit else None
 
 
 async def _results(

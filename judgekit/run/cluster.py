@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import pickle
 import threading
 import warnings
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -15,6 +16,7 @@ import distributed
 
 from judgekit.errors import JudgeError, JudgeWarning
 from judgekit.judges.model import ModelLike
+from judgekit.run.budget import Budget
 
 # Each is by the job's name. A cluster keeps its boards on the scheduler.
 _models: dict[str, ModelLike] = {}
@@ -82,12 +84,32 @@ def slot(name: str, count: int) -> AbstractContextManager[Any]:
 
 def post(job: str, key: object, value: Any) -> Any:
     """The value that the job first posted under `key`. None posts nothing."""
-    return _centrally(_post, job, key, value)
+    return _central_caller()(_post, job, key, value)
+
+
+@contextlib.contextmanager
+def tally(job: str, part: int, budget: Budget) -> Iterator[None]:
+    """Keep what a part spends with the job, where it outlives this attempt and this worker."""
+    centrally, done = _central_caller(), threading.Event()
+    budget.spend(centrally(_tally, job, part, 0))
+
+    def report() -> None:
+        reported = budget.spent
+        while not done.wait(0.25):
+            if budget.spent > reported:
+                reported = centrally(_tally, job, part, budget.spent)
+
+    threading.Thread(target=report, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+        centrally(_tally, job, part, budget.spent)
 
 
 def gather(job: str, part: int, value: Any, parts: int) -> list[Any]:
     """Every part's value, for the caller that brings the last of them; else nothing."""
-    return _centrally(_gather, job, part, value, parts)
+    return _central_caller()(_gather, job, part, value, parts)
 
 
 def warn(message: str) -> None:
@@ -95,15 +117,24 @@ def warn(message: str) -> None:
     (distributed.warn if on_worker() else warnings.warn)(message, JudgeWarning)
 
 
-def _centrally(function: Callable[..., Any], *args: Any) -> Any:
-    if on_worker():
-        return distributed.get_client().run_on_scheduler(function, *args)
+def _central_caller() -> Callable[..., Any]:
+    """Runs a function where the boards are."""
+    return distributed.get_client().run_on_scheduler if on_worker() else _locally
+
+
+def _locally(function: Callable[..., Any], *args: Any) -> Any:
     with _lock:
         return function(*args)
 
 
 def _post(job: str, key: object, value: Any) -> Any:
     return _boards[job].get(key) if value is None else _boards[job].setdefault(key, value)
+
+
+def _tally(job: str, part: int, spent: float) -> float:
+    board = _boards[job]
+    board["spent", part] = max(spent, board.get(("spent", part), 0))
+    return board["spent", part]
 
 
 def _gather(job: str, part: int, value: Any, parts: int) -> list[Any]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,7 +15,7 @@ from judgekit.arguments import check_frame, check_names
 from judgekit.cells import id_text
 from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Rubric
-from judgekit.errors import CostLimitError, JudgeError, JudgeWarning
+from judgekit.errors import CostLimitError, Interrupted, JudgeError, warn
 from judgekit.frames.layout import Layout
 from judgekit.frames.passing import PassRule
 from judgekit.frames.roles import check_roles, roles_for
@@ -28,12 +27,13 @@ from judgekit.run.asking import visible
 from judgekit.run.cases import Cases
 from judgekit.run.failure_counts import FailureCounts
 from judgekit.run.frame import with_outcome
+from judgekit.run.grades import Grades
 from judgekit.run.loop import together
 from judgekit.run.panels import CascadePanel, Ensemble, Panel, as_panel, judge_fields
 from judgekit.run.progress import dollars
-from judgekit.run.session import Forecast, Session
+from judgekit.run.session import Forecast, Session, resuming
 from judgekit.run.settings import Settings, check_count
-from judgekit.run.steps import with_steps
+from judgekit.run.steps import replace_auto_steps, write_auto_steps
 from judgekit.run.tasks import Outcome, Pairing, Scoring, Task, run_checks
 from judgekit.scale import WINNERS
 
@@ -70,43 +70,63 @@ class Job:
         """The judged frame, with a warning if some rows have no verdict."""
         result, failures = self.judge()
         if message := failures.message(self.spec.name):
-            warnings.warn(message, JudgeWarning, stacklevel=3)
+            warn(message)
         return result
 
     def judge(self) -> tuple[pd.DataFrame, FailureCounts]:
-        failed = self._collect_batches()
-        forecast, graded = self.forecast(failed)
-        error = None
-        if forecast.calls:
-            del graded
-            self.settings.budget.spend(forecast.spent)
-            self._check_cost(forecast)
-            title = f"{self.spec.model} reads {', '.join(map(str, self.columns_sent))}"
-            session = Session(self.settings, title=title, failed=failed)
+        with resuming(self.settings, f"{self.spec.to_json()} {len(self.df)}") as settings:
+            job = replace(self, settings=settings)
+            failed = job._collect_batches()
+            forecast, graded = job.forecast(failed)
+            if forecast.calls:
+                del graded
+                graded = job._send(forecast, failed)
+        return self.frame(*graded), FailureCounts.of(graded[1], self.spec.members)
+
+    def _send(self, forecast: Forecast, failed: dict[bytes, Failure]) -> tuple[Rubric, Outcome]:
+        self._check_cost(forecast)
+        title = f"{self.spec.model} reads {', '.join(map(str, self.columns_sent))}"
+        session = Session(self.settings, title=title, failed=failed)
+        try:
             graded = session.run(self._grade(session), forecast.judges)
-            error = session.error
-        result = self.frame(*graded)
-        if isinstance(error, JudgeError):
-            error.partial = result
-        if error:
-            raise error
-        return result, FailureCounts.of(graded[1], self.spec.members)
+            if isinstance(session.error, JudgeError):
+                session.error.partial = self.frame(*graded)
+            if session.error:
+                raise session.error
+        except KeyboardInterrupt:
+            if not (session.error and session.unstored):
+                raise
+            raise Interrupted(
+                session.unstored, lambda: self.frame(*session.future.result())
+            ) from None
+        return graded
 
     def frame(self, rubric: Rubric, outcome: Outcome) -> pd.DataFrame:
         spec = replace(self.spec, version=rubric.version)
         return with_outcome(self.df, spec, outcome, self.rule, rubric.tuned_on)
 
+    async def ask_ahead(self, session: Session, df: pd.DataFrame) -> None:
+        """Get the replies on other rows with these columns, for a later job with this panel."""
+        assert self.panel and isinstance(self.task, Scoring)
+        unchecked = {name: Grades.blank(len(df)) for name in self.task.checked}
+        task = replace(self.task, cases=Cases.read(df, self.spec.roles), checked=unchecked)
+        await self.panel.grade(session, task, np.arange(len(df)), 0)
+
     def write_steps(self) -> list[Any]:
         """Each criterion's steps, with those that were "auto" written, ahead of any row."""
         session = Session(self.settings)
-        rubric = session.run(self._with_steps(session))
+        rubric = session.run(self._written_rubric(session))
         if session.error:
             raise session.error
         return [criterion.steps for criterion in rubric.criteria]
 
-    async def _with_steps(self, session: Session) -> Rubric:
+    def with_steps(self, steps: list[Any]) -> Job:
+        rubric = replace_auto_steps(self.task.rubric, steps)
+        return replace(self, task=replace(self.task, rubric=rubric))
+
+    async def _written_rubric(self, session: Session) -> Rubric:
         pairwise = isinstance(self.task, Pairing)
-        return await with_steps(session, self.task.rubric, self.judges, pairwise=pairwise)
+        return await write_auto_steps(session, self.task.rubric, self.judges, pairwise=pairwise)
 
     def _collect_batches(self) -> dict[bytes, Failure]:
         """Store what batches have answered, also without batch=True, and give what they failed."""
@@ -125,11 +145,13 @@ class Job:
             assert isinstance(task, Scoring)
             outcome = task.without_judge()
         else:
-            task = replace(task, rubric=await self._with_steps(session))
+            task = replace(task, rubric=await self._written_rubric(session))
+            if session.store and self.settings.cache == "only":
+                session.rubric_stored = bool(session.store.notes("rubric", task.rubric.version))
             session.progress.total += len(self.df)
             outcome = await self.panel.grade(session, task, np.arange(len(self.df)), 1)
-        if session.store:
-            session.store.note("rubric", task.rubric.version, json.dumps(task.rubric.to_dict()))
+        if session.store and (session.rubric_stored or session.forecast.cached):
+            session.store.try_note("rubric", task.rubric.version, json.dumps(task.rubric.to_dict()))
         return task.rubric, outcome
 
     def _check_cost(self, forecast: Forecast) -> None:

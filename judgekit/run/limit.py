@@ -25,6 +25,26 @@ class Call(NamedTuple):
     beside: int  # other calls in flight then
 
 
+class Refusals:
+    """Tells a run of refused calls from the scattered ones that any load would get."""
+
+    def __init__(self) -> None:
+        self.runs: dict[int, int] = {}  # the length of each run, under the numbers of its two ends
+        self._noise, self._since = 0.0, 0  # scattered refusals since that call
+
+    def add(self, number: int, sent: int, *, below_wall: bool) -> bool:
+        """Whether this refusal makes a run too long for chance. `sent` counts all calls."""
+        before, after = self.runs.pop(number - 1, 0), self.runs.pop(number + 1, 0)
+        run = self.runs[number - before] = self.runs[number + after] = before + 1 + after
+        if (calls := sent - self._since) > 400:  # forget, as a provider's bad hour comes and goes
+            self._noise, self._since, calls = self._noise * 200 / calls, sent - 200, 200
+        others = max(self._noise - run + 1, 0)
+        share = min((others + 2) / (max(calls - run, 0) + 8), 0.5)
+        overload = run >= 3 and share**run < CHANCE
+        self._noise = others if overload else self._noise + below_wall
+        return overload
+
+
 class AdaptiveLimit:
     """A semaphore that lets a call through when the provider is likely to serve it.
 
@@ -48,14 +68,14 @@ class AdaptiveLimit:
         self.size = min(START, self.ceiling)
         self.on_resize: list[Callable[[], None]] = []
 
-        self._latency = self._refusal = 0.0  # a moving mean; how long the last refusal took
+        self._latency = 0.0  # of an answer, as a moving mean
+        self._refusal_time = 0.0  # seconds that the last refusal took
         self._clearable: float = START  # calls that the server could answer in time
         self._least = START  # slow replies alone do not take the limit below this
         self._step, self._next_step = 1.0, 0.0
         self._hold = self._held_until = 0  # in answers
 
-        self._runs: dict[int, int] = {}  # the length of each run of refusals, at both its ends
-        self._noise, self._noise_since = 0.0, 0.0  # scattered refusals since that call
+        self._refusals = Refusals()
         self._cut_at = self._wall = 0  # the last call before the last cut, and the size after it
         self._pauses, self._paused_until = 0, 0.0
         self.down_since: float | None = None
@@ -78,7 +98,7 @@ class AdaptiveLimit:
 
     def open(self) -> None:
         """Let all waiting calls through, to find that the run has stopped."""
-        self._paused_until, self._allowed = 0, math.inf
+        self._adaptive = False
         self._wake()
 
     def sending(self) -> Call:
@@ -101,6 +121,8 @@ class AdaptiveLimit:
         seconds = max(self._loop.time() - call.start, 1e-6)
         self._latency += (seconds - self._latency) / min(self.answers, 20)
         if seconds > self._latency / 2:  # a reply from a gateway's cache says nothing of the model
+            # No more calls than it could answer in time, were it already at full stretch. The first
+            # few answers say little, and a quick server's queue is kept short by the ceiling.
             pace = (self.answers - call.answers) / max(seconds, self._latency)
             share = 0.8 if self._latency < self._timeout / 100 else 0.5
             self._clearable = min(pace * share * self._timeout, 2 * self.answers**4)
@@ -121,48 +143,32 @@ class AdaptiveLimit:
             self._resize(self.size - 1)  # the cut took it for accepted
             self._wall = min(self._wall, self.size)
             return
-        run = self._join_run(call.number)
-        still_down = (
-            self.down_since is not None and call.number == self._cut_at + 1 and not self._wall
-        )
+        down = self.down_since is not None
+        still_down = down and call.number == self._cut_at + 1 and not self._wall
         if fault.kind == Fault.EXHAUSTED:
             self._pause(fault.wait, again=still_down)
             self._allowed, self._allowed_at = self.sent + 1, self._paused_until
             self._quoted_by = self.sent
-        elif not telling and self.down_since is not None:
-            self._cut_at = self.sent
+        elif down and not telling:
+            self._cut_at = self.sent  # the next call is the one to go by
         elif still_down:
             self._pause(fault.wait, again=True)
-        elif run < self._longest_by_chance(run):
-            self._noise += not 0 < self._wall <= call.beside
-            if self.answers < self._held_until and self.size > 0.93 * self._wall + 1:
-                self._resize(self.size - 1)  # the wall is seldom measured exactly
-        else:
-            self._noise = max(self._noise - run + 1, 0)
+        elif self._refusals.add(
+            call.number, self.sent, below_wall=not 0 < self._wall <= call.beside
+        ):
             if call.beside < 0.75 * self._wall or not self._flying:  # sending less has not helped
                 self._pause(fault.wait, again=False)
             else:
                 self._cut(call)
-
-    def _join_run(self, number: int) -> int:
-        """The length of the run of refused calls that this one is part of."""
-        before, after = self._runs.pop(number - 1, 0), self._runs.pop(number + 1, 0)
-        run = self._runs[number - before] = self._runs[number + after] = before + 1 + after
-        return run
-
-    def _longest_by_chance(self, run: int) -> float:
-        calls = self.sent - self._noise_since
-        if calls > 400:  # forget, as a provider's bad hour comes and goes
-            self._noise, self._noise_since = self._noise * 200 / calls, self.sent - 200
-        noise = (max(self._noise - run + 1, 0) + 2) / (max(min(calls, 400) - run, 0) + 8)
-        return max(3, math.log(CHANCE) / math.log(min(noise, 0.5)))
+        elif self.answers < self._held_until and self.size > 0.93 * self._wall + 1:
+            self._resize(self.size - 1)  # a wall is seldom measured exactly
 
     def _cut(self, call: Call) -> None:
         self._restart(self._flying)
         # Refusals that are still on their way have to arrive first.
         now = self._loop.time()
-        self._refusal = min(now - call.start, self._latency / 8)
-        self._paused_until = now + self._refusal
+        self._refusal_time = min(now - call.start, self._latency / 8)
+        self._paused_until = now + self._refusal_time
         self._next_step = self._paused_until + self._tick
         # One run may be chance. Each time that the same wall is met, it is left alone for longer.
         same = self.size >= 0.8 * self._wall > 0
@@ -181,12 +187,13 @@ class AdaptiveLimit:
 
     def _restart(self, size: int) -> None:
         self._cut_at, self._step = self.sent, 1
-        self._runs.clear()
+        self._refusals.runs.clear()
         self._resize(size)
 
     @property
     def _tick(self) -> float:
-        return max(self._latency / 80, 0.01, self._refusal * 1.5 if self._wall else 0)
+        """Seconds between two steps up. Near a wall, each waits for the last one's refusals."""
+        return max(self._latency / 80, 0.01, self._refusal_time * 1.5 if self._wall else 0)
 
     def _resize(self, size: float) -> None:
         self.size = min(max(1, int(size)), self.ceiling)

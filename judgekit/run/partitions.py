@@ -21,11 +21,11 @@ from judgekit.frames.layout import Layout
 from judgekit.judges.base import Failure
 from judgekit.run import cluster
 from judgekit.run.api import job_for
-from judgekit.run.budget import Budget
+from judgekit.run.budget import check_price
 from judgekit.run.failure_counts import FailureCounts
 from judgekit.run.job import Job
 from judgekit.run.settings import Settings
-from judgekit.run.steps import has_auto_steps, replace_auto_steps
+from judgekit.run.steps import has_auto_steps
 
 # How Python prints a list or tuple of texts, of dicts or of an SDK's objects, or a dict.
 _PRINTED = re.compile(r"""(?:[\[(]\{?'|\{'|\["[^"]*'|\[\w+\(\w+=).*[\])}]""", re.DOTALL)
@@ -44,6 +44,8 @@ def judge_lazily(ddf: dd.DataFrame, arguments: dict[str, Any]) -> dd.DataFrame:
             "batch=True is recorded in one machine's cache, so a cluster could submit it twice. "
             "A batch needs no cluster: call ddf.compute().judge with it."
         )
+    for judge in job.judges:
+        check_price(judge, job.settings.budget)
     meta = job.frame(*job.forecast()[1]).iloc[:0]
     if has_auto_steps(job.task.rubric):  # the steps are part of the rubric's version
         meta = clear_known_categories(meta, [f"{job.spec.name}_spec"], index=False)
@@ -89,7 +91,8 @@ class SharedJob:
         job = self._job(df)
         limited = self.settings.concurrency is not None
         try:
-            with cluster.slot(self.name, self.at_once) if limited else nullcontext():
+            slot = cluster.slot(self.name, self.at_once) if limited else nullcontext()
+            with slot, cluster.tally(self.name, part, job.settings.budget):
                 result, failures = self._with_steps(job).judge()
         except CostLimitError as error:
             found = str(error).partition(". ")[0]  # without its advice, which is for one frame
@@ -123,7 +126,7 @@ class SharedJob:
         ceiling = self.settings.concurrency
         share = replace(
             self.settings,
-            budget=Budget(self.settings.budget.cap / self.parts),
+            budget=self.settings.budget.share(self.parts),
             concurrency=ceiling and ceiling // self.at_once,
         )
         return replace(job, settings=share)
@@ -135,8 +138,7 @@ class SharedJob:
         with cluster.slot(f"{self.name}-steps", 1):
             steps = cluster.post(self.name, "steps", None)
             steps = steps or cluster.post(self.name, "steps", job.write_steps())
-        rubric = replace_auto_steps(job.task.rubric, steps)
-        return replace(job, task=replace(job.task, rubric=rubric))
+        return job.with_steps(steps)
 
 
 def _check_cells(column: pd.Series) -> None:

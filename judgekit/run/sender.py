@@ -66,14 +66,11 @@ class Sender:
     async def send(self, judge: Judge, prompt: Prompt) -> Reply:
         """A reply, or `Failure`. One that our token limit cut off is asked for with more room."""
         reply, room = await self._retry(judge, prompt, 0)
-        usual = judge.token_limit or 0
-        most = usual if judge.limit_given else max(usual, MOST_ROOM)
-        while reply.status == "truncated" and 0 < room < most:
-            more = prompt._replace(limit=usual if room < usual else min(4 * room, most))
+        while reply.status == "truncated" and (more := more_room(judge, room)):
             try:
-                again, room = await self._retry(judge, more, room)
+                again, room = await self._retry(judge, prompt._replace(limit=more), room)
             except Failure as failure:
-                if room < usual or failure.status == "pending":
+                if more == judge.token_limit or failure.status == "pending":
                     raise
                 break  # the model takes no such limit
             paid = None if reply.cost is None or again.cost is None else reply.cost + again.cost
@@ -192,6 +189,15 @@ class Sender:
     async def _pause(self, seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self.stopped.wait(), seconds)
+
+
+def more_room(judge: Judge, room: int | None) -> int | None:
+    """The token limit to ask with after a reply was cut at `room`; None if there is none."""
+    if not (room and judge.token_limit):
+        return None
+    if room < judge.token_limit:
+        return judge.token_limit
+    return None if judge.limit_given or room >= MOST_ROOM else min(4 * room, MOST_ROOM)
 
 
 def not_sent() -> Failure:

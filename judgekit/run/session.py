@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import asyncio
+import concurrent.futures
+import contextlib
 import math
 import sqlite3
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
-from dataclasses import dataclass, field
+import weakref
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -20,6 +23,8 @@ from judgekit.errors import JudgeError
 from judgekit.judges.base import Failure, Judge
 from judgekit.run import loop
 from judgekit.run.batches import Batches
+from judgekit.run.budget import check_price
+from judgekit.run.claims import claim
 from judgekit.run.limit import START
 from judgekit.run.progress import Progress
 from judgekit.run.sender import Sender, not_sent
@@ -28,7 +33,7 @@ from judgekit.run.settings import Settings
 T = TypeVar("T")
 GRACE = 20  # seconds for which an interrupted run still stores the replies that it has paid for
 
-_in_flight: dict[bytes, asyncio.Event] = {}  # by key, across runs; used only on the loop
+RESUMABLE = 86400  # seconds for which an unfinished refresh is taken up again
 
 
 @dataclass
@@ -39,7 +44,6 @@ class Forecast:
     cached: int = 0
     cost: float = 0  # NaN if a price is unknown
     charge: float = 0
-    spent: float = 0  # on cached replies since `Settings.began`
     prompt: Prompt | None = None
     judges: dict[Judge, None] = field(default_factory=dict)
 
@@ -52,7 +56,8 @@ class Completion(NamedTuple):
 class Session:
     """Gets the replies of one run. A `dry` one answers from the cache and counts the rest.
 
-    `failed` holds the requests that a batch has just come back without.
+    `failed` holds the requests that a batch has just come back without. The replies of the
+    judges in `unrefreshed` stand even with cache="refresh".
     """
 
     def __init__(
@@ -62,6 +67,7 @@ class Session:
         dry: bool = False,
         title: str = "",
         failed: dict[bytes, Failure] | None = None,
+        unrefreshed: Collection[Judge] = (),
     ) -> None:
         self.settings, self.dry = settings, dry
         self.store = Store() if settings.cache else None
@@ -70,18 +76,36 @@ class Session:
         self.progress = Progress(title, shown=settings.progress and not dry)
         self.sender = Sender(settings, self.progress)
         self._since = min(time.time(), settings.began) if settings.cache == "refresh" else 0
+        self._unrefreshed = unrefreshed
         self._prepared: list[Judge] = []
-        self._keys: set[bytes] = set()  # of the calls in flight whose replies will be stored
+        self._storing = 0  # calls in flight whose replies will be stored
         self.abandoned = False  # after Ctrl-C, when nobody waits for the result
-        self._task: asyncio.Task[Any] | None = None
+        self._workers: weakref.WeakSet[asyncio.Task[None]] = weakref.WeakSet()
+        self.rubric_stored = True  # for saying why a reply is not
 
     @property
     def error(self) -> BaseException | None:
         """Why the run stopped early, leaving rows pending."""
         return self.sender.error
 
+    @property
+    def unstored(self) -> str:
+        """Why the same call would start over; empty if it would resume."""
+        unnamed = [judge.name for judge in self._prepared if not judge.identity]
+        if not self.store:
+            return "With cache=False nothing is stored, so the same call starts over."
+        if unnamed and not self.settings.unstored:
+            return (
+                f"The replies of {unnamed[0]} are not stored, so the same call starts over. To "
+                'have them stored, name it: jk.Model("my-judge:v1", function=...).'
+            )
+        return self.settings.unstored
+
     def run(self, work: Coroutine[Any, Any, T], judges: Iterable[Judge] = ()) -> T:
-        """Get `judges` ready, then do `work` on the loop. Look at `error` afterwards."""
+        """Get `judges` ready, then do `work` on the loop. Look at `error` afterwards.
+
+        Ctrl-C raises at once. If `unstored`, `future` then gets the result, with rows pending.
+        """
         try:
             for judge in judges:
                 self.prepare(judge)
@@ -89,8 +113,11 @@ class Session:
             work.close()
             loop.wait(self._close())
             raise
+        self.future: concurrent.futures.Future[Any] = loop.start(self._main(work))
         try:
-            return loop.wait(self._main(work), self.progress.draw)
+            while not concurrent.futures.wait([self.future], timeout=0.2).done:
+                self.progress.draw()
+            return self.future.result()
         except KeyboardInterrupt as interrupt:
             self.abandoned, self.sender.error = True, interrupt
             loop.loop().call_soon_threadsafe(self._wind_down)
@@ -99,18 +126,22 @@ class Session:
             self.progress.close()
 
     def prepare(self, judge: Judge) -> None:
-        if judge not in self._prepared:
-            judge.prepare(self.settings.progress)
-            self._prepared.append(judge)
-            if self.store and judge.identity:
-                self.store.note("judge", judge.name, digest(judge.identity).hex())
+        if judge in self._prepared:
+            return
+        check_price(judge, self.settings.budget)
+        judge.prepare(self.settings.progress)
+        self._prepared.append(judge)
+        if self.store and judge.identity:
+            self.store.try_note("judge", judge.name, digest(judge.identity).hex())
 
     async def _main(self, work: Coroutine[Any, Any, T]) -> T:
-        self._task = asyncio.current_task()
         try:
             result = await work
             if self.batches and not self.error:
                 await self.batches.submit()
+            if isinstance(self.error, JudgeError):
+                advice = self.unstored or "The same call resumes from the stored replies."
+                self.error.args = (f"{self.error}\n{advice}",)
             return result
         except sqlite3.Error as error:
             raise self.store.fault(error) if self.store else error from None
@@ -125,8 +156,11 @@ class Session:
 
     def _wind_down(self) -> None:
         self.sender.stop(KeyboardInterrupt())
-        if self._task:
-            asyncio.get_running_loop().call_later(GRACE if self._keys else 0, self._task.cancel)
+        grace, later = GRACE if self._storing else 0, asyncio.get_running_loop().call_later
+        for worker in self._workers:
+            later(grace, worker.cancel)
+        # With its workers gone, a job soon has the frame so far. Other work is just ended.
+        later(grace + GRACE * bool(self.unstored and self._workers), self.future.cancel)
 
     async def each(self, judge: Judge, count: int, work: Callable[[int], Awaitable[None]]) -> None:
         """Do `work(0)` to `work(count - 1)`, with as many workers as the judge can keep busy."""
@@ -151,10 +185,13 @@ class Session:
         def hire() -> None:
             nonlocal workers
             # Some to spare, for the slots that calls give up while they wait to be tried again.
-            wanted = min(limit.size + 8, limit.ceiling) * 3 // 2 if limit.down_since is None else 32
+            spare = 8 if limit.answers else 0
+            wanted = (
+                min(limit.size + spare, limit.ceiling) * 3 // 2 if limit.down_since is None else 32
+            )
             while taken < count and workers < min(wanted, count):
                 workers += 1
-                group.create_task(worker())
+                self._workers.add(group.create_task(worker()))
 
         limit.on_resize.append(hire)
         try:
@@ -217,48 +254,56 @@ class Session:
     ) -> Stored:
         """The stored reply, or a new one of about `size` verdicts. Raises `Failure` if none."""
         self.forecast.prompt = self.forecast.prompt or prompt
-        key = self.key(judge.identity, prompt, sample)
+        key, kept = self.key(judge.identity, prompt, sample), self.settings.kept
+        if kept and (judge, prompt, sample) in kept:
+            return kept[judge, prompt, sample]
 
         async def send() -> Stored:
             if key and self.batches:
                 self.batches.check(key)
                 if batch and judge.batch_api:
-                    estimate = self._count(judge, prompt, size, discount=0.5)
+                    estimate = self._count(judge, prompt, sample, size, discount=0.5)
                     raise self.batches.queue(judge, key, prompt, estimate)
-            self._count(judge, prompt, size)
+            self._count(judge, prompt, sample, size)
             reply = await self.sender.send(judge, prompt)
             return Stored(reply.text, reply.status, reply.cost, time.time())
 
-        reply = await self.cached(key, send)
+        reply = await self.cached(key, send, 0 if judge in self._unrefreshed else self._since)
         self.sender.state(judge).works = True
-        if self.dry and reply.time >= self.settings.began:
-            self.forecast.spent += reply.cost or judge.estimate(prompt, size)[1]
+        if kept is not None and not key:
+            kept[judge, prompt, sample] = reply
         return reply
 
     def key(self, identity: str | None, prompt: Prompt, sample: int) -> bytes | None:
         """Where a call's reply is stored; None if it is not."""
         return request_key(digest(identity), prompt, sample) if identity and self.store else None
 
-    async def cached(self, key: bytes | None, call: Callable[[], Awaitable[Stored]]) -> Stored:
-        """The reply stored under `key`, or else `call`'s, which starts with `admit`."""
+    async def cached(
+        self, key: bytes | None, call: Callable[[], Awaitable[Stored]], since: float = 0
+    ) -> Stored:
+        """The reply stored under `key` since that time, or else `call`'s, which must `admit`."""
         if not (key and self.store):
             return await self._call(call)
-        while key in _in_flight and not self.dry:
-            await _in_flight[key].wait()
-        if (found := self.store.get(key)) and found.time >= self._since:
+        if (found := self.store.get(key)) and found.time >= since:
             self.forecast.cached += 1
             return found
-        if self.dry:
+        if self.dry or self.error or self.settings.cache == "only":
             return await call()
-        _in_flight[key] = done = asyncio.Event()
-        self._keys.add(key)
         try:
-            self.store.put(key, found := await self._call(call))
+            if self.store.read_only:
+                raise PermissionError('it is read-only, which suits only cache="only"')
+            async with claim(self.store.path.with_name("claims.lock"), key, self.sender.stopped):
+                if not ((found := self.store.get(key)) and found.time >= since):
+                    found, self._storing = None, self._storing + 1
+                    try:
+                        self.store.put(key, found := await self._call(call))
+                    finally:
+                        self._storing -= 1
+        except (OSError, sqlite3.Error) as error:
+            self.sender.stop(self.store.fault(error))
+        if found and found.time >= since:
             return found
-        finally:
-            self._keys.remove(key)
-            done.set()
-            del _in_flight[key]
+        raise not_sent()
 
     async def _call(self, call: Callable[[], Awaitable[Stored]]) -> Stored:
         try:
@@ -267,21 +312,57 @@ class Session:
             self.sender.stop(error)
             raise not_sent() from None
 
-    def admit(self) -> None:
+    def admit(self, why_missing: Callable[[], str]) -> None:
         """Count a call that the cache cannot answer. Raises `Failure` unless it is to be made."""
         if self.settings.cache == "only":
-            raise Failure("pending", 'No reply is stored, and cache="only" sends nothing.')
+            raise Failure("pending", f'{why_missing()} With cache="only", nothing is sent.')
         self.forecast.calls += 1
         if self.dry or self.error:
             raise not_sent()
 
-    def _count(self, judge: Judge, prompt: Prompt, size: int, discount: float = 1) -> float:
+    def _count(
+        self, judge: Judge, prompt: Prompt, sample: int, size: int, discount: float = 1
+    ) -> float:
         """Admit a call to a judge, and give its estimated charge."""
-        cost, charge = judge.estimate(prompt, size)
-        if self.dry and self.settings.cache != "only":
+        charge = 0.0
+        if (self.dry or discount < 1) and self.settings.cache != "only":
+            cost, charge = judge.estimate(prompt, size)
             self.forecast.cost += math.nan if cost is None else cost * discount
             self.forecast.charge += charge * discount
             self.forecast.judges[judge] = None
-        self.admit()
+        self.admit(lambda: self._why_missing(judge, prompt, sample))
         self.prepare(judge)
         return charge * discount
+
+    def _why_missing(self, judge: Judge, prompt: Prompt, sample: int) -> str:
+        assert self.store
+        if not judge.identity:
+            return f"No reply of {judge.name} is stored, as it has no name."
+        known = [bytes.fromhex(text) for text in self.store.notes("judge", judge.name)]
+        if not known:
+            return f"No reply of {judge.name} is stored in {self.store.path.parent}."
+        stored = any(self.store.get(request_key(other, prompt, sample)) for other in known)
+        if stored or digest(judge.identity) not in known:
+            return (
+                f"The stored replies of {judge.name} are from another endpoint (base_url, or its "
+                "environment variable) or other options."
+            )
+        if not self.rubric_stored:
+            return "No reply is stored for these criteria: they are new, or have changed."
+        return "No reply is stored for this row: it is new or has changed, or its call failed."
+
+
+@contextlib.contextmanager
+def resuming(settings: Settings, name: str) -> Iterator[Settings]:
+    """Settings under which a refresh goes on from where the last one of this name broke off."""
+    if settings.cache != "refresh" or settings.began < math.inf:
+        yield settings
+        return
+    name, now = digest(name).hex(), time.time()
+    with contextlib.closing(Store()) as store:
+        times = map(float, store.notes("refresh", name))
+        began = min((then for then in times if now - RESUMABLE < then < now), default=now)
+        store.try_note("refresh", name, str(began))
+        yield replace(settings, began=began)
+        with contextlib.suppress(sqlite3.OperationalError):
+            store.db.execute("DELETE FROM notes WHERE kind = 'refresh' AND name = ?", (name,))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Literal
 
+from judgekit.cache import Stored
 from judgekit.run.budget import DEFAULT_CAP, Budget
 
 
@@ -20,9 +21,10 @@ class Settings:
     cache: bool | Literal["only", "refresh"] = True
     batch: bool = False
     progress: bool = True
-    # When a job began whose parts may be run again, as Dask's are after a worker dies. Replies
-    # stored since are its own: they count against `max_cost`, and are not refreshed again.
-    began: float = math.inf
+    began: float = math.inf  # of a refresh that is being resumed: replies stored since then stand
+    unstored: str = ""  # why the same call would not resume, if the caller knows a reason
+    # For jobs that overlap: the replies that the cache does not take, by judge, prompt and sample.
+    kept: dict[Any, Stored] | None = None
 
     def __post_init__(self) -> None:
         if self.concurrency is not None:

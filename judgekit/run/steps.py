@@ -25,7 +25,7 @@ def replace_auto_steps(rubric: Rubric, steps: Sequence[Any]) -> Rubric:
     return Rubric(criteria, name=rubric.name, threshold=rubric.threshold)
 
 
-async def with_steps(
+async def write_auto_steps(
     session: Session, rubric: Rubric, judges: Sequence[Judge], *, pairwise: bool
 ) -> Rubric:
     """The rubric with its steps written out; those that are not to be had yet stay "auto"."""

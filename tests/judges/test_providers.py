@@ -55,7 +55,7 @@ def test_a_long_rubric_is_read_from_the_providers_cache_at_its_price(server, mod
 @pytest.mark.parametrize(
     ("reply", "status", "calls"),
     [
-        (Reply(verdict(5), stop="length"), "truncated", 1),
+        (Reply(verdict(5), stop="length"), "truncated", 2),
         (Reply(verdict(5), stop="refusal"), "refused", 1),
         (Reply(""), "unreadable", 2),
         (Reply(body={}), "error", 6),

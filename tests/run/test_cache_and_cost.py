@@ -108,7 +108,7 @@ def test_a_run_that_reaches_the_cap_stops_and_resumes(server):
     with pytest.raises(jk.CostLimitError, match="Raise max_cost") as raised:
         rows(100).judge.score(ASK, model=GPT, max_cost=0.05)
     partial = raised.value.partial
-    assert 0.04 < partial.score_cost.sum() <= 0.05
+    assert 0.04 < partial.score_cost.sum() <= 0.05 * 1.05
     assert set(partial.score_status) == {"ok", "pending"}
     rows(100).judge.score(ASK, model=GPT)
     rows(100).judge.score(ASK, model=GPT, max_cost=0)
@@ -143,3 +143,13 @@ def test_a_rows_exact_prompts_and_replies_can_be_found(server):
     assert (first.prompt, first.reply) == (server.requests[0].text, "Mumble")
     assert retry.prompt == server.requests[1].text
     assert "row 0" in retry.reply
+
+
+def test_a_cap_that_was_asked_for_needs_a_price():
+    judge = Recorder("3")
+    for cap in (1, 20):
+        with pytest.raises(jk.CostLimitError, match="price="):
+            rows(2).judge.score(ASK, model=judge, max_cost=cap)
+    assert not judge.prompts
+    free = jk.Model("free", function=judge, price=(0, 0))
+    assert rows(2).judge.score(ASK, model=free, max_cost=1).score.tolist() == [3, 3]

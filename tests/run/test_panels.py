@@ -108,7 +108,7 @@ def test_a_cascade_passes_on_what_failed_was_unsure_or_scored_low(server):
         scored = rows(6).judge.score(ASK, model=model)
     assert values(scored.score) == [5, 3, 3, 3, 3, None]
     assert values(scored.score_decided_by) == [GPT, *[STRONG] * 4, None]
-    assert server.count == 11
+    assert server.count == 12  # the cut reply is asked for again
     with pytest.warns(jk.JudgeWarning):
         alone = rows(6).judge.score(ASK, model=STRONG)
     saved = alone.score_cost - scored.score_cost

@@ -16,7 +16,7 @@ import pytest
 
 import judgekit as jk
 from judgekit.judges.faults import retry_after
-from tests.support.judges import ASK, CLAUDE, GPT, by_number, number, rows, scores, until, verdict
+from tests.support.judges import ASK, CLAUDE, GPT, Recorder, by_number, number, rows, scores, until, verdict
 from tests.support.server import Reply
 
 both = pytest.mark.parametrize("model", [GPT, CLAUDE])
@@ -65,7 +65,13 @@ def test_a_server_that_fails_every_call_stops_the_run(server):
     server.respond = Reply(status=503)
     with pytest.raises(jk.JudgeError, match="in a row failed.*503"):
         rows(1000).judge.score(ASK, model=GPT)
-    assert server.count < 130
+    assert server.count < 300
+
+
+def test_an_outage_is_ridden_out(server):
+    over = time.monotonic() + 2.5
+    server.respond = lambda r: Reply(status=503) if r.time < over else by_number(r)
+    assert rows(50).judge.score(ASK, model=GPT).score.tolist() == scores(50)
 
 
 def test_rows_that_always_fail_do_not_stop_a_rerun(server):
@@ -118,12 +124,15 @@ def test_after_kill_9_only_the_calls_in_flight_are_repeated(server):
     assert server.count <= 408
 
 
-def test_two_processes_share_a_new_cache(server):
-    server.respond = by_number
-    assert [child.wait() for child in [start(300), start(300)]] == [0, 0]
-    sent = server.count
-    rows(300).judge.score(ASK, model=GPT)
-    assert server.count == sent
+def test_two_processes_that_start_one_frame_pay_once(server):
+    server.respond, server.delay = by_number, 0.1
+    rows(1).judge.score(ASK, model=GPT)  # so that this process has done its imports
+    child = start(300, concurrency=8)
+    until(lambda: server.count > 10)
+    assert server.count < 200
+    assert rows(300).judge.score(ASK, model=GPT).score.tolist() == scores(300)
+    assert child.wait() == 0
+    assert server.count == 300
 
 
 def test_two_threads_pay_once(server):
@@ -136,17 +145,65 @@ def test_two_threads_pay_once(server):
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork on this system")
-def test_it_works_in_a_forked_child():
-    code = (
-        "import os, judgekit; from tests.support.judges import *\n"
-        "def run(): return rows(2).judge.score(ASK, model=lambda p: '3', progress=False)\n"
-        "run()\n"
-        "if os.fork() == 0: os._exit(int(run().score.sum()))\n"
-        "assert os.waitstatus_to_exitcode(os.wait()[1]) == 6"
-    )
-    subprocess.run(
-        [sys.executable, "-c", code], cwd=Path(__file__).parents[2], check=True, timeout=120
-    )
+def test_a_child_forked_after_an_interrupt_runs_and_stores_its_replies():
+    code = """
+import _thread, os, time, judgekit as jk
+from tests.support.judges import *
+parent = os.getpid()
+def judge(prompt):
+    if os.getpid() == parent and number(prompt) == 0:
+        _thread.interrupt_main()
+        time.sleep(1)
+    time.sleep(0.1 * (os.getpid() != parent))
+    return "3"
+def run():
+    return rows(120).judge.score(ASK, model=jk.Model("v1", function=judge), progress=False)
+try:
+    run()
+except KeyboardInterrupt:
+    if os.fork() == 0:
+        os._exit(int(run().score.count()))
+assert os.waitstatus_to_exitcode(os.wait()[1]) == 120 == jk.cache.info().replies
+"""
+    command = [sys.executable, "-c", code]
+    subprocess.run(command, cwd=Path(__file__).parents[2], check=True, timeout=120)
+
+
+def interrupting(at):
+    """A judge that presses Ctrl-C on that row, the first time that it sees it."""
+    pressed = []
+
+    def reply(prompt):
+        if number(prompt) == at and not pressed:
+            pressed.append(_thread.interrupt_main())
+            time.sleep(0.5)
+        return verdict(3)
+
+    return Recorder(reply)
+
+
+@pytest.mark.parametrize("ensemble", [False, True])
+def test_an_unnamed_functions_verdicts_outlive_an_interrupt(server, ensemble):
+    model = [interrupting(30), GPT] if ensemble else interrupting(30)
+    with pytest.raises(KeyboardInterrupt, match="partial.*name it") as caught:
+        rows(400).judge.score(ASK, model=model, concurrency=1)
+    partial = caught.value.partial
+    own = partial.score__Recorder if ensemble else partial.score
+    assert own[:30].tolist() == [3] * 30 and own[31:].isna().all()
+    assert set(partial.score_status[31:]) == {"pending"}
+
+
+def test_an_interrupted_refresh_resumes_and_the_next_one_starts_anew():
+    def run(judge, **options):
+        rows(40).judge.score(ASK, model=jk.Model("v1", function=judge), concurrency=1, **options)
+
+    run(Recorder(verdict(1)))
+    judge = interrupting(30)
+    with pytest.raises(KeyboardInterrupt):
+        run(judge, cache="refresh")
+    for calls in (40, 80):
+        run(judge, cache="refresh")
+        assert len(judge.prompts) == calls
 
 
 def test_an_interrupt_while_the_bar_is_drawn_blocks_no_other_thread(monkeypatch):

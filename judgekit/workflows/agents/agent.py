@@ -67,7 +67,7 @@ class Agent:
         function = functools.partial(self.function, *placed, **named)
 
         async def answer() -> Stored:
-            session.admit()
+            session.admit(lambda: "No output of the agent is stored for this row and version.")
             return Stored(json.dumps(await self._call(function)), "ok", None, time.time())
 
         key = session.key(self.identity, Prompt(scene, (self.arguments(row, lead),)), trial)

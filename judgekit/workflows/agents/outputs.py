@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,17 +11,26 @@ import pandas as pd
 
 from judgekit.arguments import check_frame
 from judgekit.criteria.rubric import Criteria
-from judgekit.errors import CostLimitError, JudgeError, JudgeWarning
+from judgekit.errors import Interrupted, JudgeError, warn
 from judgekit.frames.layout import Layout, column_name
 from judgekit.judges.base import Failure, Judge
 from judgekit.run.api import score_job
+from judgekit.run.job import Job
 from judgekit.run.loop import together
-from judgekit.run.progress import dollars
-from judgekit.run.session import Session
+from judgekit.run.sender import not_sent
+from judgekit.run.session import Session, resuming
 from judgekit.run.settings import Settings
 from judgekit.workflows.agents.agent import Agent
 
 AT_ONCE = 8  # rows, unless `concurrency` says otherwise: an agent cannot say when it is overloaded
+UNVERSIONED = (
+    "The agent's outputs are not stored, so the same call starts over and pays again. With "
+    'version="v1" they are stored, and a rerun resumes.'
+)
+UNNAMED_USER = (
+    "The simulated user's turns are not stored, so the same call starts over. To have them "
+    'stored, name it: user=jk.Model("my-user:v1", function=...).'
+)
 
 
 def check_call(agent: object, df: object) -> None:
@@ -36,7 +44,7 @@ def produce(
     make: Callable[[Session, int], Awaitable[Any]],
     agent: Agent,
     *,
-    others: Sequence[Judge] = (),
+    user: Judge | None = None,
     into: str,
     figures: Mapping[str, np.ndarray] | None = None,
     criteria: Criteria | None,
@@ -44,73 +52,123 @@ def produce(
 ) -> pd.DataFrame:
     """`df` with `make`'s output for each row, judged by `score(criteria, **judging)`.
 
-    `make` calls `agent` and the `others`, fills in the `figures`, and may raise `Failure`.
+    `make` calls `agent` and the simulated `user`, fills in the `figures`, and may raise `Failure`.
     """
-    for_judge, judging = Settings.split(judging)
-    _check_options(agent, criteria, for_judge, judging)
-    # "refresh" is for the judge: replacing stored outputs would part them from their labels.
-    settings = replace(for_judge, cache=True) if for_judge.cache == "refresh" else for_judge
+    settings, judging = Settings.split(judging)
+    _check_options(agent, criteria, settings, judging)
     if not (isinstance(into, str) and into.strip()):
         raise ValueError(f"`into` names the new column, and must be text; got {into!r}.")
-    outputs = np.full(len(df), None)
-    failures: dict[int, Failure] = {}
+    unstored = "" if agent.identity else UNVERSIONED
+    if user and not (unstored or user.identity):
+        unstored = UNNAMED_USER
+    settings = replace(settings, unstored=unstored, kept={} if user else None)
+    outputs = Outputs(df, into, figures or {}, make, agent, user)
 
-    async def work(session: Session) -> None:
-        async def one(row: int) -> None:
-            try:
-                outputs[row] = await make(session, row)
-            except Failure as failure:
-                failures[row] = Failure(failure.status, str(failure))  # without its stack
-                if failure.status == "pending":
-                    return
-                session.progress.failed += 1
-            session.progress.done += 1
-
-        async def worker() -> None:
-            while not session.abandoned and (row := next(rows, None)) is not None:
-                await one(row)
-
-        failures.clear()
-        rows = iter(range(len(df)))
-        session.progress.total = len(df)
-        await together(*(worker() for _ in range(settings.concurrency or AT_ONCE)))
-
-    # Whatever is wrong with an argument or a key is found before the agent is called.
-    empty = _with_outputs(df, into, outputs, {}, figures or {}).iloc[:0]
-    judges = list(others)
-    if criteria is not None:
-        rehearsal = score_job(empty, criteria, output=into, settings=for_judge, **judging)
-        rehearsal.forecast()
-        judges += rehearsal.judges
-    session = Session(settings, dry=True)
-    session.run(work(session))
-    if session.forecast.calls:
-        session = Session(settings, title=agent.name)
-        session.run(work(session), judges)
-
-    made = _with_outputs(df, into, outputs, failures, figures or {})
-    spent = settings.budget.spent
-    try:
-        if session.error:
-            raise session.error
+    with resuming(settings, f"{agent.identity} {len(df)}") as settings:
+        # Whatever is wrong with an argument or a key is found before the agent is called.
+        empty, rehearsal = outputs.frame().iloc[:0], None
         if criteria is not None:
-            return score_job(
-                made, criteria, output=into, failures=failures, settings=for_judge, **judging
-            ).run()
-    except JudgeError as error:
-        error.partial = made if error.partial is None else error.partial
-        if spent and isinstance(error, CostLimitError):
-            error.add_note(f"Making the outputs took {dollars(spent)} of your max_cost.")
-        error.add_note("The outputs so far are in this error's `.partial`.")
-        raise
-    if failures:
-        message = (
+            rehearsal = score_job(empty, criteria, output=into, settings=settings, **judging)
+            rehearsal.forecast()
+
+        def job() -> Job:
+            assert criteria is not None and rehearsal
+            options = {"output": into, "failures": outputs.failures, **judging}
+            built = score_job(outputs.frame(), criteria, settings=settings, **options)
+            return replace(built, panel=rehearsal.panel)  # `kept` goes by its judges
+
+        def so_far() -> pd.DataFrame:
+            if not (user and rehearsal):
+                return outputs.frame()
+            finished = job()
+            return finished.frame(*finished.forecast()[1])
+
+        try:
+            outputs.make_all(settings, rehearsal)
+            if rehearsal:
+                return job().run()
+        except KeyboardInterrupt as interrupt:
+            if isinstance(interrupt, Interrupted) or not unstored:
+                raise
+            raise Interrupted(unstored, so_far) from None
+        except JudgeError as error:
+            error.partial = so_far() if error.partial is None else error.partial
+            error.add_note("The outputs and verdicts so far are in this error's `.partial`.")
+            raise
+    if failures := outputs.failures:
+        warn(
             f"{len(failures):,} of {len(df):,} rows have no output. "
             f"Each cause is in {column_name(into, 'reason')}; "
             f"the first is: {failures[min(failures)]}"
         )
-        warnings.warn(message, JudgeWarning, stacklevel=3)
-    return made
+    return outputs.frame()
+
+
+@dataclass
+class Outputs:
+    """Each row's output, or why it has none."""
+
+    df: pd.DataFrame
+    into: str
+    figures: Mapping[str, np.ndarray]
+    make: Callable[[Session, int], Awaitable[Any]]
+    agent: Agent
+    user: Judge | None
+
+    def __post_init__(self) -> None:
+        self._values = np.full(len(self.df), None)
+        self._failures = dict.fromkeys(range(len(self.df)), not_sent())
+
+    @property
+    def failures(self) -> dict[int, Failure]:
+        return self._failures.copy()  # after Ctrl-C, calls in flight still change it
+
+    def frame(self) -> pd.DataFrame:
+        return _with_outputs(self.df, self.into, self._values, self.failures, self.figures)
+
+    def make_all(self, settings: Settings, job: Job | None) -> None:
+        """Conversations cost money, so `job` judges each as it ends: a stop leaves verdicts."""
+        # A refresh is for the judge: replacing stored outputs would part them from their labels.
+        users = [self.user] if self.user else []
+        session = Session(settings, dry=True, unrefreshed=users)
+        session.run(self._make_rows(session, None))
+        if not session.forecast.calls:
+            return
+        judges = users + (job.judges if job else [])
+        job = (
+            job.with_steps(job.write_steps())
+            if job and job.panel and users and not settings.batch
+            else None
+        )
+        session = Session(settings, title=self.agent.name, unrefreshed=users)
+        session.run(self._make_rows(session, job, judges), judges)
+        if session.error:
+            raise session.error
+
+    async def _make_rows(
+        self, session: Session, job: Job | None, judges: Sequence[Judge] = ()
+    ) -> None:
+        rows, progress = iter(range(len(self.df))), session.progress
+        progress.total = len(self.df)
+        for judge in judges:
+            session.sender.state(judge).unfinished += len(self.df)
+
+        async def worker() -> None:
+            while not session.error and (row := next(rows, None)) is not None:
+                try:
+                    self._values[row] = await self.make(session, row)
+                except Failure as failure:
+                    self._failures[row] = Failure(failure.status, str(failure))  # without its stack
+                    progress.failed += failure.status != "pending"
+                    progress.done += failure.status != "pending"
+                    continue
+                self._failures.pop(row, None)
+                if job:
+                    made = self.df.iloc[[row]].assign(**{self.into: self._values[[row]]})
+                    await job.ask_ahead(session, made)
+                progress.done += 1
+
+        await together(*(worker() for _ in range(session.settings.concurrency or AT_ONCE)))
 
 
 def _check_options(
@@ -138,7 +196,9 @@ def _with_outputs(
     figures: Mapping[str, np.ndarray],
 ) -> pd.DataFrame:
     status, reason = np.full(len(df), "ok", object), np.full(len(df), None)
+    outputs = outputs.copy()
     for row, failure in failures.items():
+        outputs[row] = None
         status[row], reason[row] = failure.status, str(failure)
     texts = all(isinstance(output, str | None) for output in outputs)
     new = {

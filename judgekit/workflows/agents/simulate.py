@@ -143,7 +143,7 @@ def simulate(
         df,
         converse,
         caller,
-        others=[player],
+        user=player,
         into=into,
         figures={"turns": turns, "cost": cost},
         criteria=criteria,

@@ -1,4 +1,5 @@
 import asyncio
+import contextvars
 import functools
 import os
 import signal
@@ -131,6 +132,33 @@ def test_an_interrupted_run_goes_on_where_it_stopped():
     release.set()
     done = evaluate(agent, questions(10), version=1)
     assert sorted(calls) == done["output"].tolist() == list(questions(10)["input"])
+
+
+@pytest.mark.parametrize("stage", ["agent", "judge"])
+def test_with_no_version_an_interrupt_hands_over_the_finished_rows(stage):
+    release = threading.Event()
+
+    def step(text, own):
+        if own == stage and "q7" in text:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            release.wait(20)
+        return text if own == "agent" else "Score: 4"
+
+    agent, judge = (functools.partial(step, own=own) for own in ("agent", "judge"))
+    with pytest.raises(KeyboardInterrupt, match="partial.*version=") as caught:
+        evaluate(agent, questions(10), "Right?", model=judge, concurrency=1)
+    partial = caught.value.partial
+    release.set()
+    column = "output" if stage == "agent" else "score"
+    assert partial[f"{column}_status"].tolist() == ["ok"] * 7 + ["pending"] * 3
+    assert partial[column].notna().tolist() == [True] * 7 + [False] * 3
+
+
+def test_sync_agents_and_judges_see_the_callers_context():
+    tenant = contextvars.ContextVar("tenant", default=1)
+    tenant.set(4)
+    done = evaluate(lambda q: tenant.get(), questions(), "Right?", model=lambda p: tenant.get())
+    assert done["output"].tolist() == done["score"].tolist() == [4] * 3
 
 
 def test_different_agents_never_share_a_version():

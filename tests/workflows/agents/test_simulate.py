@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import judgekit as jk
+from tests.support.judges import Recorder
 from tests.support.server import Reply
 
 MODELS = ["anthropic:claude-haiku-5-5", "openai:gpt-6-luna"]
@@ -131,7 +132,6 @@ def test_last_words_get_their_answer(server):
         ("[END]", "unreadable"),
         (" ", "unreadable"),
         (Reply("No.", stop="refusal"), "refused"),
-        (Reply("I wa", stop="length"), "truncated"),
         (Reply(status=400, message="Bad row."), "error"),
     ],
 )
@@ -161,19 +161,44 @@ def test_a_version_replays_each_trial_and_sends_nothing(server):
     assert (len(server.requests), next(count)) == (sent, 2)
 
 
-def test_one_cap_covers_the_user_and_the_judge(server):
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [({"version": 1}, "same call resumes"), ({}, "version="), ({"cache": False}, "starts over")],
+)
+def test_the_cap_leaves_verdicts_and_promises_only_what_a_rerun_does(server, options, advice):
     model = jk.Model(MODELS[1], price=(1000, 0))
-    scenarios = [f"never {i}" for i in range(5)]
-    whole = simulate(shop, scenarios, model=model, cache=False)
-    talk, judging = whole["output_cost"].sum(), whole["score_cost"].sum()
+    scenarios = [f"fine {i}" for i in range(60)]
+    with pytest.raises(jk.CostLimitError) as caught:
+        simulate(shop, scenarios, model=model, max_cost=20, **options)
+    assert advice in str(caught.value)
+    assert ("same call resumes" in str(caught.value)) == ("version" in options)
+    assert 18 < sum(request.usage["prompt_tokens"] for request in server.requests) / 1000 <= 21
+    partial = caught.value.partial
+    judged = (partial["score_status"] == "ok").sum()
+    assert judged == server.count - len(user_requests(server)) >= 12
+    assert (partial["output_status"] == "ok").sum() - judged <= 8
+    if "version" in options:
+        assert simulate(shop, scenarios, model=model, max_cost=None, version=1).score_passed.all()
+        assert server.count == 60 * 4
 
-    for cap, statuses in [(talk / 2, {"pending"}), (talk + judging / 2, {"ok"})]:
-        server.requests.clear()
-        with pytest.raises(jk.CostLimitError, match="Making the outputs took") as caught:
-            simulate(shop, scenarios, model=model, cache=False, max_cost=cap)
-        spent = sum(request.usage["prompt_tokens"] for request in server.requests) / 1000
-        assert spent <= 1.05 * cap
-        assert set(caught.value.partial["output_status"]) >= statuses
+
+@pytest.mark.parametrize("cache", [True, False, "refresh"])
+def test_each_conversation_is_judged_once(server, cache):
+    judge, checked = Recorder("Score: 1"), []
+    success = ["Refunded.", jk.checks.function(lambda row: not checked.append(1), name="own")]
+    scenarios = [f"fine {i}" for i in range(12)]
+    simulate(
+        shop, scenarios, user=MODELS[0], model=[judge, MODELS[1]], success=success, cache=cache
+    )
+    assert len(judge.prompts) == len(checked) == server.count - len(user_requests(server)) == 12
+
+
+def test_a_refresh_keeps_the_conversations(server):
+    first = simulate(shop, ["fine"], version=1)
+    server.requests.clear()
+    again = simulate(shop, ["fine", "rude"], version=1, cache="refresh")
+    assert again["output"][0] == first["output"][0]
+    assert (len(user_requests(server)), len(server.requests)) == (3, 5)
 
 
 def test_missing_and_no_scenarios(server):
@@ -216,3 +241,10 @@ def test_the_users_unfinished_thought_never_reaches_the_agent():
     with pytest.warns(jk.JudgeWarning, match="wrote no message"):
         simulate(heard.append, ["Chat."], user=lambda p: "<think>My goal is", model=lambda p: "1")
     assert heard == []
+
+
+@pytest.mark.parametrize("tag", ["think", "thinking", "Reasoning"])
+def test_the_users_thinking_never_reaches_the_agent(tag):
+    user = Recorder(f"<{tag}>My goal is a secret.</{tag}>\nHello.")
+    done = simulate(shop, ["Chat."], user=user, model=lambda p: "1", max_turns=1)
+    assert done["output"][0][0] == {"role": "user", "content": "Hello."}

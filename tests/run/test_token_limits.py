@@ -1,0 +1,68 @@
+"""Room for a reply, and the cap, against a server that honours the token limit."""
+
+import pytest
+
+import judgekit as jk
+from tests.support.judges import ASK, CLAUDE, GPT, number, rows
+from tests.support.server import Reply
+
+pytestmark = pytest.mark.parametrize("model", [GPT, CLAUDE])
+
+
+def limit(request):
+    return request.body.get("max_tokens") or request.body["max_completion_tokens"]
+
+
+def writing(length):
+    """Replies of `length(row)` tokens, cut at the limit."""
+
+    def respond(request):
+        text = request.answer(3, explanation="word" * length(number(request.text)))
+        room = 4 * limit(request) - 4
+        return Reply(text[:room], stop="length" if len(text) > room else None)
+
+    return respond
+
+
+def test_a_cut_reply_alone_is_asked_for_again_with_more_room(server, model):
+    server.respond = writing(lambda row: {3: 12_000, 4: 50_000}.get(row, 20))
+    for _ in range(2):
+        with pytest.warns(jk.JudgeWarning, match="1 truncated.*20,000.*just these rows"):
+            scored = rows(20).judge.score(ASK, model=jk.Model(model, price=(0, 1)))
+        assert server.count == 22
+    assert scored.score[3] == 3
+    assert scored.score_cost[3] == pytest.approx((8192 + 12_000) / 1e6, rel=0.01)
+
+
+def test_the_users_own_limit_is_not_raised(server, model):
+    server.respond = writing(lambda row: 500)
+    field = "max_tokens" if model == CLAUDE else "max_completion_tokens"
+    with pytest.warns(jk.JudgeWarning, match="1 truncated"):
+        rows(1).judge.score(ASK, model=jk.Model(model, **{field: 300}))
+    assert list(map(limit, server.requests)) == [300]
+
+
+def test_a_model_that_refuses_more_room_leaves_the_row_truncated(server, model):
+    server.script(Reply(stop="length"), Reply(status=400, message="The limit is too large."))
+    with pytest.warns(jk.JudgeWarning, match="1 truncated"):
+        rows(1).judge.score(ASK, model=model)
+
+
+def test_the_cap_holds_when_replies_turn_long_and_the_same_keys_resume(server, model):
+    server.respond, server.delay = writing(lambda row: 20 if row < 100 else 6000), 0.05
+    priced = jk.Model(model, price=(0, 25))
+    with pytest.raises(jk.CostLimitError, match="same call resumes") as caught:
+        rows(200).judge.score(ASK, model=priced, max_cost=3)
+    usages = [request.usage for request in server.requests]
+    made = sum(usage.get("output_tokens") or usage["completion_tokens"] for usage in usages)
+    assert 2.5 < made * 25 / 1e6 <= 3
+    assert set(caught.value.partial.score_status) == {"ok", "pending"}
+    judged = caught.value.partial.score.count()
+    assert rows(200).judge.plan(ASK, model=model).cached == judged > 100
+
+
+def test_a_cap_below_one_full_reply_still_buys_short_ones(server, model):
+    server.respond = writing(lambda row: 20)
+    scored = rows(5).judge.score(ASK, model=jk.Model(model, price=(0, 25)), max_cost=0.05)
+    assert scored.score.tolist() == [3] * 5
+    assert max(map(limit, server.requests)) * 25 / 1e6 <= 0.05
