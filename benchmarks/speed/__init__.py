@@ -1,6 +1,9 @@
 """Is a run limited by the provider, and by nothing of judgekit's?
 
-    python -m benchmarks.speed [cpu defaults limits size interrupts import embedded]
+    python -m benchmarks.speed [section ...]
+
+The sections are cpu, defaults, notebook, noise, limits, quotas, size, interrupts, import and
+embedded.
 
 With no names it runs them all. Every tool runs in a process of its own, against a loopback server
 in another, and each figure is a ratio within this one run. The peers are installed on first use,

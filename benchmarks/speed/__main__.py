@@ -5,6 +5,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks import speed
 from benchmarks.speed.rig import PEERS, ROOT, alone, python, run, serve
@@ -56,27 +58,83 @@ def defaults():
     goal("Speed against the fastest peer", fastest / seconds["judgekit"], least=3)
 
 
+def notebook():
+    """400 rows at 2 s, every tool at its defaults"""
+    storm = {429: 0.1, 500: 0.05, "drop": 0.02}
+    for name, faults in (("Healthy", None), ("10% 429, 5% 500 and 2% dropped", storm)):
+        ours, seconds = _judge(400, delay=2, faults=faults)[0], {}
+        print(f"  {'judgekit':<12}{ours:.1f} s")
+        for peer in PEERS:
+            try:
+                with serve(delay=2, faults=faults) as server:
+                    (found,) = run(peer, server, 400, patience=3 * ours)
+            except RuntimeError:
+                print(f"  {peer:<12}raised")
+                continue
+            seconds[peer] = found["wall"]
+            took = f"{found['wall']:.1f} s, {found['lost']} rows lost"
+            print(f"  {peer:<12}{took if found['wall'] < math.inf else 'stopped'}")
+        best = min([3 * ours, *seconds.values()])
+        goal(f"{name}: speed against the fastest peer", best / ours, least=1)
+    with tempfile.TemporaryDirectory() as folder, serve(delay=2) as server:
+        alone("wrong_key", 400, folder=folder, server=server)
+        goal("Calls with a wrong key", server.stats()["count"], most=4, form="d")
+
+
+def noise():
+    """400 rows at 2 s, on servers with no real limit: the share of the healthy pace"""
+    healthy, _ = _judge(400, delay=2)
+    for name, fields, least in (
+        ("10% random 529", {"faults": {529: 0.1}}, 0.8),
+        ("20% random 529", {"faults": {529: 0.2}}, 0.6),
+        ("One reply in 25 instant", {"instant": 25}, 0.9),
+    ):
+        goal(name, healthy / _judge(400, delay=2, **fields)[0], least=least, form=".0%")
+
+
 def limits():
-    """With no setting, against servers that have limits"""
-    with serve(delay=0.5, max_in_flight=64) as server:
-        seconds, stats = run("judgekit", server, 5000)[0]["wall"], server.stats()
+    """With no setting, against servers that limit the calls in flight"""
+    seconds, stats = _judge(5000, delay=0.5, max_in_flight=64)
     use = 5000 * 0.5 / 64 / seconds
     goal("64 in flight at 500 ms, 5,000 rows: share of the limit", use, least=0.9, form=".1%")
     goal("  calls answered 429", _refused(stats), most=0.05, form=".1%")
 
     # A model of 30 s a call under the default timeout, a hundred times as fast.
-    with serve(delay=0.3, slots=1) as server:
-        seconds, stats = run("judgekit", server, 60, timeout=3)[0]["wall"], server.stats()
-    repeats = stats["count"] - WARM_UP - 60
-    goal("One slot at 300 ms, timeout 3 s, 60 rows: calls timed out", repeats, most=0, form="d")
-    print(f"  The slot was busy {60 * 0.3 / seconds:.0%} of the time; {stats['peak']} in flight")
+    seconds, stats = _judge(60, {"timeout": 3}, delay=0.3, slots=1)
+    use, repeats = 60 * 0.3 / seconds, stats["count"] - WARM_UP - 60
+    goal("One slot at 300 ms, timeout 3 s, 60 rows: share of the limit", use, least=0.9, form=".1%")
+    goal("  calls timed out", repeats, most=0, form="d")
 
-    with serve(delay=0.5, rate=(600, 60)) as server:
-        seconds, stats = run("judgekit", server, 1000)[0]["wall"], server.stats()
-    print(
-        f"  600 calls in any minute, 1,000 rows: all judged in {seconds:.0f} s (a minute is the "
-        f"least), {_refused(stats):.1%} of calls answered 429"
+
+def quotas():
+    """With no setting, against quotas for any 60 s. The three runs mostly wait, side by side."""
+    with ThreadPoolExecutor() as pool:
+        calls = pool.submit(_judge, 1000, delay=0.5, rate=(600, 60))
+        time.sleep(20)
+        by_hand = pool.submit(
+            _judge, 900, {"max_completion_tokens": 400}, delay=0.5, tokens=200_000
+        )
+        time.sleep(20)
+        fitted = pool.submit(_judge, 900, delay=0.5, tokens=200_000)
+    seconds, stats = calls.result()  # the 601st call cannot be answered before 60.5 s
+    goal(
+        "600 calls a minute, 1,000 rows: share of the limit", 60.5 / seconds, least=0.95, form=".1%"
     )
+    goal("  calls answered 429", _refused(stats), most=0.05, form=".1%")
+    pace = by_hand.result()[0] / fitted.result()[0]
+    goal(
+        "200,000 tokens a minute, 900 rows: pace against a limit of 400",
+        pace,
+        least=0.7,
+        form=".0%",
+    )
+    print(f"  {fitted.result()[0]:.0f} s against {by_hand.result()[0]:.0f} s")
+
+
+def _judge(count, options=None, **fields):
+    """judgekit's seconds for `count` rows on such a server, and the server's statistics."""
+    with serve(**fields) as server:
+        return run("judgekit", server, count, **options or {})[0]["wall"], server.stats()
 
 
 def _refused(stats):
@@ -124,12 +182,12 @@ def embedded():
 
 
 def main(names):
-    parts = (cpu, defaults, limits, size, interrupts, import_, embedded)
+    parts = (cpu, defaults, notebook, noise, limits, quotas, size, interrupts, import_, embedded)
     known = {part.__name__.rstrip("_"): part for part in parts}
     if not set(names) <= set(known):
         return speed.__doc__
     sys.stdout.reconfigure(line_buffering=True)
-    if not names or {"cpu", "defaults"} & set(names):
+    if not names or {"cpu", "defaults", "notebook"} & set(names):
         for peer in PEERS:
             python(peer)
     for name in names or known:

@@ -119,5 +119,13 @@ def resume(count):
     return wait
 
 
+def wrong_key(count):
+    try:
+        rows(count).judge.score(ASK, model=jk.Model(f"openai:{MODEL}", api_key="wrong"))
+    except jk.JudgeError as error:
+        return str(error)
+    raise AssertionError("The key was accepted.")
+
+
 if __name__ == "__main__":
     print(json.dumps(globals()[sys.argv[1]](int(sys.argv[2]))))

@@ -149,7 +149,7 @@ def main(tool, concurrency=None, passes=1, patience=None, **options):
     results = []
 
     def give_up():
-        Path("result.json").write_text(json.dumps([{"wall": math.inf, "cpu": math.inf}]))
+        Path("result.json").write_text(json.dumps([{"wall": math.inf, "cpu": math.inf, "lost": 0}]))
         os._exit(0)
 
     run(rows[:WARM_UP], concurrency, **options)
@@ -160,8 +160,9 @@ def main(tool, concurrency=None, passes=1, patience=None, **options):
         wall, cpu = time.perf_counter(), time.process_time()
         verdicts = run(rows[WARM_UP:], concurrency, **options)
         wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-        assert verdicts == len(rows) - WARM_UP, f"{tool} gave only {verdicts} verdicts"
-        results.append({"wall": wall, "cpu": cpu})
+        lost = len(rows) - WARM_UP - verdicts
+        assert not (lost and tool == "judgekit"), f"{lost} rows have no verdict"
+        results.append({"wall": wall, "cpu": cpu, "lost": lost})
     timer.cancel()
     Path("result.json").write_text(json.dumps(results))
 

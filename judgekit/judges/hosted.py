@@ -115,7 +115,11 @@ class HostedJudge(Judge):
         status = faults.status_of(response.status_code, body)
         if status == 200:
             reply = self.reply(body, prompt, response.headers)
-            tokens = len(prompt.text) // 4, reply.output_tokens, prompt.limit or self.token_limit or 0
+            tokens = (
+                len(prompt.text) // 4,
+                reply.output_tokens,
+                prompt.limit or self.token_limit or 0,
+            )
             return reply._replace(quota=read_quota(response.headers, *tokens))
         if status == 400 and faults.NOT_TO_SCHEMA.search(str(body)):
             cause = "The reply did not keep to its schema."

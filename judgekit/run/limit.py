@@ -66,7 +66,7 @@ class AdaptiveLimit:
         self._busy = self._flying = 0  # let through, and of those sent
         self.sent = self.answers = self.last_answered = 0  # the last is a call's number
         self.size = min(START, self.ceiling)
-        self.on_resize: list[Callable[[], None]] = []
+        self.on_change: list[Callable[[], None]] = []
 
         self._latency = 0.0  # of an answer, as a moving mean
         self._refusal_time = 0.0  # seconds that the last refusal took
@@ -197,7 +197,10 @@ class AdaptiveLimit:
 
     def _resize(self, size: float) -> None:
         self.size = min(max(1, int(size)), self.ceiling)
-        for notify in self.on_resize:
+        self.changed()
+
+    def changed(self) -> None:
+        for notify in self.on_change:
             notify()
 
     def _delay(self) -> float:

@@ -64,11 +64,19 @@ def judge_lazily(ddf: dd.DataFrame, arguments: dict[str, Any]) -> dd.DataFrame:
     )
     if not named:
         cluster.hand_over(shared.name, model)
-    return ddf.map_partitions(_judge, shared, meta=meta, enforce_metadata=False)
+    # Dask's own `partition_info` counts from 0 again when only some partitions are computed.
+    numbers = dd.from_map(_numbered, range(ddf.npartitions), meta=_numbered(0))
+    return ddf.map_partitions(
+        _judge, numbers, shared, meta=meta, enforce_metadata=False, align_dataframes=False
+    )
 
 
-def _judge(df: pd.DataFrame, job: SharedJob, partition_info: Any = None) -> pd.DataFrame:
-    return job.judge(df, partition_info["number"])
+def _numbered(part: int) -> pd.Series:
+    return pd.Series([part])
+
+
+def _judge(df: pd.DataFrame, number: pd.Series, job: SharedJob) -> pd.DataFrame:
+    return job.judge(df, number.item())
 
 
 @dataclass(frozen=True, kw_only=True)

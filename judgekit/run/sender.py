@@ -15,6 +15,7 @@ from judgekit.run.limit import AdaptiveLimit, Call, backoff
 from judgekit.run.progress import Progress, dollars
 from judgekit.run.settings import Settings
 
+# For one row. One that is told to slow down waits for as long as other rows get through.
 ATTEMPTS = {Fault.SERVER: 6, Fault.UNAVAILABLE: 8, Fault.UNREACHABLE: 8, Fault.TIMEOUT: 3}
 LONGEST_WAIT = 300  # a Retry-After above this stops the run
 LONGEST_OUTAGE = 180  # seconds
@@ -30,6 +31,7 @@ class JudgeState:
     works: bool = False  # whether it has answered, in this run or a cached one
     failures: int = 0  # calls in a row that ended in an error
     unfinished: int = 0  # rows
+    resting: int = 0  # calls that wait to be tried again
     overrun: float = 1  # the most by which a call has cost more than it should have been able to
     lengths: deque[int] = field(default_factory=lambda: deque(maxlen=100))  # of the last replies
     spare: float = math.inf  # how many times a long reply's tokens a call asks for
@@ -82,7 +84,8 @@ class Sender:
 
     async def _retry(self, judge: Judge, prompt: Prompt, cut_at: int) -> tuple[Reply, int]:
         """A reply, after as many attempts as it is worth, and the token limit that it had."""
-        state, tries, first = self.state(judge), Counter[Fault](), 0
+        state, tries = self.state(judge), Counter[Fault]()
+        firsts: dict[Fault, int] = {}  # the call that first met each fault
         limit, budget = state.limit, self.settings.budget
         while not self.error:
             async with limit, self._ceiling:
@@ -112,9 +115,11 @@ class Sender:
 
                 # A call that timed out was probably served, and billed, all the same.
                 budget.spend(most if fault.kind == Fault.TIMEOUT else fault.charge)
-                first = first or call.number
+                first = firsts.setdefault(fault.kind, call.number)
                 self._after_fault(state, call, fault, tries, first)
-            await self._pause(backoff(tries.total(), fault.wait))
+            # A 429 is never the row's doing, so the limit does the backing off from those.
+            own = sum(tries[kind] for kind in ATTEMPTS)
+            await self._rest(state, backoff(max(own, 1), fault.wait))
         raise not_sent()
 
     async def _reserve(self, judge: Judge, prompt: Prompt, cut_at: int) -> tuple[Prompt, float]:
@@ -158,13 +163,13 @@ class Sender:
         patience = LONGEST_OUTAGE + 2 * (fault.wait or 0)
         too_long = limit.down_since is not None and now - limit.down_since > patience
         # The row may be at fault if later calls have worked, or if few others are left to tell.
-        suspect = kind not in (Fault.THROTTLED, Fault.EXHAUSTED) and limit.last_answered > first
+        suspect = kind in ATTEMPTS and limit.last_answered > first
         suspect |= kind == Fault.SERVER and state.unfinished < DOOMED
         limit.failed(call, fault, telling=not (suspect or too_long))
         excused = limit.down_since is not None and not suspect and kind != Fault.TIMEOUT
         if excused:
             self.progress.waiting = "waiting for the server"
-        tries[kind] += not excused or kind == Fault.UNREACHABLE
+        tries[kind] += not excused
         if "tokens per min" in str(fault).lower():
             state.spare = 2
 
@@ -186,9 +191,12 @@ class Sender:
             message = f"The run stopped, as {state.failures} calls in a row failed. The last: "
             self.stop(JudgeError(message + str(failure)))
 
-    async def _pause(self, seconds: float) -> None:
+    async def _rest(self, state: JudgeState, seconds: float) -> None:
+        state.resting += 1
+        state.limit.changed()  # so that another row takes its place
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self.stopped.wait(), seconds)
+        state.resting -= 1
 
 
 def more_room(judge: Judge, room: int | None) -> int | None:

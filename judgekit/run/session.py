@@ -20,7 +20,7 @@ from judgekit.criteria.prompts import retry_prompt
 from judgekit.criteria.question import Prompt, Unreadable
 from judgekit.criteria.thinking import first_object, without_thinking
 from judgekit.errors import JudgeError
-from judgekit.judges.base import Failure, Judge
+from judgekit.judges.base import MAX_IN_FLIGHT, Failure, Judge
 from judgekit.run import loop
 from judgekit.run.batches import Batches
 from judgekit.run.budget import check_price
@@ -184,21 +184,19 @@ class Session:
 
         def hire() -> None:
             nonlocal workers
-            # Some to spare, for the slots that calls give up while they wait to be tried again.
-            spare = 8 if limit.answers else 0
-            wanted = (
-                min(limit.size + spare, limit.ceiling) * 3 // 2 if limit.down_since is None else 32
-            )
+            # Some to spare, as the limit rises only while calls wait for it.
+            wanted = limit.size + limit.size // 4 + min(state.resting, MAX_IN_FLIGHT)
+            wanted += limit.size < limit.ceiling
             while taken < count and workers < min(wanted, count):
                 workers += 1
                 self._workers.add(group.create_task(worker()))
 
-        limit.on_resize.append(hire)
+        limit.on_change.append(hire)
         try:
             async with loop.task_group() as group:
                 hire()
         finally:
-            limit.on_resize.remove(hire)
+            limit.on_change.remove(hire)
 
     def complete_all(
         self, judge: Judge, prompts: Sequence[Prompt], **options: Any

@@ -16,7 +16,18 @@ import pytest
 
 import judgekit as jk
 from judgekit.judges.faults import retry_after
-from tests.support.judges import ASK, CLAUDE, GPT, Recorder, by_number, number, rows, scores, until, verdict
+from tests.support.judges import (
+    ASK,
+    CLAUDE,
+    GPT,
+    Recorder,
+    by_number,
+    number,
+    rows,
+    scores,
+    until,
+    verdict,
+)
 from tests.support.server import Reply
 
 both = pytest.mark.parametrize("model", [GPT, CLAUDE])
