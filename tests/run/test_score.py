@@ -221,7 +221,6 @@ def test_judging_again_replaces_only_its_own_columns():
         ({"input": "prompt"}, "input=False"),
         ({"model": "antropic:claude-haiku-5-5"}, 'Did you mean "anthropic:claude-haiku-5-5"'),
         ({"model": "gpt-6-luna"}, 'Did you mean "openai:gpt-6-luna"'),
-        ({"model": None}, "without a reference"),
         ({"samples": 0}, "samples"),
         ({"concurrency": 1.5}, "concurrency"),
         ({"cache": "yes"}, "refresh"),

@@ -19,7 +19,7 @@ from judgekit.judges.base import Judge
 from judgekit.judges.embedded.local import LocalJudge
 from judgekit.judges.model import ModelLike, as_judge
 from judgekit.run import trace
-from judgekit.run.budget import Budget
+from judgekit.run.budget import DEFAULT_CAP, Budget
 from judgekit.run.settings import Settings
 from judgekit.run.steps import replace_auto_steps
 from judgekit.workflows.align.finding import tested, unchanged
@@ -38,7 +38,7 @@ def align(
     writer: ModelLike = None,
     criteria: Criteria | None = None,
     cluster: Hashable | None = None,
-    max_cost: float | None = 20,
+    max_cost: float | None = DEFAULT_CAP,
     progress: bool = True,
 ) -> Alignment:
     """Can the rubric be rewritten so that the judge agrees better with people?

@@ -19,7 +19,7 @@ from judgekit.display.html import render
 from judgekit.frames.layout import Layout
 from judgekit.frames.passing import MAJORITY
 from judgekit.judges.model import ModelLike, as_judge
-from judgekit.run.budget import Budget
+from judgekit.run.budget import DEFAULT_CAP, Budget
 from judgekit.run.settings import Settings, check_count
 from judgekit.stats.intervals import Interval, mean_interval
 from judgekit.wording import plural, span
@@ -74,7 +74,7 @@ def failure_modes(
     model: ModelLike = None,
     max_modes: int = 10,
     judge: str | None = None,
-    max_cost: float | None = 20,
+    max_cost: float | None = DEFAULT_CAP,
     progress: bool = True,
 ) -> FailureModes:
     """What kinds of failure do the notes describe, and how common is each among them?

@@ -8,6 +8,7 @@ import threading
 import numpy as np
 import pandas as pd
 import pytest
+from langchain_core.messages import AIMessage, HumanMessage
 
 import judgekit as jk
 from tests.support.server import Reply
@@ -308,3 +309,19 @@ def test_a_client_of_another_loop_names_the_fix():
     with pytest.warns(jk.JudgeWarning, match="make its async client inside it"):
         evaluate(agent, questions(1))
     other.close()
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        AIMessage("Oslo"),
+        AIMessage([{"type": "thinking", "thinking": "Bergen?"}, {"type": "text", "text": "Oslo"}]),
+        [HumanMessage("Oslo or Bergen?"), AIMessage("Oslo")],
+        {"messages": [HumanMessage("Oslo or Bergen?"), AIMessage("Oslo")]},
+    ],
+)
+def test_message_objects_are_read_as_their_last_reply(answer):
+    checks = [jk.checks.exact_match("Oslo"), jk.checks.contains("Bergen")]
+    for _ in range(2):  # the second time from the cache
+        done = evaluate(lambda q: answer, questions(1), checks, version=1)
+        assert (done["score__exact_match"][0], done["score__contains"][0]) == (1, 0)

@@ -4,6 +4,7 @@ import re
 
 import pandas as pd
 import pytest
+from langchain_core.messages import AIMessage, convert_to_messages
 
 import judgekit as jk
 from tests.support.judges import Recorder
@@ -248,3 +249,15 @@ def test_the_users_thinking_never_reaches_the_agent(tag):
     user = Recorder(f"<{tag}>My goal is a secret.</{tag}>\nHello.")
     done = simulate(shop, ["Chat."], user=user, model=lambda p: "1", max_turns=1)
     assert done["output"][0][0] == {"role": "user", "content": "Hello."}
+
+
+@pytest.mark.parametrize("whole", [False, True])
+def test_an_agent_may_answer_with_message_objects(whole):
+    def agent(messages):
+        earlier, reply = convert_to_messages(messages), AIMessage(f"Turn {len(messages)}.")
+        return {"messages": [*earlier, reply]} if whole else reply
+
+    user, judge = Recorder("Hello."), Recorder("1")
+    simulate(agent, ["Chat."], user=user, model=judge, max_turns=3)
+    assert user.prompts[-1].count("Hello.") == 2 and "Turn 3." in user.prompts[-1]
+    assert judge.prompts[0].count("Hello.") == 3 and "Turn 5." in judge.prompts[0]
