@@ -43,7 +43,9 @@ def test_the_readmes_lines_run_with_labels_made_half_way(tmp_path, monkeypatch):
             continue
         shown.append(eval(ast.unparse(statement), names))
         if isinstance(shown[-1], Labeller):
-            ratings = zip(shown[-1]._rows, shown[-1]._cells.rating, strict=True)
+            ratings = zip(
+                shown[-1]._rows, names["df"].rating.iloc[shown[-1]._positions], strict=True
+            )
             opened = shown[-1]._answer_open()
             name = opened["questions"][0]["name"]
             records = [{"id": row, "row": row, "values": {name: int(r)}} for row, r in ratings]

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.arguments import check_frame, check_names, get_column, names
-from judgekit.frames.spec import ROLES, SAMPLING, SPLITS, STATUSES, Part, Spec
+from judgekit.frames.spec import ANSWERS, ROLES, SAMPLING, SPLITS, STATUSES, Part, Spec
 from judgekit.frames.values import distinct, read_words
 from judgekit.scale import BINARY, PAIR, UNIT, Scale
 from judgekit.wording import quote
@@ -160,10 +160,11 @@ class Layout:
     def labels_for(self, verdicts: Verdicts, humans: Iterable[Hashable] = ()) -> list[Hashable]:
         """People's columns for the question that `verdicts` answer; of `humans`, if any are named.
 
-        By default they are those from the same side of a merge, else the frame's first.
+        By default they are the first that may answer it, from the same side of a merge if any.
         """
-        own = [each for each in self.labelled if each.suffix == verdicts.suffix]
-        found = [self.labels(name) for name in humans] or (own or self.labelled)[:1]
+        fitting = [each for each in self.labelled if each.may_answer(verdicts)]
+        own = [each for each in fitting if each.suffix == verdicts.suffix]
+        found = [self.labels(name) for name in humans] or (own or fitting)[:1]
         if verdicts.part and not verdicts.is_member:
             return [column for each in found if (column := each.of_criterion(verdicts.part))]
         if found and not humans and verdicts.spec and found[0].companion("sampling"):
@@ -438,6 +439,30 @@ class Labels:
     def companion(self, what: str) -> str | None:
         """The column that holds these labels' "weight", "note" or "file", if there is one."""
         return self.layout.find(column_name(self.stem, what), self.suffix)
+
+    @cached_property
+    def asked(self) -> list[dict[str, Any]]:
+        """Each record of the `answers` that people read, and of their `criteria`'s wordings."""
+        column = self.companion("asked")
+        cells = distinct(get_column(self.layout.df, column))[1] if column else []
+        return [json.loads(cell) for cell in cells if str(cell).startswith('{"answers":')]
+
+    def may_answer(self, verdicts: Verdicts) -> bool:
+        """False if they are known to be of other texts, or of another judged column's criteria."""
+        if not (self.asked and verdicts.spec and verdicts.spec.roles):
+            return True
+        read = [{*map(str, run)} for each in self.asked for run in each["answers"]]
+        criteria = {name for each in self.asked for name in each["criteria"]}
+
+        def same_texts(other: Verdicts) -> bool:
+            runs: list[Any] = [*other.roles, *(spec.roles for spec in other.specs)]
+            return any({str(run[r]) for r in ANSWERS if r in run} in read for run in runs)
+
+        def same_names(other: Verdicts) -> bool:
+            return any(part.name in criteria for spec in other.specs for part in spec.parts)
+
+        rivals = filter(same_names, filter(same_texts, self.layout.judged))
+        return same_texts(verdicts) and (same_names(verdicts) or not any(rivals))
 
     @cached_property
     def _family(self) -> dict[tuple[str, ...], Hashable]:

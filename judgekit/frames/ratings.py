@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.arguments import NotEnoughData, get_column, names, require, require_shares
+from judgekit.frames.asked import other_words
 from judgekit.frames.groups import cluster_notes, read_clusters, read_duel_rows
 from judgekit.frames.layout import Labels, Layout, Verdicts
 from judgekit.frames.passing import cut, read_marks, read_passes
@@ -287,6 +288,7 @@ class Reader:
                     BINARY.consensus(np.column_stack([*raters.values()] or [agreed])),
                 )
         rated, left_out, remarks = _that_count(verdicts, labels, rated, self.tuning, self.blind)
+        notes += other_words(verdicts, labels) if labels else []
         return Ratings(
             verdicts=verdicts,
             humans=tuple(humans),

@@ -38,8 +38,7 @@ def correct(labels: Labels, position: int, value: Any, rater: str) -> Path:
     own = [record for record in merged.contents.records if fold(record["rater"]) == fold(rater)]
     own = [r for r in own if r["row"] == row and name in r["values"]] or own
     path = own[-1]["path"] if own else label_files(labels)[-1]
-    with warnings.catch_warnings(action="ignore", category=JudgeWarning):
-        there = file.read(path)
+    there = file.read(path)
     criterion = merged.contents.criteria[name]
     if (found := same_criteria([criterion], there.criteria.values()).get(name)) is None:
         raise ValueError(f"{str(path)!r} holds no labels for {name!r} to correct.")

@@ -18,8 +18,9 @@ from judgekit.criteria.criterion import Criterion
 from judgekit.errors import warn
 from judgekit.labels.questions import stored
 from judgekit.labels.sampling import Draw
-from judgekit.labels.task import Task, distinct_runs
+from judgekit.labels.task import Task
 from judgekit.scale import fold
+from judgekit.wording import quote
 
 FORMAT = 1
 Record = dict[str, Any]
@@ -28,97 +29,125 @@ _START = b'{"format":'
 
 
 @dataclass
+class Answer:
+    """One rater's last word on one row."""
+
+    blind: dict[str, Any] = field(default_factory=dict)  # by criterion
+    sighted: dict[str, Any] = field(default_factory=dict)  # given once the verdict had been seen
+    note: str = ""
+    skipped: bool = False
+
+    def apply(self, record: Record) -> None:
+        values = self.blind if record["blind"] else self.sighted
+        for name, value in record["values"].items():
+            values[name] = value
+            if value is None:
+                del values[name]
+            else:
+                self.skipped = False
+        self.note = str(record.get("note", self.note))
+        self.skipped = bool(record.get("skipped", self.skipped))
+
+
+@dataclass
 class Contents:
     """What a label file or a sheet holds."""
 
     task: Task | None = None  # the latest question, and the columns of every task
     criteria: dict[str, Criterion] = field(default_factory=dict)  # of every task, as last worded
+    wordings: dict[str, set[str]] = field(default_factory=dict)  # that each was answered under
     draws: dict[str, Draw] = field(default_factory=dict)
-    records: list[Record] = field(default_factory=list)
-    shown: set[tuple[str, str]] = field(default_factory=set)  # row, and who has seen its verdict
-    id: str = ""  # of the first record, which tells this file from an earlier one at its path
+    records: list[Record] = field(default_factory=list)  # of labels, notes and skips, in order
+    answers: dict[tuple[str, str], Answer] = field(default_factory=dict)  # by row and folded rater
+    id: str = ""  # of the first task, which tells this file from an earlier one at its path
+    by_id: dict[str, Record] = field(default_factory=dict)
+    unread: dict[int, Any] = field(default_factory=dict)  # by line: what could not be taken
+    lines: int = 0
 
     def add_task(self, task: Task) -> None:
         if self.task and self.task.pair != task.pair:
             raise ValueError("Labels of pairs and labels of single outputs need a file each.")
-        runs = distinct_runs([*(self.task.runs if self.task else ()), *task.runs])
-        self.task = Task(runs, task.rubric)
+        self.task = task.after(self.task)
         self.criteria |= {criterion.name: criterion for criterion in task.rubric.criteria}
 
+    def add_label(self, record: Record) -> None:
+        self.records.append(record)
+        self.answers.setdefault((record["row"], fold(record["rater"])), Answer()).apply(record)
 
-@dataclass
-class Answer:
-    """One rater's standing answer on one row."""
-
-    blind: dict[str, Any] = field(default_factory=dict)
-    sighted: dict[str, Any] = field(default_factory=dict)  # given once the verdict had been seen
-    note: str = ""
-    skipped: bool = False
-
-
-def standing(records: Iterable[Record]) -> dict[tuple[str, str], Answer]:
-    """The last word on each criterion, by row id and folded rater."""
-    found: dict[tuple[str, str], Answer] = {}
-    for record in records:
-        answer = found.setdefault((record["row"], fold(record["rater"])), Answer())
-        values = answer.blind if record["blind"] else answer.sighted
-        for name, value in record["values"].items():
-            values[name] = value
-            if value is None:
-                del values[name]
-        answer.note = str(record.get("note", answer.note))
-        answer.skipped = bool(record.get("skipped", answer.skipped))
-    return found
-
-
-def read(path: Path) -> Contents:
-    """Read a label file. A line that cannot be read loses only itself."""
-    labels, seen, damaged = Contents(), set(), []
-    with path.open("rb") as lines:
-        for number, raw in enumerate(lines, 1):
+    def add_lines(self, lines: Iterable[bytes], path: Path) -> None:
+        """Read on in a label file. A line that cannot be read loses only itself."""
+        first = b""
+        for raw in lines:
+            self.lines += 1
             if not (line := raw.removeprefix(b"\xef\xbb\xbf").strip()):
                 continue
+            first = first or line
             try:
                 record = json.loads(line)
-                version = record["format"]
-                if version == FORMAT and record["id"] not in seen:
-                    _take(labels, record)
-                    seen.add(record["id"])
-            except (ValueError, TypeError, KeyError, AttributeError):
-                if not (seen or _START.startswith(line[: len(_START)])):
-                    raise ValueError(
-                        f"{str(path)!r} is not a label file, and is left as it is. "
-                        "Give the path of one that `label` made, or a new path. For labels made "
-                        'elsewhere, use with_labels(path, on="id", value="rating").'
-                    ) from None
-                damaged.append(number)
-                continue
+                version, _ = record["format"], record["type"]
+            except (ValueError, TypeError, KeyError):
+                record, version = None, FORMAT
             if version != FORMAT:
                 raise ValueError(
                     f"{str(path)!r} has format {version!r:.20}, and this judgekit reads {FORMAT}. "
                     "Upgrade judgekit."
                 )
-    if damaged:
-        where = ", ".join(map(str, damaged[:5])) + (", ..." if len(damaged) > 5 else "")
-        warn(f"Lines of {str(path)!r} are cut short or damaged, and are left out: {where}.")
-    return labels
+            self._try(self.lines, record)
+            if not self.by_id and len(self.unread) > 10 and not any(self.unread.values()):
+                break
+        ours = self.by_id or any(self.unread.values()) or _START.startswith(first[: len(_START)])
+        if not ours:
+            raise ValueError(
+                f"{str(path)!r} is not a label file, and is left as it is. "
+                "Give the path of one that `label` made, or a new path. For labels made "
+                'elsewhere, use with_labels(path, on="id", value="rating").'
+            )
+
+    def _try(self, number: int, record: Any) -> None:
+        try:
+            if record["id"] in self.by_id:
+                return
+            self.by_id[record["id"]] = self._take(record)
+        except (ValueError, TypeError, KeyError, AttributeError):
+            self.unread[number] = record
+            return
+        if record["type"] == "task":  # it may be the one that earlier labels have lost
+            waiting, self.unread = self.unread, {}
+            for each in waiting.items():
+                self._try(*each)
+
+    def _take(self, record: Record) -> Record:
+        if record["type"] == "task":
+            self.add_task(Task.from_record(record))
+            self.id = self.id or record["id"]
+        elif record["type"] == "draw":
+            self.draws[record["id"]] = Draw.from_record(record)
+        else:
+            values = {k: stored(self.criteria[k], v) for k, v in record["values"].items()}
+            row, rater = record["row"].strip(), record["rater"].strip()
+            # A label that was corrected in sight of the verdict does not become blind again.
+            seen = self.answers.get((row, fold(rater)), Answer()).sighted
+            blind = bool(record["blind"]) and not values.keys() & seen.keys()
+            record = record | {"row": row, "rater": rater, "values": values, "blind": blind}
+            self.add_label(record)
+            for name in values:
+                self.wordings.setdefault(name, set()).add(self.criteria[name].description)
+        return record
+
+    def warn_of_damage(self, path: Path) -> None:
+        if self.unread:
+            warn(
+                f"Lines of {str(path)!r} are cut short or damaged, and are left out: "
+                f"{quote(self.unread)}. If the question or the draw was among them, calling "
+                "`label` as before writes it again."
+            )
 
 
-def _take(labels: Contents, record: Record) -> None:
-    if record["type"] == "task":
-        labels.add_task(Task.from_record(record))
-        labels.id = labels.id or record["id"]
-    elif record["type"] == "draw":
-        labels.draws[record["id"]] = Draw.from_record(record)
-    else:
-        values = {k: stored(labels.criteria[k], v) for k, v in record["values"].items()}
-        row, rater = record["row"].strip(), record["rater"].strip()
-        # Settled here, since only within one file are the records in the order of time.
-        if not record["blind"]:
-            labels.shown.add((row, fold(rater)))
-        blind = (row, fold(rater)) not in labels.shown
-        checked = {"row": row, "rater": rater, "values": values, "blind": blind}
-        labels.records.append(record | checked)
+def read(path: Path) -> Contents:
+    contents = Contents()
+    with path.open("rb") as lines:
+        contents.add_lines(lines, path)
+    return contents
 
 
 def is_sheet(path: Path) -> bool:

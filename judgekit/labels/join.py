@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
@@ -17,9 +18,9 @@ from judgekit.frames.scales import ScaleLike
 from judgekit.frames.values import as_column, constant
 from judgekit.labels import file
 from judgekit.labels.columns import Votes, add_labels, split_column
-from judgekit.labels.file import Answer, PathLike
+from judgekit.labels.file import PathLike
 from judgekit.labels.merge import Merged, as_judged, merge
-from judgekit.labels.row_ids import STEM
+from judgekit.labels.row_ids import STEM, shown_swapped
 from judgekit.labels.texts import answers, judged_columns
 from judgekit.labels.weights import weigh
 from judgekit.scale import PAIR, fold
@@ -85,7 +86,7 @@ def with_labels(
     if name == "human":
         _refuse_other_outputs(layout, labels)
     rubric, titles = as_judged(labels)
-    ids, given = labels.texts.ids, file.standing(labels.contents.records)
+    ids, given = labels.texts.ids, labels.contents.answers
     spelt = {fold(record["rater"]): record["rater"] for record in labels.contents.records[::-1]}
     raters = sorted({rater for (_, rater), own in given.items() if own.blind or own.sighted})
 
@@ -110,14 +111,16 @@ def with_labels(
         ["outside", "corrected", "random", "picked"],
         "eligible",
     )
-    notes = _notes(given, spelt)
     companions = {
-        "note": pd.array([notes.get(row) for row in ids], "string"),
+        "note": pd.array(_notes(labels, spelt), "string"),
         "weight": as_column(weight.round(9)),
         "sampling": pd.array(sampling, "string"),
     }
     if holdout is not None:
         companions["split"] = split_column(ids, holdout)
+    asked = {titles.get(k, k): sorted(texts - {k}) for k, texts in labels.contents.wordings.items()}
+    read = sorted({tuple(sorted(map(str, answers(run)))) for run in labels.texts.runs})
+    companions["asked"] = constant(json.dumps({"answers": read, "criteria": asked}), len(df))
     if kept := [str(path.resolve()) for path in files if not file.is_sheet(path)]:
         companions["file"] = constant("\n".join(kept), len(df))
 
@@ -173,9 +176,15 @@ def _changed(before: Votes, after: Votes) -> np.ndarray:
     return (~np.isnan(old) & (old != new)).any(axis=1)
 
 
-def _notes(given: Mapping[tuple[str, str], Answer], spelt: Mapping[str, str]) -> dict[str, str]:
-    notes = defaultdict(list)
-    for (row, rater), answer in given.items():
+def _notes(labels: Merged, spelt: Mapping[str, str]) -> list[str | None]:
+    """Each row's notes. Where the rater's A was the frame's `b`, they say so."""
+    notes, texts = defaultdict(list), labels.texts
+    for (row, rater), answer in labels.contents.answers.items():
         if answer.note:
             notes[row].append(f"{spelt[rater]}: {answer.note}" if len(spelt) > 1 else answer.note)
-    return {row: "\n".join(texts) for row, texts in notes.items()}
+    found = ["\n".join(notes[row]) if row in notes else None for row in texts.ids]
+    for position, row in enumerate(texts.ids if labels.task.pair else ()):
+        if row in notes and shown_swapped(row) != texts.reversed[position]:
+            first, second = (texts.shown(position)[side][0] for side in "ab")
+            found[position] = f"{found[position]} [A was {first!r}, and B was {second!r}]"
+    return found

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric
 from judgekit.errors import warn
 from judgekit.frames.layout import Layout, Verdicts
 from judgekit.labels import file
-from judgekit.labels.file import Answer, Contents
+from judgekit.labels.file import Contents, Record
 from judgekit.labels.questions import described, judged_rubric, named_as, same_criteria, wording
 from judgekit.labels.row_ids import match
 from judgekit.labels.task import Task
@@ -29,22 +30,27 @@ class Merged:
 def merge(layout: Layout, paths: Sequence[Path], suffix: str | None = None) -> Merged:
     """All the files as one. `suffix` says which side of a merged frame they are for."""
     merged, tasks = Contents(), {}
-    earlier: dict[tuple[str, str], Answer] = {}
+    records: list[Record] = []
+    earlier: dict[tuple[str, str], dict[str, Any]] = {}
     for path in paths:
         own = _read(path, paths)
         if own.task is None:
-            raise ValueError(f"{str(path)!r} is empty.")
+            lost = "has lost the line that holds its question. Call `label` as before to restore it"
+            raise ValueError(f"{str(path)!r} {lost if own.unread else 'is empty'}.")
         tasks[path] = own.task
-        records = [record | {"path": path} for record in _add_criteria(merged, own, paths[0])]
-        mine = file.standing(records)
-        both = ((key, earlier[key].blind, mine[key].blind) for key in mine.keys() & earlier.keys())
+        own.warn_of_damage(path)
+        names = _add_criteria(merged, own, paths[0])
+        for record in own.records:
+            values = {names[name]: value for name, value in record["values"].items()}
+            records.append(record | {"values": values, "path": path})
+        mine = {key: {names[k]: v for k, v in a.blind.items()} for key, a in own.answers.items()}
+        both = ((key, earlier[key], mine[key]) for key in mine.keys() & earlier.keys())
         if clash := [key for key, old, new in both if old | new != new | old]:
             warn(
                 f"{str(path)!r} replaces {len(clash):,} labels by {clash[0][1]!r} from an earlier "
                 "file. If these are two people, give each their own `rater`."
             )
         earlier |= mine
-        merged.records += records
         # A sheet that was saved as CSV holds only its own part of a draw.
         for key, draw in own.draws.items():
             merged.draws[key] = max(merged.draws.get(key, draw), draw, key=lambda d: len(d.rows))
@@ -61,8 +67,9 @@ def merge(layout: Layout, paths: Sequence[Path], suffix: str | None = None) -> M
     if any(task.runs != merged.task.runs for task in tasks.values()):
         for path, task in tasks.items():
             task.require_texts(layout, verdicts, texts, path)
-    now = match((record["row"] for record in merged.records), texts.ids)
-    merged.records = [r | {"row": now.get(r["row"], r["row"])} for r in merged.records]
+    now = match((record["row"] for record in records), texts.ids)
+    for record in records:
+        merged.add_label(record | {"row": now.get(record["row"], record["row"])})
     return Merged(merged, merged.task, judges, texts)
 
 
@@ -77,22 +84,23 @@ def _read(path: Path, paths: Sequence[Path]) -> Contents:
     return read_sheet(path, f"{folder.name} {path.stem}" if apart else path.stem)
 
 
-def _add_criteria(merged: Contents, own: Contents, first: Path) -> list[file.Record]:
-    """Add a file's criteria under their earlier names, and give its records with those."""
+def _add_criteria(merged: Contents, own: Contents, first: Path) -> dict[str, str]:
+    """Add a file's criteria, and give the names that they have in the earlier files."""
     assert own.task is not None
-    every = Rubric(own.criteria.values())
+    latest = [criterion.name for criterion in own.task.rubric.criteria]
+    used = {name: c for name, c in own.criteria.items() if name in own.wordings or name in latest}
+    every = Rubric(used.values())
     if merged.task:
         every = named_as(every, list(merged.criteria.values()), repr(str(first)))
-    renamed = dict(zip(own.criteria, every.criteria, strict=True))
+    renamed = dict(zip(used, every.criteria, strict=True))
     for name, criterion in renamed.items():
         if name != criterion.name:
-            _warn_reworded(own.criteria[name], merged.criteria[criterion.name])
+            _warn_reworded(used[name], merged.criteria[criterion.name])
+        texts = own.wordings.get(name, {used[name].description})
+        merged.wordings.setdefault(criterion.name, set()).update(texts)
     merged.add_task(Task(own.task.runs, every))
-    merged.add_task(Task(own.task.runs, Rubric(renamed[c.name] for c in own.task.rubric.criteria)))
-    return [
-        record | {"values": {renamed[name].name: v for name, v in record["values"].items()}}
-        for record in own.records
-    ]
+    merged.add_task(Task(own.task.runs, Rubric(renamed[name] for name in latest)))
+    return {name: criterion.name for name, criterion in renamed.items()}
 
 
 def as_judged(labels: Merged) -> tuple[Rubric, dict[str, str]]:

@@ -96,14 +96,19 @@ def named_as(new: Rubric, old: Sequence[Criterion], source: str) -> Rubric:
     for criterion in new.criteria:
         earlier = same.get(criterion.name, criterion) if same else old[0]
         if not same or earlier.scale != criterion.scale:
-            raise ValueError(
-                f"{source} holds labels for {wording(earlier)!r} on the scale {earlier.scale}, not "
-                f"for {wording(criterion)!r} on {criterion.scale}. "
-                "Keep these in a file and a column of their own."
-            )
+            raise another_question(source, earlier, criterion)
         kept = criterion if described(criterion) else earlier
         criteria.append(kept.replace(name=earlier.name, weight=criterion.weight))
     return Rubric(criteria)
+
+
+def another_question(source: str, old: Criterion, new: Criterion) -> ValueError:
+    reworded = f" If it is that question reworded, pass jk.Criterion(..., name={old.name!r})."
+    return ValueError(
+        f"{source} holds labels for {wording(old)!r} on the scale {old.scale}, not for "
+        f"{wording(new)!r} on {new.scale}. Keep these in a file and a column of their own."
+        + (reworded if old.scale == new.scale else "")
+    )
 
 
 def stored(criterion: Criterion, value: Any) -> str | float | None:

@@ -26,6 +26,10 @@ _ROW_ID = re.compile(rf"{ID_START}([0-9a-f]{{16}}(?:-[0-9a-f]{{9}})*)")
 NO_ANSWER = frozenset(["", "-", "–", "—", "?", "n/a", "na", "nan", "#n/a", "skip"])
 
 
+class Uncomputed(str):
+    """What is wrong with a formula that no spreadsheet has computed. It is no blank."""
+
+
 def read_sheet(path: Path, rater: str) -> Contents:
     """The labels in a sheet that `label_sheet` wrote. `rater` stands unless it names its own."""
     tabs = read_tabs(path)
@@ -66,7 +70,8 @@ def read_sheet(path: Path, rater: str) -> Contents:
         "blind": True,
         "draw": first["draw"]["id"],
     }
-    labels.records = [common | record for record in _records(rows, task, path)]
+    for record in _records(rows, task, path):
+        labels.add_label(common | record)
     return labels
 
 
@@ -78,12 +83,29 @@ def read_tabs(path: Path) -> dict[str, Table]:
             after = re.search(rf'(?i){ID} *"? *([,;\t|])|([,;\t|]) *"? *{ID}', text)
             separator = after[1] or after[2] if after else ","
             return {"": list(csv.reader(io.StringIO(text), delimiter=separator))}
-        book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-        for tab in book:
-            tab.reset_dimensions()  # some programs record too small a size
-        return {tab.title: list(tab.values) for tab in book}
+        values, formulas = (_workbook(path, computed) for computed in (True, False))
+        return {
+            title: list(map(_computed, table, formulas[title])) for title, table in values.items()
+        }
     except (BadZipFile, KeyError, csv.Error) as error:
         raise ValueError(f"Cannot read {str(path)!r} as a sheet: {error}") from None
+
+
+def _workbook(path: Path, computed: bool) -> dict[str, list]:
+    book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=computed)
+    for tab in book:
+        tab.reset_dimensions()  # some programs record too small a size
+    return {tab.title: list(tab.rows) for tab in book}
+
+
+def _computed(cells: Sequence[Any], formulas: Sequence[Any]) -> list[Any]:
+    """A row's values. A formula that gave an empty text has the type "str", and is a blank."""
+    return [
+        Uncomputed(f"cell {cell.coordinate} is a formula that was saved with no value")
+        if cell.value is None and cell.data_type != "str" and formula.data_type == "f"
+        else cell.value
+        for cell, formula in zip(cells, formulas, strict=True)
+    ]
 
 
 def _text(cell: Any) -> str:
@@ -118,6 +140,10 @@ def _records(rows: Sequence[tuple[int, Record]], task: Task, path: Path) -> Iter
     for number, cells in rows:
         found = _ROW_ID.fullmatch(fold(_text(cells[ID])))
         typed = [(c, cells[fold(heading(c))]) for c in task.rubric.criteria]
+        filled_in = [*(cell for _, cell in typed), cells.get(NOTE)]
+        if found and (lost := [each for each in filled_in if isinstance(each, Uncomputed)]):
+            problems += lost
+            continue
         typed = [(c, cell) for c, cell in typed if _answered(c, cell)]
         if not found:
             # A total under the table is no row of ours, and has no hidden cell.

@@ -14,7 +14,7 @@ import pandas as pd
 
 from judgekit.arguments import check_frame, get_column
 from judgekit.frames.groups import name_key
-from judgekit.labels.read_sheet import read_tabs
+from judgekit.labels.read_sheet import Uncomputed, read_tabs
 from judgekit.labels.sheet import ID, KEY
 
 MAX_TITLE_ROWS = 30  # above the headings
@@ -45,7 +45,8 @@ def read_table(source: pd.DataFrame | Path, wanted: Sequence[Any]) -> pd.DataFra
     spelt = {name_key(name): name for name in wanted if name not in table.columns}
     table = table.rename(columns=lambda name: spelt.get(name_key(name), name))
     for name in wanted:
-        get_column(table, name)
+        if lost := [cell for cell in get_column(table, name) if isinstance(cell, Uncomputed)]:
+            raise ValueError(f"In column {name!r}, {lost[0]}. Open and save it in a spreadsheet.")
     return table
 
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +27,26 @@ from judgekit.labels.texts import (
 )
 from judgekit.scale import PAIR, WINNERS
 
-_FOR_PEOPLE = ("description", "name", "scale", "levels", "categories", "points", "steps", "weight")
+ACCEPTABLE = Criterion("Is this acceptable?", name="acceptable", scale="binary")
+WHICH = Criterion("Which is better?", name="winner", categories=WINNERS)
+_FOR_PEOPLE = (
+    "description",
+    "name",
+    "scale",
+    "levels",
+    "categories",
+    "points",
+    "steps",
+    "weight",
+    "threshold",
+)
 
 
 @dataclass(frozen=True)
 class Task:
     runs: list[Columns]  # several, if the rows came from runs on different columns
     rubric: Rubric
+    about: tuple[str, ...] = ()  # for a pair, whose one criterion is "winner": what is compared
 
     @property
     def pair(self) -> bool:
@@ -42,6 +55,11 @@ class Task:
     def as_shown(self, row: str, label: Any) -> Any:
         """A label as people see it, from the one that a file holds, and the reverse."""
         return as_shown(row, label) if self.pair else label
+
+    def after(self, earlier: Task | None) -> Task:
+        """This task, with the columns of the `earlier` one of its file before its own."""
+        runs = [*(earlier.runs if earlier else ()), *self.runs]
+        return replace(self, runs=list({tuple(run.items()): run for run in runs}.values()))
 
     def judges(self, layout: Layout) -> list[Verdicts]:
         """The frame's verdicts on these answers, the likeliest to be meant first."""
@@ -74,17 +92,15 @@ class Task:
 
     def to_record(self) -> dict[str, Any]:
         criteria = [criterion.to_dict() for criterion in self.rubric.criteria]
-        more = {"more_columns": self.runs[1:]} if self.runs[1:] else {}
-        return {"type": "task", "columns": self.runs[0], **more, "criteria": criteria}
+        more = {"more_columns": self.runs[1:], "about": self.about}
+        record = {"type": "task", "columns": self.runs[0], "criteria": criteria}
+        return record | {key: value for key, value in more.items() if value}
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> Task:
         runs = map(in_order, [record["columns"], *record.get("more_columns", [])])
-        return cls(list(runs), Rubric(Criterion(**item) for item in record["criteria"]))
-
-
-def distinct_runs(runs: Iterable[Columns]) -> list[Columns]:
-    return list({tuple(run.items()): run for run in runs}.values())
+        rubric = Rubric(Criterion(**item) for item in record["criteria"])
+        return cls(list(runs), rubric, tuple(record.get("about", ())))
 
 
 def choose_judge(layout: Layout, judge: Hashable | None, earlier: Task | None) -> Verdicts | None:
@@ -115,11 +131,7 @@ def make_task(
         given = {name: True for c in as_rubric(criteria).criteria for name in c.further} | {**given}
     check_names(given)
     texts = _texts(layout, verdicts, given, earlier)
-    rubric = earlier.rubric if earlier else None
-    if verdicts and verdicts.spec:
-        rubric = judged_rubric(verdicts.spec)
-        if rubric and verdicts.part and not verdicts.is_member:
-            rubric = Rubric([c for c in rubric.criteria if c.name == verdicts.part])
+    rubric = _known_rubric(verdicts, earlier)
     if criteria is not None:
         # Plain text has no scale of its own, so it takes the one already in use.
         known = rubric if isinstance(criteria, str) and scale is None else None
@@ -127,15 +139,29 @@ def make_task(
         rubric = as_rubric(criteria, scale or own)
     elif scale is not None:
         raise ValueError("`scale` is the scale of `criteria`. Pass both.")
-    runs = distinct_runs(sorted(texts.runs, key=str))
-    if "a" in runs[0]:
-        return Task(runs, Rubric([_pair_question(rubric)])), texts
-    if rubric is None or rubric.scale == PAIR:
-        raise ValueError(
-            "This frame has no scores to take a question from. Say what to label: "
-            'criteria="Is the answer correct?", scale="binary".'
-        )
-    return Task(runs, Rubric(map(_for_people, rubric.criteria))), texts
+    runs = sorted(texts.runs, key=str)
+    if "a" not in runs[0]:
+        criteria = rubric.criteria if rubric and rubric.scale != PAIR else [ACCEPTABLE]
+        task = Task(runs, Rubric(map(_for_people, criteria)))
+    elif rubric and rubric.scale != PAIR:
+        text, about = "\n".join(map(wording, rubric.criteria)), [c.name for c in rubric.criteria]
+        task = Task(runs, Rubric([WHICH.replace(description=text)]), tuple(about))
+    else:
+        resumed = earlier.about if earlier and rubric is earlier.rubric else ()
+        task = Task(runs, rubric or Rubric([WHICH]), resumed)
+    return task.after(None), texts
+
+
+def _known_rubric(verdicts: Verdicts | None, earlier: Task | None) -> Rubric | None:
+    """What the judge was asked, unless the file's labels are of pass or fail in its place."""
+    rubric = verdicts and judged_rubric(verdicts.specs[0])
+    if verdicts and rubric and verdicts.part and not verdicts.is_member:
+        rubric = Rubric([c for c in rubric.criteria if c.name == verdicts.part])
+    if earlier and rubric:
+        graded = {c.name for c in rubric.criteria if c.scale.graded} | {ACCEPTABLE.name}
+        if all(c.scale.binary and c.name in graded for c in earlier.rubric.criteria):
+            rubric = None
+    return rubric or (earlier.rubric if earlier else None)
 
 
 def _texts(
@@ -174,13 +200,6 @@ def _texts(
         if all(answers(run) != answers(in_frame(layout, old, verdicts.suffix)) for old in known):
             known.append(run)
     return Texts.judged(verdicts, list(map(columns, labelled_columns(verdicts, known))))
-
-
-def _pair_question(rubric: Rubric | None) -> Criterion:
-    if rubric and rubric.scale == PAIR:
-        return rubric.criteria[0]
-    texts = [wording(c) for c in rubric.criteria] if rubric else []
-    return Criterion("\n".join(texts) or "Which is better?", name="winner", categories=WINNERS)
 
 
 def _for_people(criterion: Criterion) -> Criterion:

@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
-import uuid
-from collections.abc import Mapping
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import traitlets
 
 from judgekit.cells import cell_text, valid_text
 from judgekit.criteria.criterion import Criterion
-from judgekit.criteria.rubric import Criteria
+from judgekit.criteria.rubric import Criteria, share
 from judgekit.frames.layout import Layout, Verdicts
+from judgekit.frames.passing import DEFAULT, reaches, read_marks
 from judgekit.labels import file
 from judgekit.labels.file import Contents, PathLike, Record
-from judgekit.labels.questions import Choice, choices, named_as, wording
-from judgekit.labels.row_ids import digest, match
+from judgekit.labels.questions import Choice, choices, wording
+from judgekit.labels.row_ids import digest, match, shown_swapped
 from judgekit.labels.sampling import draw
-from judgekit.labels.task import Task, choose_judge, distinct_runs, make_task
+from judgekit.labels.saving import OpenFile
+from judgekit.labels.task import ACCEPTABLE, Task, choose_judge, make_task
 from judgekit.labels.texts import Texts, other_side
 from judgekit.scale import PAIR, fold
 from judgekit.widgets.base import Widget, assets
-from judgekit.widgets.render import bounded, field
+from judgekit.widgets.render import bounded, excerpt, field
 
-CATEGORY_KEYS = "123456789abdefghijklmnpqtvwxyz"  # c, o, r, s and u are commands
-_SENT = ("id", "time", "row", "values", "note", "skipped", "blind", "draw")
+CATEGORY_KEYS = "123456789abdefghijkmnpqtvwxyz"  # c, l, o, r, s and u are commands
 
 
 def label(
@@ -36,13 +37,14 @@ def label(
     criteria: Criteria | None = None,
     rater: str | None = None,
     *,
-    judge: str | None = None,
+    judge: Hashable | None = None,
     scale: str | None = None,
     input: str | bool | None = None,
     output: str | tuple[str, str] | None = None,
     expected: str | bool | None = None,
     context: str | bool | None = None,
     blind: bool = True,
+    ask_why: bool | None = None,
 ) -> Labeller:
     """What do people make of these rows? Label a blind random sample from the keyboard.
 
@@ -55,7 +57,8 @@ def label(
     n
         How many rows; by default all. They come in random order, so you can stop at any time.
     criteria, scale
-        What to ask, as for `score`. By default, what the judge was asked.
+        What to ask, as for `score`. By default, what the judge was asked; with no judge, "Is this
+        acceptable?".
     rater
         Who is labelling. By default, the login name.
     judge
@@ -65,12 +68,14 @@ def label(
         and False leaves one of the others out.
     blind
         False shows the judge's verdict. Such labels are never taken for a random sample.
+    ask_why
+        Whether a failing label opens the note. By default, only for "Is this acceptable?".
     """
     path = Path(path).expanduser()
     if file.is_sheet(path):
         raise ValueError(f'{path.name!r} names a sheet. Use "{path.stem}.jsonl", or `label_sheet`.')
-    labels = file.read(path) if path.exists() else Contents()
-    layout, earlier = Layout(df), labels.task
+    contents = file.read(path) if path.exists() else Contents()
+    layout, earlier = Layout(df), contents.task
     verdicts = choose_judge(layout, judge, earlier)
     if not (blind or verdicts):
         raise ValueError("blind=False shows the judge's verdicts, and this frame has none.")
@@ -78,131 +83,146 @@ def label(
     task, texts = make_task(layout, verdicts, criteria, scale, given, earlier)
     if earlier:
         earlier.require_texts(layout, verdicts, texts, path)
-        rubric = named_as(task.rubric, list(labels.criteria.values()), repr(str(path)))
-        task = Task(distinct_runs([*earlier.runs, *task.runs]), rubric)
-    shown = None if blind else verdicts
-    return Labeller(layout, texts, path, labels, task, n, file.rater_name(rater), shown)
+    made, items = draw(layout, texts, n)
+    opened = OpenFile(path, task, made, file.rater_name(rater))
+    opened.contents.warn_of_damage(path)
+    if ask_why is None:
+        ask_why = task.rubric.criteria == (ACCEPTABLE,)
+    marks = {c.name: _pass_mark(c, verdicts) for c in opened.task.rubric.criteria}
+    screen = {
+        "questions": _questions(opened.task, marks if ask_why else None),
+        "path": valid_text(str(path)),
+        "notice": _reworded(opened.task, contents),
+    }
+    return Labeller(opened, texts, items, None if blind else verdicts, screen)
 
 
 class Labeller(Widget):
-    """The widget that `label` returns."""
+    """The widget that `label` returns. Its browser side is in labelling.js."""
 
-    _esm = assets("common.js", "outbox.js", "labeller.js")
+    _esm = assets("common.js", "outbox.js", "labelling.js", "labeller.js")
     _css = assets("theme.css", "labeller.css")
     outbox = traitlets.Unicode().tag(sync=True)  # names this file and rater in the browser's store
 
     def __init__(
         self,
-        layout: Layout,
+        opened: OpenFile,
         texts: Texts,
-        path: Path,
-        labels: Contents,
-        task: Task,
-        n: int | None,
-        rater: str,
+        items: dict[str, int],
         shown_judge: Verdicts | None,
+        screen: dict[str, Any],
     ) -> None:
-        made, items = draw(layout, texts, n)
-        if len(task.rubric.criteria) > 1 and rater in {c.name for c in task.rubric.criteria}:
-            raise ValueError(f"{rater!r} is a criterion's name. Choose another `rater`.")
-        identity = labels.id or uuid.uuid4().hex
-        self._head = [task.to_record() | {"id": identity}, made.to_record()]
-        fresh = [task.to_record() if labels.task else self._head[0]] * (task != labels.task)
-        # Also with nothing to add, so that an unwritable path fails before the first item.
-        file.append(path, fresh + self._head[1:] * (made.id not in labels.draws))
-
-        recorded = {
-            now: old for old, now in match((r["row"] for r in labels.records), items).items()
-        }
-        self._rows = [recorded.get(row, row) for row in items]
-        self._texts, self._positions = texts, list(items.values())
-        self._path, self._name = path.absolute(), valid_text(str(path))
-        self._task, self._rater, self._judge = task, rater, shown_judge
-        self._draw, self._picked = made.id, made.picked
-        self._notice = _reworded(task, labels)
-        self._saved: set[str] = set()
-        super().__init__(outbox=digest(f"{identity} {fold(rater)}"))
+        recorded = match((record["row"] for record in opened.contents.records), items)
+        as_recorded = {now: old for old, now in recorded.items()}
+        self._rows = [as_recorded.get(row, row) for row in items]
+        self._index = {row: index for index, row in enumerate(self._rows)}
+        self._positions = list(items.values())
+        self._file, self._texts, self._judge, self._screen = opened, texts, shown_judge, screen
+        super().__init__(outbox=digest(f"{opened.id} {opened.path.resolve()} {fold(opened.rater)}"))
 
     def __repr__(self) -> str:
-        return f"<Labeller of {len(self._rows):,} rows, saving to {self._path.name!r}>"
+        return f"<Labeller of {len(self._rows):,} rows, saving to {self._file.path.name!r}>"
 
     def _fallback(self) -> list[str]:
-        return [
-            f"Labelling {len(self._rows):,} rows into {self._path.name}. Run this cell to go on."
-        ]
+        rows, name = len(self._rows), self._file.path.name
+        return [f"Labelling {rows:,} rows into {name}. Run this cell to go on."]
 
     def _answer_open(self) -> dict[str, Any]:
         """The questions, and this rater's answers as the file has them now."""
-        given = file.standing(file.read(self._path).records)
-        answers, me = {}, fold(self._rater)
-        for index, row in enumerate(self._rows):
-            if own := given.get((row, me)):
-                values = own.blind | own.sighted if self._judge else own.blind or own.sighted
-                values = self._turned(row, values)
-                answers[index] = {"values": values, "note": own.note, "skipped": own.skipped}
         return {
+            **self._screen,
+            **self._answer_save([]),
             "total": len(self._rows),
-            "questions": list(map(_question, self._task.rubric.criteria)),
-            "pair": self._task.pair,
-            "rater": self._rater,
-            "path": self._name,
-            "stamp": {"draw": self._draw, "blind": self._judge is None},
-            "picked": self._picked,
-            "notice": self._notice,
-            "answers": answers,
+            "pair": self._file.task.pair,
+            "rater": self._file.rater,
+            "stamp": {"draw": self._file.draw.id, "blind": self._judge is None},
+            "picked": self._file.draw.picked,
         }
+
+    def _answer_save(self, records: list[Record], since: list[Any] | None = None) -> dict[str, Any]:
+        """Put the records on disk, and give the answers that have changed `since` a version."""
+        refused = self._file.save([self._turned(record, record["row"]) for record in records])
+        version, answers, whole = self._file.answers_since(since)
+        shown = {
+            self._index[row]: self._turned(
+                {"values": own.blind | own.sighted, "note": own.note, "skipped": own.skipped}, row
+            )
+            | {"corrected": bool(own.sighted)}
+            for row, own in answers.items()
+            if row in self._index
+        }
+        return {"version": version, "answers": shown, "whole": whole, "refused": refused}
 
     def _answer_items(self, start: int, stop: int) -> list[dict[str, Any]]:
         return [self._item(index) for index in range(len(self._rows))[start:stop]]
 
-    def _answer_save(self, records: list[Record]) -> None:
-        """Returns only once the records are on disk."""
-        new: list[Record] = [
-            {"type": "label", "rater": self._rater}
-            | {key: record[key] for key in _SENT if key in record}
-            | {"values": self._turned(record["row"], record["values"])}
-            for record in records
-            if record["id"] not in self._saved
-        ]
-        if new:
-            file.append(self._path, new if self._path.exists() else self._head + new)
-            self._saved.update(record["id"] for record in new)
+    def _answer_excerpts(self, indices: list[int]) -> list[str]:
+        """How the list of one's own labels names these items."""
+        shown = (self._texts.shown(self._positions[index]) for index in indices)
+        return [excerpt((cells.get("input") or [*cells.values()][-1])[1]) for cells in shown]
 
-    def _turned(self, row: str, values: Mapping[str, Any]) -> dict[str, Any]:
-        return {name: self._task.as_shown(row, value) for name, value in values.items()}
+    def _turned(self, record: Record, row: str) -> Record:
+        """A pair's sides as the file has them, from those shown, and the reverse."""
+        return record | {
+            key: {name: self._file.task.as_shown(row, v) for name, v in record[key].items()}
+            for key in ("values", "was")
+            if key in record
+        }
 
     def _item(self, index: int) -> dict[str, Any]:
-        row = self._rows[index]
-        fields = {
-            role: field(role.upper() if role in ("a", "b") else column, cell)
-            for role, (column, cell) in self._texts.shown(self._positions[index]).items()
-        }
+        fields = {}
+        for role, (column, cell) in self._texts.shown(self._positions[index]).items():
+            side = f"{role.upper()} · {column}" if self._judge else role.upper()
+            fields[role] = field(side if role in ("a", "b") else column, cell)
         verdict = {"verdict": self._verdict(self._judge, index)} if self._judge else {}
-        return {"row": row, "fields": fields, **verdict}
+        return {"row": self._rows[index], "fields": fields, **verdict}
 
-    def _verdict(self, judge: Verdicts, index: int) -> dict[str, str]:
+    def _verdict(self, judge: Verdicts, index: int) -> dict[str, Any]:
         position, reason = self._positions[index], judge.companion("reason")
         given = judge.cells.iloc[position]
         value = cell_text(round(given, 2) if isinstance(given, float) else given) or "no verdict"
-        if self._task.pair:
-            value = other_side(value) if self._texts.reversed[position] else value
-            value = self._task.as_shown(self._rows[index], value).capitalize()
+        swapped = False
+        if self._file.task.pair:
+            swapped = shown_swapped(self._rows[index]) != bool(self._texts.reversed[position])
+            value = (other_side(value) if swapped else value).capitalize()
         text = reason and cell_text(judge.layout.df[reason].iloc[position])
-        return {"value": value, "reason": bounded(text or "")}
+        return {"value": value, "reason": bounded(text or ""), "swapped": swapped}
 
 
-def _question(criterion: Criterion) -> dict[str, Any]:
-    options = choices(criterion)
-    return {
-        "name": criterion.name,
-        "text": wording(criterion),
-        "steps": criterion.steps,
-        "choices": [c._asdict() | {"key": _key(criterion, c, i)} for i, c in enumerate(options)],
-        "low": criterion.scale.low,
-        "high": criterion.scale.high,
-        "whole": not criterion.scale.continuous,
-        "bands": [] if options else [[level.label, level.text] for level in criterion.levels],
-    }
+def _pass_mark(criterion: Criterion, verdicts: Verdicts | None) -> float:
+    """The mark under which a label fails: the judge's own, if it answered this criterion."""
+    if criterion.threshold is None and verdicts and criterion.scale.graded:
+        return float(read_marks(verdicts.parts.get(criterion.name, verdicts))[0])
+    return DEFAULT if criterion.threshold is None else criterion.threshold
+
+
+def _questions(task: Task, marks: dict[str, float] | None) -> list[dict[str, Any]]:
+    """With `marks`, each says which answers open the note: all, where none can fail."""
+    can_fail = any(c.points or not c.categories for c in task.rubric.criteria)
+    found = []
+    for criterion in task.rubric.criteria:
+        scale, options = criterion.scale, choices(criterion)
+        mark = marks[criterion.name] if marks else 0
+        shares = share(criterion, np.array([criterion.read(c.value) for c in options], float))
+        why = (
+            ~reaches(shares, mark) & ~np.isnan(shares) if can_fail else [bool(marks)] * len(shares)
+        )
+        question = {
+            "name": criterion.name,
+            "text": wording(criterion),
+            "steps": criterion.steps,
+            "choices": [
+                c._asdict() | {"key": _key(criterion, c, i), "why": bool(why[i])}
+                for i, c in enumerate(options)
+            ],
+            "low": scale.low,
+            "high": scale.high,
+            "whole": not scale.continuous,
+            "whyBelow": round(scale.low + mark * scale.span, 9),
+            "bands": [] if options else [[level.label, level.text] for level in criterion.levels],
+        }
+        found.append(question)
+    return found
 
 
 def _key(criterion: Criterion, choice: Choice, place: int) -> str:
@@ -216,13 +236,12 @@ def _key(criterion: Criterion, choice: Choice, place: int) -> str:
     return choice.label if choice.value != 10 else "0" if scale.low else "t"
 
 
-def _reworded(task: Task, labels: Contents) -> str:
+def _reworded(task: Task, contents: Contents) -> str:
     """A word of warning, since only the user can tell a new question from a new wording."""
     for criterion in task.rubric.criteria:
-        old = labels.criteria.get(criterion.name, criterion)
-        if labels.records and old.description != criterion.description:
+        if old := sorted(contents.wordings.get(criterion.name, set()) - {criterion.description}):
             return (
-                f"Earlier labels in this file answer “{wording(old)}” and still count. "
+                f"Earlier labels in this file answer “{old[0]}” and still count. "
                 "If this is a different question, use another file."
             )
     return ""

@@ -1,4 +1,5 @@
 import json
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 
 import judgekit as jk
 from judgekit.labels import file
-from tests.support.people import QUESTION, Rater, frame, judged
+from tests.support.people import QUESTION, Rater, counts, frame, judged
 
 
 def first_frame():
@@ -29,11 +30,37 @@ def test_a_file_of_format_1_opens():
 def test_a_torn_last_line_loses_only_itself(path):
     Rater(frame(), path, 5).label(stop=3)
     path.write_bytes(path.read_bytes()[:-20])
-    with pytest.warns(jk.JudgeWarning, match="cut short or damaged, and are left out: 5"):
+    with pytest.warns(jk.JudgeWarning, match="cut short or damaged, and are left out: 7"):
         rater = Rater(frame(), path, 5)
         assert len(rater.task["answers"]) == 2
         rater.label()
         assert frame().judge.with_labels(path)["human"].count() == 5
+
+
+@pytest.mark.parametrize("line", range(6))
+@pytest.mark.parametrize("cut", [lambda line: line[:30] + b"\n", lambda line: line[30:]])
+def test_any_damaged_line_loses_only_itself(path, line, cut):
+    Rater(frame().judge.sample(20), path, 5).label()
+    lines = path.read_bytes().splitlines(keepends=True)
+    lost = json.loads(lines[line])["type"] == "label"
+    path.write_bytes(b"".join([*lines[:line], cut(lines[line]), *lines[line + 1 :]]))
+    with pytest.warns(jk.JudgeWarning, match=f"left out: {line + 1}."):
+        assert counts(frame().judge.with_labels(path)) == {
+            "random": 5 - lost,
+            "eligible": 35 + lost,
+        }
+
+
+@pytest.mark.filterwarnings("ignore:Lines of")
+@pytest.mark.parametrize("kind", [b'"type":"task"', b'"type":"draw"'])
+def test_labelling_again_restores_a_lost_question_or_draw(path, kind):
+    Rater(frame(), path, 5).label()
+    path.write_bytes(b"".join(x for x in path.read_bytes().splitlines(True) if kind not in x))
+    if b"task" in kind:
+        with pytest.raises(ValueError, match="lost the line that holds its question"):
+            frame().judge.with_labels(path)
+    assert len(Rater(frame(), path, 5).task["answers"]) == 5
+    assert counts(frame().judge.with_labels(path)) == {"random": 5, "eligible": 35}
 
 
 def test_a_file_that_an_editor_saved(path):
@@ -66,11 +93,34 @@ def test_writers_at_once_lose_nothing(path):
     assert len(file.read(path).records) == 160
 
 
-def test_a_file_deleted_while_labelling_starts_again(path):
+@pytest.mark.parametrize("change", [Path.unlink, lambda path: path.write_text("")])
+def test_a_file_deleted_or_emptied_while_labelling_starts_again(path, change):
+    rater = Rater(frame(), path).label(stop=3)
+    version = rater.ask("open")["version"]
+    change(path)
+    reply = rater.ask("save", records=[rater.record(rater.items[3], 4)], since=version)
+    assert reply["whole"] and list(reply["answers"]) == ["3"]
+    assert frame().judge.with_labels(path)["human"].dropna().tolist() == [4]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [{"scale": "binary"}, {"criteria": "Is the tone polite?"}, {"output": "truth"}, b"a,b\n"],
+)
+def test_nothing_is_saved_to_another_file_that_took_its_place(path, other):
     rater = Rater(frame(), path)
     path.unlink()
-    row = rater.say(0, 4)
-    assert frame().judge.with_labels(path)["human"][row] == 4
+    path.write_bytes(other) if isinstance(other, bytes) else Rater(frame(), path, **other).say(0, 1)
+    before = path.read_bytes()
+    with pytest.raises(ValueError, match="holds labels|not a label file"):
+        rater.say(1, 4)
+    assert path.read_bytes() == before
+
+
+def test_a_copy_does_not_take_the_labels_that_wait_for_the_original(path, tmp_path):
+    first = Rater(frame(), path).widget.outbox
+    assert Rater(frame(), shutil.copy(path, tmp_path / "copy.jsonl")).widget.outbox != first
+    assert Rater(frame(), path, 5).widget.outbox == first
 
 
 @pytest.mark.parametrize("content", [b"input,output\n1,2\n", b'{"input": "x"}\n', b"\x89PNG\x00"])
@@ -109,7 +159,7 @@ def test_the_spec_s_scale_is_enough(path, scale, keys):
 @pytest.mark.parametrize(
     ("df", "options", "message"),
     [
-        (frame(), {}, "Say what to label"),
+        (frame(), {"scale": "binary"}, "Pass both"),
         (frame(0), {"criteria": QUESTION}, "Nothing to label"),
         (frame().drop(columns="output"), {"criteria": QUESTION}, "Pass output="),
         (frame(), {"criteria": QUESTION, "blind": False}, "this frame has none"),

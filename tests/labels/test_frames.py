@@ -146,6 +146,21 @@ def test_labels_made_before_a_merge(path):
     assert len(Rater(twice, path, criteria=GOOD, judge="score_y").task["answers"]) == 40
 
 
+def test_each_judged_column_finds_the_labels_of_its_own_text_and_question(path, tmp_path):
+    kind = jk.Criterion("Is it kind?", name="kind", scale="binary")
+    df = score(
+        score(score(pairs(), output="old"), output="new", name="v2"),
+        kind,
+        output="old",
+        name="tone",
+    )
+    Rater(df, path).label(is_good)
+    Rater(df, other := tmp_path / "v2.jsonl", judge="v2").label(is_good)
+    layout = Layout(df.judge.with_labels(path).judge.with_labels(other, name="people"))
+    found = {each.column: layout.labels_for(each) for each in layout.judged}
+    assert found == {"score": ["human"], "v2": ["people"], "tone": []}
+
+
 def test_lists_and_numbered_columns(path, tmp_path):
     df = frame(6).set_axis([0, 1, 2], axis=1).assign(tool_specs=[["a"], ["b"]] * 3)
     df = score(df, input=0, output=1)

@@ -185,9 +185,12 @@ def test_a_rubric_gives_its_weighted_mean_once_complete(path):
     assert reweighted.judge.with_labels(path)["human"][whole] == 0.75
 
 
-def test_labels_survive_rewording(path):
+def test_a_reworded_question_needs_its_name(path):
     Rater(frame(), path, 10, "Is the answer correct?").label(stop=4)
-    again = Rater(frame(), path, 10, "Does it give the right facts?")
+    with pytest.raises(ValueError, match="name='is_the_answer_correct'"):
+        Rater(frame(), path, 10, "Is the tone polite?")
+    reworded = jk.Criterion("Does it give the right facts?", name="is_the_answer_correct")
+    again = Rater(frame(), path, 10, reworded)
     assert len(again.task["answers"]) == 4
     assert again.task["questions"][0]["text"] == "Does it give the right facts?"
     assert "Is the answer correct?" in again.task["notice"]
@@ -195,10 +198,37 @@ def test_labels_survive_rewording(path):
     assert frame().judge.with_labels(path)["human"].count() == 10
 
 
+def test_so_does_a_pair_s(path):
+    def rater(criteria):
+        return Rater(pairs(), path, criteria=criteria, output=("old", "new"))
+
+    rater("Which is right?").say(0, "a")
+    with pytest.raises(ValueError, match="name='which_is_right'"):
+        rater("Which is more polite?")
+    assert rater(jk.Criterion("Which is true?", name="which_is_right")).task["answers"]
+    assert jk.label(pairs(), path)._answer_open()["questions"][0]["text"] == "Which is true?"
+
+
+def test_a_question_that_nobody_answered_may_be_replaced(path):
+    Rater(frame(), path, criteria="Is the answer correct?")
+    Rater(frame(), path, criteria="Is the tone polite?").say(0, 4)
+    both = frame().judge.with_labels(path)
+    assert both.filter(like="human__").columns.tolist() == ["human__ann"]
+
+
 def test_labels_for_another_wording_say_so(path):
-    Rater(frame(5), path, criteria="Is the answer correct?").label()
-    scored = frame(5).judge.score("Is it right?", model=lambda prompt: "4", progress=False)
-    with pytest.warns(jk.JudgeWarning, match="correct.' are taken to answer 'Is it right"):
+    def score(df, text):
+        criterion = jk.Criterion(text, name="correct")
+        return df.judge.score(criterion, model=lambda prompt: "4", progress=False)
+
+    Rater(score(frame(5), "Is it right?"), path).label()
+    both = through_csv(frame(5).judge.with_labels(path))
+    assert "People answered" not in str(score(both, "Is it right?").judge.agreement())
+    card = " ".join(str(score(both, "Is it polite?").judge.agreement()).split())
+    assert "People answered “Is it right?”, and the judge “Is it polite?”" in card
+
+    scored = frame(5).judge.score("Is it true?", model=lambda prompt: "4", progress=False)
+    with pytest.warns(jk.JudgeWarning, match="right.' are taken to answer 'Is it true"):
         assert scored.judge.with_labels(path)["human"].tolist() == [1, 2, 3, 4, 5]
 
 

@@ -18,9 +18,9 @@ function fill(node, ...children) {
 }
 
 /**
- * A widget's focusable root. No key typed in it reaches the notebook, which would take a digit
- * as "make this cell a heading". `onKey` gets the keys that are not typed into a control, and
- * returns true for those that it used.
+ * A widget's focusable root. Plain keys stay in it, since the notebook would take a digit as
+ * "make this cell a heading"; shortcuts such as Ctrl+S, Shift+Enter and Esc go on to the notebook.
+ * `onKey` gets the keys that are not typed into a control, and returns true for those that it used.
  */
 function mount(el, name, label, onKey = () => false) {
   const root = h("div", {
@@ -31,11 +31,17 @@ function mount(el, name, label, onKey = () => false) {
     "data-lm-suppress-shortcuts": "true",
   });
   root.addEventListener("keydown", (event) => {
-    event.stopPropagation();
     const typing = event.target.matches("input, textarea, select") || event.isComposing;
     const pressing = event.target.matches("button, summary") && ["Enter", " "].includes(event.key);
-    if (typing || pressing || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (onKey(event)) event.preventDefault();
+    const command = event.ctrlKey || event.metaKey || event.altKey;
+    const runs = event.key === "Enter" && (event.shiftKey || command);
+    if (!(typing || pressing || command || runs) && onKey(event)) event.preventDefault();
+    // In a text field, Ctrl+Z and the like are the field's own.
+    const shortcut = runs || (typing ? command && event.key === "s" : command || event.key === "Escape");
+    if (!shortcut || event.defaultPrevented) return event.stopPropagation();
+    if (event.key === "Escape") el.parentElement?.closest("[tabindex]")?.focus({ preventScroll: true });
+    root.removeAttribute("data-lm-suppress-shortcuts");
+    setTimeout(() => root.setAttribute("data-lm-suppress-shortcuts", "true"));
   });
   el.append(root);
   return root;

@@ -1,227 +1,192 @@
-// The browser moves from item to item by itself, so a busy kernel never makes a person wait.
-const PAGE = 10;
-const AHEAD = 200;
+// Draws the state in labelling.js, and hands it keys and clicks.
+const TICK_MS = 250;
+const IDLE_MS = 300_000; // after which the kernel is left in peace
+const LISTED = 100; // rows of the list that are drawn at once
+const SWAPPED = "Its reason has the two letters the other way round:";
+const CORRECTED = "This label was given in sight of the verdict. If there is a blind one too, with_labels uses that, unless corrections=True.";
 
 function render({ model, el }) {
   const ask = connect(model);
   const root = mount(el, "jk-labeller", "Labelling", onKey);
-  const outbox = openOutbox(model.get("outbox"), (records) => ask("save", { records }), drawSaved);
-  const items = new Map();
-  const pages = new Set();
-  const history = [];
-  let task = null;
-  let at = 0; // the item in view; `task.total` is the closing page
-  let step = 0; // the question in view
-  const view = { raw: false, open: false };
+  const outbox = openOutbox(model.get("outbox"), () => window.localStorage, Date.now);
+  const s = startLabelling({ ask, outbox, now: Date.now, onChange: draw });
+  const view = { raw: false, open: false, list: false };
+  const excerpts = new Map();
+  const drawn = new Map(); // what each part of the screen shows now
+  let cursor = 0; // the item that is chosen in the list
+  let usedAt = Date.now();
 
   const count = h("span", { class: "jk-count" });
   const saved = h("span", { class: "jk-saved", role: "status" });
   const bar = h("progress", { "aria-label": "Rows labelled" });
-  const alert = h("div", { class: "jk-error", role: "alert", hidden: true });
+  const notices = h("div", { role: "alert" });
   const text = h("div", { class: "jk-text", tabindex: -1 });
   const panel = h("div", { class: "jk-ask" });
   const last = h("span", { class: "jk-last", "aria-live": "polite" });
-  const note = h("input", {
-    type: "text",
+  const note = h("textarea", {
     class: "jk-note",
+    rows: 2,
     dir: "auto",
     "aria-label": "Note",
-    placeholder: "A note on this item. Enter keeps it.",
-    onblur: keepNote,
+    onfocus: () => s.openNote(),
+    oninput: () => (s.typeNote(note.value), drawSaved()),
+    // Not on leaving the window: whoever comes back goes on typing, and that must not label.
+    onblur: () => s.noting && document.activeElement !== note && act(() => s.closeNote(false)),
     onkeydown(event) {
-      if (event.key === "Escape") note.value = answer(at).note;
-      if (["Enter", "Escape"].includes(event.key) && !event.isComposing) focus();
+      const closes = ["Enter", "Escape"].includes(event.key) && !event.shiftKey;
+      if (event.isComposing || !(closes || s.press(event.key))) return;
+      event.preventDefault();
+      if (event.key === "Escape") s.cancelNote();
+      else if (closes) s.closeNote();
+      act(focus);
     },
   });
+  const search = h("input", {
+    type: "search",
+    "aria-label": "Search your labels and notes",
+    placeholder: "Search your labels and notes",
+    oninput: draw,
+    onkeydown: (event) => onListKey(event.key) && event.preventDefault(),
+  });
+  const rows = h("div", { class: "jk-own-rows", role: "listbox", "aria-label": "Your labels" });
+  const list = h("div", { class: "jk-own" }, search, rows);
+  const shown = () => !view.list && Boolean(s.item());
   const commands = [
-    { key: "ArrowLeft", cap: "←", name: "Back", run: back, can: () => at > 0 || step > 0 },
-    { key: "ArrowRight", cap: "→", name: "Next", run: forward, can: () => at < task.total && passed() },
-    { key: "u", name: "Undo", run: undo, can: () => history.length > 0 },
-    { key: "s", name: "Skip", run: skip, can: () => items.has(at) },
-    { key: "c", name: "Note", run: editNote, can: () => items.has(at) },
-    { key: "r", name: "Raw text", run: () => toggle("raw"), can: () => items.has(at), view: "raw" },
-    { key: "o", name: "Open calls", run: () => toggle("open"), can: () => items.has(at), view: "open" },
+    { key: "ArrowLeft", cap: "←", name: "Back", run: s.back, can: () => !view.list && s.at + s.step > 0 },
+    { key: "ArrowRight", cap: "→", name: "Next", run: s.forward, can: () => !view.list && s.canForward() },
+    { key: "u", name: "Undo", run: s.undo, can: () => !view.list },
+    { key: "s", name: "Skip", run: s.skip, can: shown },
+    { key: "c", name: "Note", run: s.openNote, can: shown },
+    { key: "l", name: "My labels", run: toggleList, can: () => true, view: "list" },
+    { key: "r", name: "Raw text", run: () => (view.raw = !view.raw), can: shown, view: "raw" },
+    { key: "o", name: "Open calls", run: () => (view.open = !view.open), can: shown, view: "open" },
   ];
   for (const command of commands) {
     const cap = h("kbd", {}, command.cap ?? command.key);
-    command.button = button({ class: "jk-command" }, command.run, cap, command.name);
+    const props = { class: "jk-command", "data-repeats": command.cap && true };
+    command.button = button(props, command.run, cap, command.name);
   }
-
-  const answer = (i) => task.answers[i] ?? { values: {}, note: "", skipped: false };
-  const given = (i, q) => (Object.hasOwn(answer(i).values, q.name) ? answer(i).values[q.name] : null);
-  const unanswered = (i) => task.questions.findIndex((q) => given(i, q) == null);
-  const done = (i) => unanswered(i) < 0;
-  const skipped = (i) => answer(i).skipped && !done(i);
-  // No jumping ahead: the labels made so far must stay the start of the random order.
-  const passed = () => skipped(at) || given(at, task.questions[step]) != null;
-  const title = (question) => question.name.replaceAll("_", " ");
-  const touched = (test) => Object.keys(task.answers).map(Number).filter(test);
 
   function focus() {
     root.focus({ preventScroll: true });
   }
 
+  function act(run) {
+    run();
+    usedAt = Date.now();
+    draw();
+    // Once the next item is painted: the notebook redraws itself on every kernel message.
+    requestAnimationFrame(() => setTimeout(s.send, 10));
+  }
+
   function button(props, run, ...children) {
-    return h("button", { type: "button", ...props, onclick: () => (focus(), run()) }, children);
+    function onclick(event) {
+      // The second half of a double click would land on the next item.
+      if (event.detail < 2 || props["data-repeats"]) act(() => (focus(), run()));
+    }
+    // The focus stays where it is, since a note that closed now would move the button.
+    const onmousedown = (event) => event.preventDefault();
+    return h("button", { type: "button", ...props, onclick, onmousedown }, children);
   }
 
   function onKey(event) {
-    if (!task) return false;
+    if (!s.task) return false;
     const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
     const page = 0.85 * text.clientHeight;
     const space = event.shiftKey ? -page : page;
     const scroll = { ArrowDown: 60, ArrowUp: -60, PageDown: page, PageUp: -page, " ": space }[key];
     const command = commands.find((c) => c.key === key);
-    const choice = items.has(at) && task.questions[step].choices.find((c) => c.key === key);
+    if (view.list && !command) return onListKey(key);
     if (scroll) text.scrollBy(0, scroll);
-    else if (key === "Enter" && at === task.total) go(nextSkipped(-1));
-    else if (!command && !choice) {
+    else if (event.repeat && !command?.cap) return true;
+    else if (command) act(() => (focus(), command.can() && command.run()));
+    else if (key === "Enter" && s.at === s.task.total) act(s.toSkipped);
+    else if (s.press(key)) act(focus); // a focused button is about to be replaced
+    else {
       if (/^[\d.,-]$/.test(key)) panel.querySelector("input")?.focus();
       return false;
-    } else if (!event.repeat || key.startsWith("Arrow")) {
-      focus(); // a focused button is about to be replaced
-      if (choice) choose(choice.value);
-      else if (command.can()) command.run();
     }
     return true;
   }
 
-  function record(index, change) {
-    const before = answer(index);
-    task.answers[index] = { ...before, ...change, values: { ...before.values, ...change.values } };
-    outbox.add({ row: items.get(index).row, values: {}, ...change, ...task.stamp });
+  /** Redraws a part only if what it shows has changed, so that a reply disturbs no reader. */
+  function update(part, state, redraw) {
+    const now = JSON.stringify(state);
+    if (drawn.get(part) !== now) drawn.set(part, now), redraw();
   }
 
-  function act(change, said) {
-    const question = task.questions[step];
-    const values = change.values ? { [question.name]: given(at, question) } : {};
-    history.push({ at, step, restore: { values, skipped: answer(at).skipped } });
-    record(at, change);
-    last.textContent = `Item ${at + 1}: ${said}`;
-  }
-
-  function choose(value) {
-    const question = task.questions[step];
-    const said = question.choices.find((c) => c.value === value)?.label ?? value;
-    const revisiting = answer(at).skipped;
-    const topic = task.questions.length > 1 ? `${title(question)} ` : "";
-    act({ values: { [question.name]: value } }, topic + said);
-    if (done(at)) advance(revisiting);
-    else go(at, unanswered(at));
-  }
-
-  function skip() {
-    const revisiting = answer(at).skipped;
-    if (!done(at)) act({ skipped: true }, "skipped");
-    advance(revisiting);
-  }
-
-  function advance(revisiting) {
-    const open = firstOpen();
-    go(revisiting && open === task.total ? nextSkipped() : open);
-  }
-
-  function undo() {
-    const undone = history.pop();
-    record(undone.at, undone.restore);
-    last.textContent = `Item ${undone.at + 1}: undone`;
-    go(undone.at, undone.step);
-  }
-
-  function back() {
-    if (step > 0) go(at, step - 1);
-    else go(at - 1, task.questions.length - 1);
-  }
-
-  function forward() {
-    if (step + 1 < task.questions.length && !skipped(at)) go(at, step + 1);
-    else go(at + 1);
-  }
-
-  function firstOpen() {
-    let i = 0;
-    while (i < task.total && (done(i) || skipped(i))) i++;
-    return i;
-  }
-
-  function nextSkipped(after = at) {
-    return touched(skipped).find((i) => i > after) ?? task.total;
-  }
-
-  function editNote() {
-    note.hidden = false;
-    note.focus({ preventScroll: true });
-  }
-
-  function keepNote() {
-    const value = note.value.trim();
-    if (items.has(at) && value !== answer(at).note) record(at, { note: value });
-    note.hidden = !value;
+  function draw() {
+    if (!s.task) return fill(root, centred("Waiting for the kernel…", s.error && h("p", { class: "jk-error" }, s.error)));
+    update(root, true, drawFrame);
+    const [labelled, left] = [s.where(s.done).length, s.where(s.skipped).length];
+    const closed = s.at === s.task.total;
+    update(text, [s.at, Boolean(s.item()), view.raw, closed && [labelled, left]], drawText);
+    update(commands, [drawn.get(text), view.open], unfold);
+    update(panel, [s.at, s.step, s.task.questions.map((q) => s.given(s.at, q))], drawPanel);
+    Object.assign(bar, { max: s.task.total, value: labelled + left });
+    fill(
+      count,
+      h("b", {}, closed ? "Finished" : `Item ${s.at + 1} of ${s.task.total}`),
+      h("span", { class: "jk-muted" }, `${labelled} labelled`, left > 0 && `, ${left} skipped`),
+      s.skipped(s.at) && h("span", { class: "jk-badge" }, "skipped"),
+      s.answer().corrected && s.task.stamp.blind && h("span", { class: "jk-badge", title: CORRECTED }, "verdict seen"),
+    );
+    for (const command of commands) {
+      command.button.disabled = !command.can();
+      if (command.view) command.button.setAttribute("aria-pressed", view[command.view]);
+    }
+    root.dataset.loaded = s.items.size;
+    [text.hidden, list.hidden, panel.hidden] = [view.list, !view.list, !shown()];
+    last.textContent = s.last;
+    if (view.list) drawList();
+    drawNote();
     drawSaved();
   }
 
-  function toggle(name) {
-    view[name] = !view[name];
-    if (name === "raw") drawText();
-    else unfold();
+  function drawFrame() {
+    root.classList.toggle("jk-of-pairs", s.task.pair);
+    const kind = !s.task.stamp.blind ? "verdict shown" : s.task.picked ? "blind, hand-picked" : "blind";
+    const who = h("span", { class: "jk-muted" }, h("bdi", {}, s.task.rater), ` · ${kind}`);
+    const hint = h("span", { class: "jk-hint" }, "Click here to use the keys");
+    fill(
+      root,
+      h("div", { class: "jk-head" }, count, who, saved),
+      bar,
+      h("div", { class: "jk-work" }, h("div", { class: "jk-page" }, notices, text, list, note), panel),
+      h("div", { class: "jk-foot" }, commands.map((c) => c.button), last, hint),
+    );
+  }
+
+  function drawNote() {
+    const typing = document.activeElement === note && s.noting;
+    if (!typing || note.value.trim() !== s.note()) note.value = s.note();
+    note.hidden = !shown() || !(s.noting || note.value);
+    note.placeholder = s.noting === "why" ? "Why? Enter goes on, with or without a note." : "A note on this item. Enter keeps it.";
+    if (s.noting && root.contains(document.activeElement)) note.focus({ preventScroll: true });
   }
 
   function unfold() {
     const folds = text.querySelectorAll(".jk-turn:not(.jk-turn-system) details");
     for (const fold of folds) fold.open = view.open;
     commands.at(-1).button.hidden = !folds.length;
-    for (const c of commands) if (c.view) c.button.setAttribute("aria-pressed", view[c.view]);
-  }
-
-  function go(index, question = Math.max(0, unanswered(index))) {
-    const moved = index !== at || !text.hasChildNodes();
-    [at, step] = [index, index < task.total ? question : 0];
-    if (moved) drawText();
-    drawPanel();
-    prefetch();
-  }
-
-  // One page at a time, nearest first, so that saving never queues behind many pages.
-  let fetching = false;
-  async function prefetch() {
-    const here = Math.floor(at / PAGE);
-    const ahead = Array.from({ length: AHEAD / PAGE }, (_, i) => here + 1 + i);
-    const wanted = [here, ahead.shift(), here - 1, ...ahead];
-    const page = wanted.find((p) => p >= 0 && p * PAGE < task.total && !pages.has(p));
-    if (fetching || page === undefined) return;
-    fetching = true;
-    try {
-      const fetched = await ask("items", { start: page * PAGE, stop: (page + 1) * PAGE });
-      fetched.forEach((item, i) => items.set(page * PAGE + i, item));
-      pages.add(page);
-    } catch (error) {
-      return fill(text, h("p", { class: "jk-error" }, error.message));
-    } finally {
-      fetching = false;
-    }
-    root.dataset.loaded = items.size;
-    if (Math.floor(at / PAGE) === page && at < task.total) drawText(), drawPanel();
-    prefetch();
   }
 
   function drawText() {
-    const item = items.get(at);
+    const item = s.item();
     text.scrollTop = 0; // before any change, which would make this line lay the page out
-    root.dataset.at = item || at === task.total ? at : "";
-    note.value = answer(at).note;
-    note.hidden = !note.value;
-    if (!item) return fill(text, at < task.total ? centred("Waiting for the kernel…") : closing());
-    const { raw } = view;
+    root.dataset.at = item || s.at === s.task.total ? s.at : "";
+    if (!item) return fill(text, s.at < s.task.total ? centred("Waiting for the kernel…") : closing());
     const { a, b, output, ...support } = item.fields;
-    const { value, reason } = item.verdict ?? {};
+    const { value, reason, swapped } = item.verdict ?? {};
+    const side = (field, other) =>
+      fieldView(field, view.raw, swapped && h("span", { class: "jk-badge jk-bad" }, `${other} in the judge's reason`));
     fill(
       text,
-      value && h("p", { class: "jk-verdict" }, h("b", {}, "Judge: ", value), " ", h("bdi", {}, reason)),
-      Object.values(support).map((field) => fieldView(field, raw)),
-      output && h("div", { class: "jk-judged" }, fieldView(output, raw)),
-      a && h("div", { class: "jk-pair" }, fieldView(a, raw), fieldView(b, raw)),
+      value && h("p", { class: "jk-verdict" }, h("b", {}, "Judge: ", value, "."), " ", swapped && h("i", {}, SWAPPED), " ", h("bdi", {}, reason)),
+      Object.values(support).map((field) => fieldView(field, view.raw)),
+      output && h("div", { class: "jk-judged" }, fieldView(output, view.raw)),
+      a && h("div", { class: "jk-pair" }, side(a, "B"), side(b, "A")),
     );
-    unfold();
   }
 
   function centred(...children) {
@@ -229,54 +194,42 @@ function render({ model, el }) {
   }
 
   function closing() {
-    const left = touched(skipped).length;
+    const left = s.where(s.skipped).length;
     return centred(
-      h("b", {}, `${touched(done).length} of ${task.total} labelled`),
-      h("p", {}, "Add them to the same frame with ", h("code", {}, `.judge.with_labels(${JSON.stringify(task.path)})`)),
-      left > 0 &&
-        button({ class: "jk-button" }, () => go(nextSkipped(-1)), h("kbd", {}, "Enter"), ` Go to the ${left} skipped`),
+      h("b", {}, `${s.where(s.done).length} of ${s.task.total} labelled`),
+      h("p", {}, "Add them to the same frame with ", h("code", {}, `.judge.with_labels(${JSON.stringify(s.task.path)})`)),
+      left > 0 && button({ class: "jk-button" }, s.toSkipped, h("kbd", {}, "Enter"), ` Go to the ${left} skipped`),
     );
   }
 
   function drawPanel() {
-    const [labelled, left] = [touched(done).length, touched(skipped).length];
-    Object.assign(bar, { max: task.total, value: labelled + left });
-    fill(
-      count,
-      h("b", {}, at < task.total ? `Item ${at + 1} of ${task.total}` : "Finished"),
-      h("span", { class: "jk-muted" }, `${labelled} labelled`, left > 0 && `, ${left} skipped`),
-      skipped(at) && h("span", { class: "jk-badge" }, "skipped"),
-    );
-    for (const command of commands) command.button.disabled = !command.can();
-    panel.hidden = !items.has(at);
-    fill(panel, task.questions.map((q, i) => (i === step ? openQuestion(q) : foldedQuestion(q, i))));
-    drawSaved();
-    if (task.questions.length > 1) {
+    const { questions } = s.task;
+    fill(panel, questions.map((q, i) => (i === s.step ? openQuestion(q) : foldedQuestion(q, i))));
+    if (questions.length > 1) {
       const { offsetTop, offsetHeight } = panel.querySelector(".jk-question");
       panel.scrollTop = offsetTop + offsetHeight > panel.clientHeight ? offsetTop - 8 : 0;
     }
   }
 
   function foldedQuestion(question, index) {
-    const value = given(at, question);
-    const said = question.choices.find((c) => c.value === value)?.label ?? value;
+    const said = s.said(question, s.given(s.at, question));
     return button(
       { class: "jk-folded", title: question.text },
-      () => go(at, index),
-      h("bdi", {}, title(question)),
+      () => s.go(s.at, index),
+      h("bdi", {}, question.name.replaceAll("_", " ")),
       said != null && h("span", { class: "jk-badge jk-good" }, said),
     );
   }
 
   function openQuestion(question) {
-    const value = given(at, question);
-    const described = !task.pair && question.choices.some((c) => c.text);
+    const value = s.given(s.at, question);
+    const described = !s.task.pair && question.choices.some((c) => c.text);
     const choices = question.choices.map((c) =>
       button(
         { class: "jk-button jk-choice", "aria-pressed": c.value === value, "aria-keyshortcuts": c.key },
-        () => choose(c.value),
+        () => s.choose(c.value),
         c.key !== "" && h("kbd", {}, c.key),
-        h("span", { dir: "auto" }, c.key !== c.label && !task.pair && h("b", {}, c.label, " "), c.text),
+        h("span", { dir: "auto" }, c.key !== c.label && !s.task.pair && h("b", {}, c.label, " "), c.text),
       ),
     );
     const ordered = question.choices.length > 2 && typeof question.choices[0].value === "number";
@@ -294,13 +247,15 @@ function render({ model, el }) {
 
   function numberEntry({ low, high, whole, bands }, value) {
     const hint = `${whole ? "A whole number" : "A number"} from ${low} to ${high}, then Enter`;
-    function onkeydown({ key, target }) {
+    function onkeydown(event) {
+      const { key, target } = event;
       if (key === "Escape") focus();
-      if (key !== "Enter") return;
+      if (key !== "Enter" || event.shiftKey) return;
+      event.preventDefault(); // or it would start a line in the note that opens next
       const number = Number(target.value.trim().replace(",", ".") || NaN);
       const valid = number >= low && number <= high && (!whole || Number.isInteger(number));
       target.setAttribute("aria-invalid", !valid);
-      if (valid) focus(), choose(number);
+      if (valid) act(() => (focus(), s.choose(number)));
       else target.select();
     }
     const onfocus = (event) => event.target.select();
@@ -310,40 +265,88 @@ function render({ model, el }) {
     ];
   }
 
+  // The list of one's own labels
+
+  function toggleList() {
+    s.closeNote(false);
+    view.list = !view.list;
+    [cursor, search.value] = [s.at, ""];
+  }
+
+  function labelsOf(index) {
+    const said = s.task.questions.map((q) => s.said(q, s.given(index, q)) ?? "–");
+    return s.skipped(index) ? "skipped" : said.join(" · ");
+  }
+
+  function listed() {
+    const words = search.value.trim().toLowerCase();
+    const matches = (i) => labelsOf(i).toLowerCase() === words || s.answer(i).note.toLowerCase().includes(words);
+    const found = s.where((i) => s.touched(i) && matches(i));
+    return [found, Math.max(0, found.findLastIndex((i) => i <= cursor))];
+  }
+
+  function jump(index) {
+    view.list = false;
+    if (index !== undefined) s.go(index, 0);
+    focus();
+  }
+
+  function onListKey(key) {
+    const [found, place] = listed();
+    const move = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10 }[key];
+    if (move) act(() => (cursor = found[Math.min(Math.max(place + move, 0), found.length - 1)] ?? 0));
+    else if (key === "Enter" || key === "Escape") act(() => jump(key === "Enter" ? found[place] : undefined));
+    else if (key === "/" && document.activeElement !== search) search.focus();
+    else return false;
+    return true;
+  }
+
+  function drawList() {
+    const [found, place] = listed();
+    const start = Math.max(0, Math.min(place - LISTED / 2, found.length - LISTED));
+    const page = found.slice(start, start + LISTED);
+    const cells = page.map((i) => [`${i + 1}`, labelsOf(i), excerpts.get(i) ?? "", s.answer(i).note]);
+    update(list, [cells, place], () => {
+      const row = (i, n) =>
+        button({ role: "option", "aria-selected": i === found[place], tabindex: -1 }, () => jump(i), cells[n].map((cell) => h("bdi", {}, cell)));
+      const more = found.length > page.length && `${page.length} of ${found.length}. Search, or move on with the arrow keys.`;
+      fill(rows, page.map(row), h("p", { class: "jk-muted" }, found.length ? more : "Nothing here."));
+      const chosen = rows.querySelector('[aria-selected="true"]');
+      if (chosen) rows.scrollTop = chosen.offsetTop - rows.clientHeight / 2;
+      const indices = page.filter((i) => !excerpts.has(i));
+      const take = (texts) => (indices.forEach((i, n) => excerpts.set(i, texts[n])), draw());
+      if (indices.length) ask("excerpts", { indices }).then(take, () => {}); // the list works without
+    });
+  }
+
   function drawSaved() {
+    const waiting = s.waiting();
+    const late = waiting.length > 0 && Date.now() - waiting[0].clock > 2000;
     const kept = outbox.stored ? "kept in this browser" : "not saved: keep this page open";
-    const waiting = outbox.late ? `${outbox.size} ${kept}` : "Saving…";
-    const state = outbox.size ? waiting : "Saved";
+    const state = late ? `${waiting.length} ${kept}` : waiting.length ? "Saving…" : "Saved";
     if (saved.textContent !== state) saved.textContent = state;
-    saved.dataset.state = outbox.late ? "late" : outbox.size ? "saving" : "saved";
-    saved.title = outbox.late ? "The kernel is busy or gone. If it restarted, run the cell again." : "";
-    alert.hidden = !(outbox.error && outbox.size);
-    if (!alert.hidden) fill(alert, `Not saved yet: ${outbox.error} Trying again; if the kernel restarted, run the cell again.`);
+    saved.dataset.state = late ? "late" : waiting.length ? "saving" : "saved";
+    saved.title = late ? "The kernel is busy or gone. If it restarted, run the cell again." : "";
+    const error = s.error && (waiting.length > 0 || (!s.item() && s.at < s.task.total));
+    const lines = [
+      ["jk-error", error && `${waiting.length ? "Not saved yet: " : ""}${s.error} Trying again; if the kernel restarted, run the cell again.`],
+      ["jk-notice", s.recovered > 0 && "Labels that waited in this browser are saved only now. Run the cells below again to count them."],
+      ["jk-notice", s.warning],
+      ["jk-notice", s.task.notice],
+    ].filter(([, line]) => line);
+    update(notices, lines, () => fill(notices, lines.map(([style, line]) => h("div", { class: style }, line))));
   }
 
-  async function start() {
-    fill(root, centred("Waiting for the kernel…"));
-    await outbox.flush();
-    task = await ask("open");
-    root.classList.toggle("jk-of-pairs", task.pair);
-    const kind = !task.stamp.blind ? "verdict shown" : task.picked ? "blind, hand-picked" : "blind";
-    const who = h("span", { class: "jk-muted" }, h("bdi", {}, task.rater), ` · ${kind}`);
-    const scrolling = h("span", { class: "jk-command" }, h("kbd", {}, "space"), "Scroll");
-    const hint = h("span", { class: "jk-hint" }, "Click here to use the keys");
-    fill(
-      root,
-      h("div", { class: "jk-head" }, count, who, saved),
-      bar,
-      task.notice !== "" && h("div", { class: "jk-notice" }, task.notice),
-      alert,
-      h("div", { class: "jk-work" }, h("div", { class: "jk-page" }, text, note), panel),
-      h("div", { class: "jk-foot" }, commands.map((c) => c.button), scrolling, last, hint),
-    );
-    go(firstOpen());
+  function tick() {
+    s.tick(!document.hidden && root.offsetParent !== null && Date.now() - usedAt < IDLE_MS);
+    if (s.task) drawSaved();
   }
 
-  start().catch((error) => fill(root, h("div", { class: "jk-error", role: "alert" }, error.message)));
-  return outbox.close;
+  for (const type of ["focusin", "pointerenter"]) root.addEventListener(type, () => (usedAt = Date.now()));
+  const timer = setInterval(tick, TICK_MS);
+  draw();
+  tick();
+  return () => clearInterval(timer);
 }
 
 export default { render };

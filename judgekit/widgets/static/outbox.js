@@ -1,76 +1,53 @@
 /**
- * Keeps each record in localStorage until the kernel says that it is on disk. Whatever a
- * reload or a dead kernel leaves behind is sent by the next widget on the same file and rater.
+ * Keeps each record in the browser's store until the kernel says that it is on disk. Whatever a
+ * reload or a dead kernel leaves behind is adopted by the next widget on the same file and rater.
  * A record has a key of its own, so two widgets never overwrite each other's.
  */
-function openOutbox(name, send, onChange) {
-  const RETRY_MS = 3000;
+function openOutbox(name, storage, now) {
   const prefix = `judgekit:${name}:`;
   const held = new Map(); // also covers a store that is full or forbidden
   let clock = 0;
-  let sentAt = 0;
 
-  function store(action) {
+  function attempt(action) {
     try {
-      action(window.localStorage);
+      action(storage());
       return true;
     } catch {
       return false;
     }
   }
 
-  function gather() {
-    store((storage) => {
-      for (const key of Object.keys(storage).filter((k) => k.startsWith(prefix))) {
-        const record = JSON.parse(storage.getItem(key));
-        held.set(record.id, record);
-        clock = Math.max(clock, record.clock);
-      }
-    });
-  }
-
   const box = {
-    error: "",
     stored: true,
-    get size() {
-      return held.size;
-    },
-    get late() {
-      return held.size > 0 && Date.now() - Math.min(...[...held.values()].map((r) => r.clock)) > 2000;
-    },
-    add(fields) {
-      clock = Math.max(clock + 1, Date.now());
+    /** Oldest first. */
+    records: () => [...held.values()].sort((a, b) => a.clock - b.clock),
+    /** A record that is only stored, as a note is while it is typed: a later widget adopts it. */
+    keep(fields) {
+      clock = Math.max(clock + 1, now());
       const id = [...crypto.getRandomValues(new Uint32Array(3))].map((n) => n.toString(36)).join("");
-      const record = { id, clock, time: new Date().toISOString(), ...fields };
-      held.set(id, record);
-      box.stored = store((storage) => storage.setItem(prefix + id, JSON.stringify(record)));
-      // Once the next item is painted: the notebook redraws itself on every kernel message.
-      requestAnimationFrame(() => setTimeout(box.flush, 10));
+      const record = { ...fields, id, clock, time: new Date(now()).toISOString() };
+      box.stored = attempt((store) => store.setItem(prefix + id, JSON.stringify(record)));
+      return record;
     },
-    // Everything goes each time, oldest first, so a lost message cannot reorder the file.
-    async flush() {
-      const records = [...held.values()].sort((a, b) => a.clock - b.clock);
-      if (!records.length) return;
-      sentAt = Date.now();
-      try {
-        await send(records);
-        for (const { id } of records) {
-          held.delete(id);
-          store((storage) => storage.removeItem(prefix + id));
+    hold: (record) => (held.set(record.id, record), record),
+    remove({ id }) {
+      held.delete(id);
+      attempt((store) => store.removeItem(prefix + id));
+    },
+    /** Takes over, and gives, the records that other widgets made up to the time `until`. */
+    adopt(until) {
+      const found = [];
+      attempt((store) => {
+        for (let i = 0; i < store.length; i++) {
+          const key = store.key(i);
+          if (!key.startsWith(prefix) || held.has(key.slice(prefix.length))) continue;
+          const record = JSON.parse(store.getItem(key));
+          clock = Math.max(clock, record.clock);
+          if (record.clock <= until) found.push(box.hold(record));
         }
-        box.error = "";
-      } catch (error) {
-        box.error = error.message;
-      }
-      onChange();
+      });
+      return found;
     },
-    close: () => clearInterval(timer),
   };
-  const timer = setInterval(() => {
-    gather();
-    if (Date.now() - sentAt > RETRY_MS) box.flush();
-    onChange();
-  }, 1000);
-  gather();
   return box;
 }

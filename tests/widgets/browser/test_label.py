@@ -73,7 +73,7 @@ def test_thirty_items_by_keyboard_and_no_verdict_in_the_browser(notebook):
     screen.press("s", "c")
     noted = screen.number()
     nb.page.keyboard.type("3 or 4, unsure")
-    screen.press("Enter", "ArrowRight", "a", "d", "d", "m", "x", "Escape", "Enter", "9")
+    screen.press("Enter", "c", "z", "Escape", "ArrowRight", "a", "d", "d", "m", "x", "Enter", "9")
     assert screen.number() == noted
     numbers += screen.label(20)
     screen.press("ArrowLeft")
@@ -132,6 +132,7 @@ def test_no_label_is_lost_to_a_busy_kernel_a_reload_or_a_restart(notebook):
     nb.run()
     screen = Screen(nb)
     screen.shows(".jk-count", "Item 26 of 40")
+    screen.shows(".jk-notice", "Run the cells below again")
     screen.saved()
     assert read_back(nb)["human"].dropna().to_dict() == {n: truth(n) for n in numbers}
     assert not nb.page.evaluate("Object.keys(localStorage).filter(k => k.startsWith('judgekit'))")
@@ -207,3 +208,120 @@ def test_rubrics_and_pairs(notebook):
     two = frame(60).assign(better=lambda df: "good " + df["output"])
     assert jk.with_labels(two, nb.folder / "pairs.jsonl")["human"].dropna().tolist() == ["b"] * 8
     assert set(keys) == {"a", "b"} and not nb.errors
+
+
+def test_tabs_follow_each_other_and_undo_acts_on_what_is_on_screen(notebook):
+    nb = notebook(SETUP, LABEL)
+    # Another notebook with a kernel of its own, in another browser.
+    other = notebook(f"import os; os.chdir({str(nb.folder)!r})" + SETUP, LABEL)
+    late = Screen(other)
+    other.start("import ctypes; ctypes.PyDLL(None).sleep(6)")  # so that its view is out of date
+    screen = Screen(nb)
+    numbers = screen.label(5)
+    screen.saved()
+    late.press(str(truth(late.number() + 1)), "u")
+    late.shows(".jk-count", "Item 6 of 405 labelled")
+    late.saved()
+    assert_labelled(nb, numbers)
+
+    other.page.wait_for_timeout(600)
+    numbers += late.label(1)
+    screen.shows(".jk-count", "Item 7 of 406 labelled")
+    nb.page.wait_for_timeout(600)
+    screen.press("ArrowLeft", "s")
+    screen.shows(".jk-count", "5 labelled, 1 skipped")
+    screen.press("u", "c")
+    nb.page.keyboard.type("half a tho")
+    nb.command("docmanager:save")
+    nb.open()
+    screen = Screen(nb)
+    screen.press("ArrowLeft")
+    expect(screen.root.locator(".jk-note")).to_have_value("half a tho")
+    screen.press("u")
+    screen.shows(".jk-count", "Item 6 of 405 labelled")
+    screen.saved()
+    assert_labelled(nb, numbers[:5])
+
+
+FOUR = """
+df.judge.label("four.jsonl", n=9, rater="ann", criteria=[jk.Criterion(n, name=n) for n in "wxyz"])
+"""
+TEN = 'df.judge.label("ten.jsonl", n=9, rater="ann", criteria="Good?", scale="1-10")'
+
+
+def test_one_gesture_changes_one_item(notebook):
+    nb = notebook(SETUP, FOUR, TEN)
+    screen = Screen(nb)
+    first = screen.number()
+    screen.press(*"1111", "ArrowLeft", *"2345")
+    screen.shows(".jk-count", "Item 2 of 91 labelled")
+    screen.saved()
+    labels = frame(60).judge.with_labels(nb.folder / "four.jsonl").filter(regex="^human__.$")
+    assert labels.dropna(how="all").T.to_dict("list") == {first: [2, 3, 4, 5]}
+
+    screen = Screen(nb, 2)
+    screen.root.locator(".jk-choice").nth(3).dblclick()
+    screen.shows(".jk-count", "Item 2 of 91 labelled")
+    screen.press(*"10", *"1", *"7", *"10")
+    screen.shows(".jk-count", "Item 6 of 95 labelled")
+    screen.saved()
+    labels = frame(60).judge.with_labels(nb.folder / "ten.jsonl")["human"].dropna()
+    assert sorted(labels) == [1, 4, 7, 10, 10] and not nb.errors
+
+
+DUEL = """
+two = duel(df.assign(better="good " + df["output"]), "output", "better")
+two = two.assign(winner="b", winner_reason="B is better.")
+two.judge.label("pairs.jsonl", n=8, rater="ann", criteria="Which helps more?", judge="winner",
+                blind=False)
+"""
+
+
+def test_a_pair_s_sides_are_clear_and_another_question_is_refused(notebook):
+    nb = notebook(SETUP, DUEL, height=800)
+    screen = Screen(nb)
+    expect(screen.root.locator(".jk-choice").last).to_be_in_viewport(ratio=1)
+    while "good" not in screen.root.locator(".jk-pair > *").first.inner_text():
+        screen.shows(".jk-verdict", "Judge: B")
+        screen.press("b")
+    screen.shows(".jk-verdict", "Judge: A. Its reason has the two letters the other way round")
+    screen.shows(".jk-pair > :first-child", "A · betterB in the judge's reason")
+    screen.press("c", *"B is wrong", "Enter", "a")
+    screen.saved()
+    two = frame(60).assign(better=lambda df: "good " + df["output"])
+    notes = jk.with_labels(two, nb.folder / "pairs.jsonl")["human_note"].dropna()
+    assert notes.tolist() == ["B is wrong [A was 'better', and B was 'output']"]
+
+    nb.page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex = 1")
+    nb.command("notebook:replace-selection", text='two.judge.label("pairs.jsonl", 8, "Polite?")#')
+    nb.command("notebook:run-cell")
+    expect(nb.output(1)).to_contain_text("name='which_helps_more'")
+
+
+def test_notes_after_a_fail_the_list_of_labels_and_the_notebook_s_shortcuts(notebook):
+    nb = notebook(SETUP, 'frame(60).judge.label("labels.jsonl", n=40, rater="ann")', "ran = 1")
+    screen = Screen(nb)
+    screen.shows(".jk-wording", "Is this acceptable?")
+    screen.press("y")
+    failed = screen.number()
+    screen.press("n", *"no sunny day", "Enter", "n", "Enter", "y", "l")
+    rows = screen.root.get_by_role("option")
+    expect(rows).to_have_count(4)
+    expect(rows.nth(1)).to_have_text(f"2Noquestion {failed}no sunny day")
+    screen.press("/", *"sunny")
+    expect(rows).to_have_count(1)
+    screen.press("Enter", "y")
+    screen.shows(".jk-count", "Item 5 of 404 labelled")
+    screen.saved()
+    both = read_back(nb)
+    assert both["human"].sum() == 3 and both["human_note"][failed] == "no sunny day"
+
+    nb.page.evaluate("""() => {
+        window.ran = [];
+        jupyterapp.commands.commandExecuted.connect((_, {id}) => ran.push(id));
+    }""")
+    screen.press("Control+s", "Escape")
+    assert not screen.root.evaluate("root => root.contains(document.activeElement)")
+    Screen(nb).press("Shift+Enter")
+    nb.page.wait_for_function("ran.includes('notebook:run-cell-and-select-next')")
+    assert "docmanager:save" in nb.page.evaluate("ran") and not nb.errors
