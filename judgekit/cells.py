@@ -31,7 +31,7 @@ TOO_DEEP = "contains itself, or is nested too deeply"
 _OPAQUE = "\ufffc(unreadable object: "
 _MESSAGE_FIELDS = {"role", "parts", "part_kind", "kind", "page_content", "function", "from"}
 _OPENS = re.compile(r"""\s*(?:\[\s*[\[({'"\]]|\{\s*['"])""")
-_STRING = r"""'(?:[^'\\\n]|\\.)*+'|"(?:[^"\\\n]|\\.)*+\""""
+_STRING = r"""'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\n]|\\.)*+"?"""  # also unclosed, to stay linear
 # NumPy prints a list from Parquet with no commas, and an inner one as array([...], dtype=object).
 _NUMPY = re.compile(rf"""({_STRING}|\}})(\s+(?=['"{{]))?|\barray(?=\(\[)|,\s+dtype=object(?=\))""")
 
@@ -49,13 +49,19 @@ class Sectioned(str):
 
 def cell_text(cell: Any, role: str = "") -> str | None:
     """A cell as a judge reads it in that role; None if it is NA."""
-    text = _text(read_cell(cell, role))
+    try:
+        text = _text(_read(cell, role))
+    except RecursionError:
+        return f"(It {TOO_DEEP}.)"
     return text and str(text)
 
 
 def judged_text(cell: Any, role: str) -> str | None:
     """As `cell_text`, but `Sectioned` where it can be. Raises `UnreadableCell` for a mere note."""
-    text = _text(_read(cell, role))
+    try:
+        text = _text(_read(cell, role))
+    except RecursionError:
+        raise UnreadableCell(TOO_DEEP) from None
     if text and _OPAQUE in text:
         kind = text.partition(_OPAQUE)[2].partition(")")[0]
         raise UnreadableCell(f"holds an object ({kind}) with neither text nor fields")
@@ -86,15 +92,12 @@ def read_cell(cell: Any, role: str = "") -> Any:
     """A cell as JSON's types. Text that spells messages, or a context's passages, is decoded."""
     try:
         return _read(cell, role)
-    except UnreadableCell as error:
-        return f"(It {error}.)"
+    except RecursionError:
+        return f"(It {TOO_DEEP}.)"
 
 
 def _read(cell: Any, role: str) -> Any:
-    try:
-        value = plain(cell)
-    except RecursionError:
-        raise UnreadableCell(TOO_DEEP) from None
+    value = plain(cell)
     if not (isinstance(value, str) and _OPENS.match(value)):
         return value
     data = decoded(value)

@@ -8,7 +8,8 @@ any block may stand in any message. What no format reads is kept as it is, and m
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from judgekit.transcripts import (
@@ -85,9 +86,8 @@ def _in_common_form(item: Any) -> list[Fields] | None:
         case [str(speaker), str(text)] if speaker in ("system", "user", "human", "assistant", "ai"):
             return [{"role": SPEAKERS[speaker], "content": text}]
         case dict():
-            for form in _MESSAGES:
-                if (inner := form.messages(item)) is not None:
-                    return [message for one in inner for message in _or_unknown(one)]
+            if (inner := _first((form.messages for form in _MESSAGES), item)) is not None:
+                return [message for one in inner for message in _or_unknown(one)]
             # A record that only happens to have a "role" is data.
             if isinstance(item.get("role"), str) and item.keys() & _BODY_KEYS:
                 return [item]
@@ -109,7 +109,10 @@ def _record_turns(record: Fields) -> list[Turn] | None:
                 turns = _message_turns({"role": "system", "content": content}, {}) + turns
             if notes := pieces.other_fields(rest, numbers=True):
                 text = "\n".join(note.text for note in notes)
-                turns.insert(0, Turn("state", text, unread=any(map(pieces.may_hold_calls, rest))))
+                nested = [
+                    name for name in rest if isinstance(rest[name], dict | list) and rest[name]
+                ]
+                turns.insert(0, Turn("state", text, unread=any(map(pieces.may_hold_calls, nested))))
             return turns
     return None
 
@@ -198,10 +201,18 @@ def _block(block: Any) -> list[Piece]:
         return [block]
     if not isinstance(block, dict):
         return [pieces.as_text(block)]
-    for form in (*_BLOCKS, gemini):
-        if (found := form.block(block)) is not None:
-            return found
-    return pieces.unknown(block)
+    found = _first((form.block for form in (*_BLOCKS, gemini)), block)
+    return pieces.unknown(block) if found is None else found
+
+
+def _first(
+    readers: Iterable[Callable[[Fields], list[Any] | None]], item: Fields
+) -> list[Any] | None:
+    for read in readers:
+        with suppress(TypeError, AttributeError):  # a field of another type is another form
+            if (found := read(item)) is not None:
+                return found
+    return None
 
 
 def _steps(found: list[Piece], *, in_order: bool) -> Iterator[list[Piece]]:

@@ -11,7 +11,7 @@ def block(item: Fields) -> list[Piece] | None:
         case {"type": "thinking", "thinking": text, **rest}:
             return [Note(f"(thinking) {text}"), *pieces.other_fields(rest)]
         case {"type": "image" | "redacted_thinking" as kind}:
-            return pieces.media(kind)
+            return pieces.media(kind, item)
         case {"type": "tool_use" | "server_tool_use" | "mcp_tool_use", "name": name, **rest}:
             return pieces.call(name, rest.pop("input", {}), rest.pop("id", ""), rest)
         case {"type": str(kind), **rest} if kind == "tool_result" or "tool_use_id" in rest:

@@ -38,7 +38,7 @@ def block(item: Fields) -> list[Piece] | None:
         case {"type": "server_tool_result", **rest}:
             return [Result(rest.pop("output", ""), rest.get("tool_call_id", ""), "", rest)]
         case {"type": "audio" | "video" as kind}:
-            return pieces.media(kind)
+            return pieces.media(kind, item)
         case {"type": "text-plain"}:
             return pieces.attachment(item)
     return None

@@ -34,7 +34,7 @@ def block(item: Fields) -> list[Piece] | None:
         case {"type": "refusal", "refusal": str(text), **rest}:
             return [text, *pieces.other_fields(rest)]
         case {"type": "image_url" | "input_image" | "input_audio" | "computer_screenshot" as kind}:
-            return pieces.media(kind)
+            return pieces.media(kind, item)
         case {"type": "file" | "input_file" | "compaction"}:
             return pieces.attachment(item)
         case {"type": "reasoning", "summary": list(summary), **rest}:

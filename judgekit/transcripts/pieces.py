@@ -45,6 +45,7 @@ _USUAL |= {"OUTCOME_OK"}
 _CALL_LIKE = re.compile(r"(?:^|_)(?:tool|calls?|function|actions?|steps|invocations?)(?:_|$)")
 # Structures that are about the words, and so can hide neither a call nor the answer.
 _ABOUT = {"annotations", "citations", "audio", "parsed", "approval", "tools", "error"}
+_CAPTIONS = {"text", "alt", "caption", "title", "filename", "transcript"}
 _DATA_KEYS = {"data", "bytes", "base64", "file_data", "blob", "b64_json", "document"}
 _BASE64 = re.compile(r"[A-Za-z0-9+/_\r\n-]{100,}+={0,2}\s*")
 _RUN = 1000  # characters of base64 in a row; fewer may be a key or a hash that matters
@@ -67,9 +68,10 @@ def thinking(text: Any) -> list[Piece]:
     return [Note(f"(thinking) {as_text(text)}")] if text else []
 
 
-def media(kind: str) -> list[Piece]:
-    """A picture, sound or film."""
-    return [Note(f"({kind} not shown)")]
+def media(kind: str, block: Fields | None = None) -> list[Piece]:
+    """A picture, sound or film, with any words that come with it."""
+    words = {key: value for key, value in (block or {}).items() if key in _CAPTIONS}
+    return [Note(f"({kind} not shown)"), *other_fields(words)]
 
 
 def attachment(block: Any) -> list[Piece]:

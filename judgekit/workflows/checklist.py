@@ -99,7 +99,11 @@ def _levels(e: Evidence) -> Finding:
     if spec and not auto and rubric.version not in {s.version for s in e.judged.specs}:
         found = f"`criteria` is rubric {rubric.version}, but the rows had {spec.version}."
         return Finding(NOT_CHECKED, found, "Pass the rubric that the rows were judged with.")
-    bare = [criterion.name for criterion in rubric.criteria if not _described(criterion)]
+    bare = [
+        criterion.name
+        for criterion in rubric.criteria
+        if not (criterion.each or _described(criterion))
+    ]
     found = f"Not described: {', '.join(bare)}." if bare else "Each criterion describes its scale."
     return _decided(not bare, found, "Describe at least the ends and the middle, with levels=.")
 

@@ -3,6 +3,7 @@
 import base64
 import json
 import random
+import re
 from dataclasses import dataclass
 
 import pandas as pd
@@ -91,6 +92,9 @@ def test_bookkeeping_is_left_out_and_all_else_is_shown():
     state = {"messages": [ASKED, assistant("Oslo")], "refunded": 12, "plan": ["look"]}
     assert cell_text(state).startswith('[state]\n(plan) ["look"]\n(refunded) 12\n\n[user]')
     assert outcome(jk.checks.exact_match("Oslo"), state) == 1
+    assert outcome(jk.checks.tool_calls([], extra=False), state | {"remaining_steps": 9}) == 1
+    assert outcome(jk.checks.tool_calls([], extra=False), state | {"steps": ["pay"]}) == "error"
+    assert "A bill" in cell_text(assistant([{"type": "image", "data": DATA, "caption": "A bill"}]))
 
 
 THOUGHT = [{"type": "thinking", "thinking": "It might be Bergen"}, {"type": "text", "text": "Oslo"}]
@@ -149,6 +153,21 @@ def test_encoded_content_is_replaced_by_a_note(block):
     for cell in ([{"role": "user", "content": [block]}], [block]):
         text = cell_text(cell)
         assert len(text) < 200 and "not shown" in text
+
+
+@pytest.mark.parametrize("form", traces.FORMS, ids=lambda form: form.__name__)
+def test_a_field_of_another_type_is_still_shown(form):
+    def changed(value):
+        """Copies of a value, each with one part replaced."""
+        yield from (["odd one"], {"odd": "odd one"})
+        if isinstance(value, dict):
+            yield from (value | {key: new} for key in value for new in changed(value[key]))
+        for i, item in enumerate(value if isinstance(value, list) else ()):
+            yield from ([*value[:i], new, *value[i + 1 :]] for new in changed(item))
+
+    bookkeeping = r'(?i)(id|type|kind|model|name|signature|metadata|reason|arguments|encrypted_content|At|step)": \W*odd'
+    for cell in changed(form(*traces.PARTS)):
+        assert "odd one" in cell_text(cell) or re.search(bookkeeping, json.dumps(cell))
 
 
 def test_a_long_word_is_not_taken_for_encoded_content():
