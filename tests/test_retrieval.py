@@ -226,6 +226,14 @@ def test_the_column_names_of_ragas_and_deepeval(names, tmp_path):
     assert jk.plan(df, "Is it apt in the context of a shop?", **mapped).calls == 1
 
 
+def test_with_no_likely_column_the_context_may_be_in_another():
+    df, ask = frame().drop(columns="context"), "Is it supported by the context?"
+    assert jk.plan(df, ask, model=GPT).calls == 1
+    assert jk.plan(df.assign(input="A long text. " * 20), ask, expected=False, model=GPT).calls == 1
+    with pytest.raises(ValueError, match="speaks of a context"):
+        jk.plan(df, ask, expected=False, model=GPT)
+
+
 def test_an_answer_column_alone_is_not_taken_for_the_output():
     with pytest.raises(ValueError, match="No column 'input'"):
         jk.plan(pd.DataFrame({"question": ["?"], "answer": ["The gold one."]}), "Good?", model=GPT)

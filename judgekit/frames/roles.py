@@ -116,7 +116,9 @@ def check_roles(
 
 
 def _may_hold_context(df: pd.DataFrame, roles: Mapping[str, Any]) -> bool:
-    """Whether the context may be pasted into the input, or be the conversation so far."""
+    """Whether "the context" may mean the reference, a part of the input, or the chat so far."""
+    if "expected" in roles:
+        return True
     first = {role: df[name].head(20).tolist() for role, name in roles.items()}
     pasted = (len(cell_text(cell) or "") > _ROOM_FOR_CONTEXT for cell in first.get("input", ()))
     return any(pasted) or any(transcript(cell) for cells in first.values() for cell in cells)
