@@ -30,6 +30,7 @@ __all__ = ["ToolCall", "Turn"]
 TOO_DEEP = "contains itself, or is nested too deeply"
 _OPAQUE = "\ufffc(unreadable object: "
 _MESSAGE_FIELDS = {"role", "parts", "part_kind", "kind", "page_content", "function", "from"}
+_MAY_SPELL_A_LIST = ("", "input", "expected", "output", "a", "b")  # as an answer about code can
 _OPENS = re.compile(r"""\s*(?:\[\s*[\[({'"\]]|\{\s*['"])""")
 _STRING = r"""'(?:[^'\\\n]|\\.)*+'?|"(?:[^"\\\n]|\\.)*+"?"""  # also unclosed, to stay linear
 # NumPy prints a list from Parquet with no commas, and an inner one as array([...], dtype=object).
@@ -105,7 +106,8 @@ def _read(cell: Any, role: str) -> Any:
     if any(t.speaker in SPEAKERS and (t.text or t.calls) for t in read_turns(data) or ()):
         return data
     passages = read_passages(data)
-    return data if passages is not None and (role == "context" or passages != data) else value
+    meant = role not in _MAY_SPELL_A_LIST or passages != data  # documents are never an answer
+    return data if passages is not None and meant else value
 
 
 def _text(value: Any) -> str | None:

@@ -262,6 +262,13 @@ def test_a_further_column_is_shown_to_the_judge_and_to_raters(tmp_path):
     assert [section(prompt, "shop_policy") for prompt in pairs.prompts] == ["Always"] * 2
 
 
+def test_a_further_columns_list_reads_the_same_after_csv():
+    df = SHOP.head(1).assign(**{"shop policy": [["None", "Ever"]]})
+    copies = (df, pd.read_csv(io.StringIO(df.to_csv())))
+    shown = {section(jk.plan(copy, POLICY, model=GPT).prompt, "shop_policy") for copy in copies}
+    assert shown == {"[1] None\n\n[2] Ever"}
+
+
 def test_a_template_fills_in_the_columns_that_it_needs():
     own = POLICY.replace(template="{shop policy}: {output} {other}")
     model = Recorder("Score: 1")

@@ -165,7 +165,9 @@ def test_a_field_of_another_type_is_still_shown(form):
         for i, item in enumerate(value if isinstance(value, list) else ()):
             yield from ([*value[:i], new, *value[i + 1 :]] for new in changed(item))
 
-    bookkeeping = r'(?i)(id|type|kind|model|name|signature|metadata|reason|arguments|encrypted_content|At|step)": \W*odd'
+    keys = "id|type|kind|model|name|signature|metadata|reason|encrypted_content|At|step"
+    repeated = r'additional_kwargs.*"arguments'  # a second copy of a call
+    bookkeeping = rf'(?i)({keys}|{repeated})": \W*odd'
     for cell in changed(form(*traces.PARTS)):
         assert "odd one" in cell_text(cell) or re.search(bookkeeping, json.dumps(cell))
 
