@@ -447,22 +447,29 @@ class Labels:
         cells = distinct(get_column(self.layout.df, column))[1] if column else []
         return [json.loads(cell) for cell in cells if str(cell).startswith('{"answers":')]
 
+    def of_other_texts(self, verdicts: Verdicts) -> bool:
+        """Whether people read other answers than the judge did, and not a copy of the same."""
+        df, named = self.layout.df, {str(name): name for name in self.layout.df}
+        read = [run for each in self.asked for run in each["answers"] if {*run} <= named.keys()]
+        judged = [[run[role] for role in ANSWERS if role in run] for run in verdicts.roles]
+
+        def same(ours: list[str], theirs: list[Hashable]) -> bool:
+            found = (any(named[a] == b or df[named[a]].equals(df[b]) for b in theirs) for a in ours)
+            return len(ours) == len(theirs) and all(found)
+
+        known = verdicts.spec and read and all(judged)
+        return bool(known) and not any(same(ours, theirs) for ours in read for theirs in judged)
+
     def may_answer(self, verdicts: Verdicts) -> bool:
         """False if they are known to be of other texts, or of another judged column's criteria."""
-        if not (self.asked and verdicts.spec and verdicts.spec.roles):
-            return True
-        read = [{*map(str, run)} for each in self.asked for run in each["answers"]]
         criteria = {name for each in self.asked for name in each["criteria"]}
 
-        def same_texts(other: Verdicts) -> bool:
-            runs: list[Any] = [*other.roles, *(spec.roles for spec in other.specs)]
-            return any({str(run[r]) for r in ANSWERS if r in run} in read for run in runs)
-
-        def same_names(other: Verdicts) -> bool:
+        def named(other: Verdicts) -> bool:
             return any(part.name in criteria for spec in other.specs for part in spec.parts)
 
-        rivals = filter(same_names, filter(same_texts, self.layout.judged))
-        return same_texts(verdicts) and (same_names(verdicts) or not any(rivals))
+        rivals = (each for each in self.layout.judged if not self.of_other_texts(each))
+        theirs = verdicts.spec and not named(verdicts) and any(map(named, rivals))
+        return not (theirs or self.of_other_texts(verdicts))
 
     @cached_property
     def _family(self) -> dict[tuple[str, ...], Hashable]:

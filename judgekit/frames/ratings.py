@@ -259,6 +259,11 @@ class Reader:
         layout = verdicts.layout
         if verdicts.column in humans or len(set(humans)) < len(humans):
             raise ValueError(f"A column is named twice among {[verdicts.column, *humans]}.")
+        if other := [name for name in humans if layout.labels(name).of_other_texts(verdicts)]:
+            raise ValueError(
+                f"The labels in {other[0]!r} are of other texts than the verdicts in "
+                f"{verdicts.column!r}. Label those with label(path, judge={verdicts.column!r})."
+            )
         scales = self._scales(layout, [verdicts], humans)
         scale, raw = scales.labels, read_values(verdicts.cells, scales.judge)
         raters = {name: read_values(layout.verdicts(name).cells, scale) for name in humans}

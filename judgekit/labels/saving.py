@@ -87,7 +87,7 @@ class OpenFile:
 
     def _against(self, now: Answer, sent: Record, undone: Record | None) -> Record:
         """A change as the file will hold it. It replaces no label that its view did not show."""
-        kept = {key: sent[key] for key in ("id", "time", "row", "draw") if key in sent}
+        kept: Record = {key: sent[key] for key in ("id", "time", "row", "draw") if key in sent}
         record: Record = {"type": "label", "rater": self.rater, "blind": sent["blind"], **kept}
         criteria = {c.name: c for c in self.task.rubric.criteria} | self.contents.criteria
         values = {name: stored(criteria[name], value) for name, value in sent["values"].items()}

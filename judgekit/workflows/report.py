@@ -109,7 +109,7 @@ def report(
 def _subject(judges: list[Verdicts], humans: list[Any], reader: Reader) -> Ratings:
     """The first verdicts that the labels fit: those of pairs, if people labelled pairs."""
     problems = []
-    for each in judges:
+    for each in sorted(judges, key=lambda each: not each.layout.labels_for(each, humans)):
         require_one_judge(each)
         data = reader.leniently(each.layout, each.column, each.layout.labels_for(each, humans))
         if not data.problem:

@@ -159,6 +159,11 @@ def test_each_judged_column_finds_the_labels_of_its_own_text_and_question(path, 
     layout = Layout(df.judge.with_labels(path).judge.with_labels(other, name="people"))
     found = {each.column: layout.labels_for(each) for each in layout.judged}
     assert found == {"score": ["human"], "v2": ["people"], "tone": []}
+    with pytest.raises(ValueError, match="of other texts than the verdicts in 'v2'"):
+        layout.df.judge.agreement("v2", "human")
+    renamed = pairs().judge.with_labels(path).rename(columns={"old": "output"})
+    assert score(renamed).judge.agreement().n == 40
+    assert score(renamed.assign(old=renamed["output"])).judge.agreement().n == 40
 
 
 def test_lists_and_numbered_columns(path, tmp_path):
