@@ -10,7 +10,7 @@ from scipy import stats
 
 import judgekit as jk
 from tests.support.judged_frames import scored, texts
-from tests.support.scored_frames import figures, judged
+from tests.support.scored_frames import calibrated, figures, judged
 
 
 def today(passes=700, rows=1000, **options):
@@ -103,6 +103,19 @@ def test_labels_drawn_from_the_low_scores_alone_are_refused():
     test["human_sampling"] = np.where(test.score < 4, "random", "outside")
     with pytest.raises(ValueError, match="chosen by what the judge said"):
         jk.estimate(judged([2, 4] * 20), calibration=test)
+
+
+def test_equal_numbers_of_each_verdict_need_their_weights():
+    df = calibrated(rate=0.9)
+    df["human"] = df.truth.where(df.groupby("score").cumcount() < 50)
+    with pytest.raises(ValueError, match="chosen by their verdict, pass weights="):
+        jk.estimate(today(), calibration=df)
+    df["w"] = df.groupby("score").score.transform("size")
+    _, low, high = figures(jk.estimate(today(), calibration=df, weights="w"))
+    assert low < 5 / 7 < high
+    by_label = df.assign(human=df.truth.where(df.groupby("truth").cumcount() < 50))
+    _, low, high = figures(jk.estimate(today(), calibration=by_label))
+    assert low < 5 / 7 < high
 
 
 def test_split_raters_count_as_they_do_in_agreement():

@@ -108,7 +108,18 @@ class Calibration:
                 f"Every label in `calibration` is a {data.scale.text(human[0])}. The judge's error "
                 "rates need both passes and fails: label about 15 or more of each."
             )
-        return PrevalenceFit.of(passed, said, human, sides.design, int(data.both.sum()))
+        fit = PrevalenceFit.of(passed, said, human, sides.design, int(data.both.sum()))
+        # Whatever a frame's true rate, the judge passes between 1 - TNR and TPR of it.
+        own = replace(data.scores().judge_only(), scale=data.scale, judge=data.passed)
+        share = own.fit().interval()
+        tpr, tnr = (rate.interval(0.99).high for rate in (fit.tpr, fit.tnr))
+        if fit.tpr.estimate + fit.tnr.estimate > 1 and (share.low > tpr or share.high < 1 - tnr):
+            raise NotEnoughData(
+                f"The judge passes {share.estimate:.0%} of `calibration`, which its error rates on "
+                "the labelled rows cannot explain. If those were chosen by their verdict, pass "
+                "weights= (one over each row's chance), or label a random sample."
+            )
+        return fit
 
 
 def _for_frame(reader: Reader, layout: Layout, other: Layout) -> Reader:
