@@ -133,9 +133,14 @@ def _verdict(criterion: Criterion, found: list[dict[str, Any]]) -> Verdict:
         return local.empty_score(criterion)
     if not criterion.each:
         return local.score_of(criterion, found[0]["options"])._replace(reason=_reasons(found))
-    chosen = [max(own["options"], key=lambda option: option["probability"]) for own in found]
-    passed = [None if own["value"] == wording.NO_CLAIM else own["value"] == 1 for own in chosen]
-    return items.verdict_of(passed, _reasons(found), min(own["probability"] for own in chosen))
+    passed, chances = zip(*(_item_verdict(own["options"]) for own in found), strict=True)
+    return items.verdict_of(passed, _reasons(found), min(chances))
+
+
+def _item_verdict(options: local.Options) -> tuple[bool | None, float]:
+    """Leaving an item out takes a majority, as the model also leans to that for a false claim."""
+    yes, no, skip = [*(option["probability"] for option in options), 0][:3]
+    return (None, skip) if skip > 0.5 else (yes > no, max(yes, no))
 
 
 def _reasons(found: list[dict[str, Any]]) -> str | None:

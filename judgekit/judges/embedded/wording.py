@@ -13,7 +13,6 @@ from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.prompts import fence
 from judgekit.criteria.question import Case
 
-NO_CLAIM = -1  # what the answer is worth for a sentence that is not to be counted
 REASON = "\n\nReason:"  # what stands between a verdict and its explanation
 
 _SCORE_OPENING, _PAIR_OPENING = "Answer:", "The better one is Response"
@@ -57,7 +56,7 @@ def items_ask(criterion: Criterion, case: Case) -> Ask:
     answers: dict[str, float] = {"Yes": 1, "No": 0}
     request = "Answer Yes or No."
     if "no claim" in items.answers_of(criterion):
-        answers["Skip"] = NO_CLAIM
+        answers["Skip"] = -1  # off the scale, so that no example is given this answer
         request = "Answer Yes or No, or Skip if it is only a greeting, a question or a heading."
     task = f"You are a strict and impartial judge. Grade one {noun} on this criterion only."
     system = "\n\n".join([f"{task} {_DATA}", _describe(criterion, answers)])

@@ -145,11 +145,11 @@ def test_each_sentence_gets_its_own_verdict_against_the_context_alone(monkeypatc
         assert "Crimson" not in "".join(request.prefix + request.tokens)
         assert "rains" in "".join(request.prefix)
         own = "".join(request.tokens)
-        return [0.1, 0.1, 0.8] if "Hi!" in own else [0.1, 0.9, 0] if "Buy" in own else [1, 0, 0]
+        return [0.1, 0.1, 0.8] if "Hi!" in own else [0.2, 0.35, 0.45] if "Buy" in own else [1, 0, 0]
 
     monkeypatch.setattr(ChatModel, "probabilities", by_sentence)
     row = RETRIEVED.judge.score(jk.rubrics.FAITHFULNESS, **QUIET).iloc[0]
-    assert (row.score, row.score_passed, row.score_confidence) == (0.5, False, 0.8)
+    assert (row.score, row.score_passed, row.score_confidence) == (0.5, False, 0.35)
     assert [item["passed"] for item in json.loads(row.score_items)] == [None, True, False]
 
 
