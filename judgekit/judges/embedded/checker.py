@@ -57,6 +57,7 @@ class Ask(NamedTuple):
 class ReferenceChecker(local.LocalJudge):
     """A reply has the `Options` of each verdict. A pair's two answers are checked apart."""
 
+    width = 256  # the more rows wait, the more of them have one length and share a batch
     _model: T5Model
 
     def check(self, question: Question, roles: Collection[str]) -> None:

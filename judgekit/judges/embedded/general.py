@@ -31,6 +31,7 @@ class GeneralJudge(local.LocalJudge):
     A reply has a list for each criterion, with what was found for each ending of its ask.
     """
 
+    width = 64  # enough to fill batches; with more, rows would finish and be stored only late
     chats = True
     _model: ChatModel
 
@@ -99,7 +100,7 @@ class GeneralJudge(local.LocalJudge):
             first = next(iter(json.loads(prompt.schema).get("properties", ())), None)
             opening = f"{{{json.dumps(first)}:" if first else "{"
         (request,) = self._model.requests(system, prompt.turns[:-1], "", prompt.turns[-1:])
-        request = request._replace(lasting=len(prompt.turns) == 1)
+        request = request._replace(lasting=False)  # a writer's instructions seldom come again
         text, whole = await self._model.write(request, opening, WRITING_TOKENS)
         if not whole:
             return Reply(f"{self.name} did not finish its reply: {text[:300]!r}", "truncated")

@@ -29,7 +29,6 @@ class LocalJudge(Judge):
     belong to. For an empty answer nothing is asked: schema and reply both name the empty texts.
     """
 
-    width = 256  # the more rows wait, the more of them have one length and share a batch
     deterministic = True
 
     def __init__(self, files: ModelFiles) -> None:
