@@ -9,6 +9,7 @@ import json
 import os
 import shutil
 import subprocess
+import warnings
 from pathlib import Path
 
 import pytest
@@ -50,12 +51,13 @@ class Kernels:
         return reply, list(map(json.loads, new))
 
     def joined(self):
-        both = ROWS.judge.with_labels(self.path)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*were skipped or left unfinished")
+            both = ROWS.judge.with_labels(self.path)
         columns = ["human__right", "human__safe"] if "human__safe" in both else ["human"]
         return json.loads(both[[*columns, "human_note"]].to_json(orient="values"))
 
 
-@pytest.mark.filterwarnings("ignore:.*were skipped or left unfinished")
 @pytest.mark.parametrize("design", DESIGNS)
 def test_no_label_is_lost_changed_unasked_or_put_on_an_unseen_item(tmp_path, monkeypatch, design):
     if not (node := shutil.which("node")):
