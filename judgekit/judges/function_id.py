@@ -6,7 +6,7 @@ import dis
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -43,12 +43,14 @@ def function_id(function: Any) -> str:
         if isinstance(value, FunctionType):
             if value.__name__ not in ("__init__", "__post_init__"):
                 state.update(_changed(value.__code__))
-            own = is_own(value.__globals__.get("__name__"))
-            code = value.__code__ if own else value.__qualname__
+            own = _is_users(value.__globals__.get("__name__"))
+            code = value.__code__ if own or value.__name__ == "<lambda>" else value.__qualname__
             return [code, constant(_variables(value, with_globals=own))]
-        plain_object = hasattr(value, "__dict__") and not isinstance(value, type | dict | list)
-        if plain_object and is_own(type(value).__module__):
-            return [type(value), constant({f".{k}": v for k, v in vars(value).items()})]
+        kind = value if isinstance(value, type) else type(value)
+        own = _is_users(kind.__module__) or kind is SimpleNamespace
+        if own and hasattr(value, "__dict__") and not isinstance(value, dict | list):
+            fields = {f".{k}": v for k, v in vars(value).items() if callable(v) or k[:2] != "__"}
+            return [kind.__bases__ if value is kind else kind, constant(fields)]
         return parts_of(value)
 
     def constant(variables: dict[str, Any]) -> list[Any]:
@@ -59,6 +61,11 @@ def function_id(function: Any) -> str:
         return fingerprint(function, parts)
     except Exception:  # it holds an object that cannot be read, which is no reason not to judge
         return fingerprint(getattr(function, "__code__", type(function).__qualname__))
+
+
+def _is_users(module: str | None) -> bool:
+    # In a Dask worker, or under `python -m`, the file of `__main__` is a library's.
+    return module == "__main__" or is_own(module)
 
 
 def _variables(function: FunctionType, *, with_globals: bool) -> dict[str, Any]:

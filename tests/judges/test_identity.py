@@ -3,7 +3,9 @@
 import functools
 import itertools
 import json
+import types
 
+import pandas as pd
 import pytest
 
 import judgekit as jk
@@ -65,12 +67,25 @@ def as_an_object(score):
     return Recorder(verdict(score))
 
 
+def in_a_namespace(score):
+    state = types.SimpleNamespace(score=score, calls=0)
+
+    def judge(prompt):
+        state.calls += 1
+        return verdict(state.score)
+
+    return judge
+
+
 class Grader:
+    all_calls = 0
+
     def __init__(self, score):
         self.score, self.calls = score, 0
 
     def grade(self, prompt):
         self.calls += 1
+        Grader.all_calls += 1
         return verdict(self.score)
 
 
@@ -79,7 +94,7 @@ def as_a_method(score):
 
 
 FACTORIES = [closure, counter, containers, through_a_helper]
-FACTORIES += [with_a_partial, as_an_object, as_a_method]
+FACTORIES += [with_a_partial, as_an_object, as_a_method, in_a_namespace]
 
 
 @pytest.mark.parametrize("make", FACTORIES)
@@ -133,3 +148,18 @@ def test_the_hash_that_the_first_release_wrote_is_kept_beside_the_options(server
     limited = jk.Model(GPT, max_completion_tokens=500, reasoning_effort="low")
     assert spec(limited)["all_options"] == "9868a37f"
     assert spec(jk.Cascade(closure(5), limited))["all_options"] == "877a643a"
+
+
+def test_analyses_pool_one_judge_and_refuse_two(server):
+    def pooled(*models):
+        frames = [rows(3).judge.score(ASK, model=model) for model in models]
+        return pd.concat(frames, ignore_index=True).judge.estimate()
+
+    judge = closure(5)
+    assert pooled(judge, judge, closure(5)).n == 9
+    assert pooled(GPT, jk.Model(GPT, max_completion_tokens=500)).n == 6
+    with Server() as other:
+        elsewhere = jk.Model(GPT, base_url=other.openai_url, api_key=other.key)
+        for two in ((judge, closure(1)), (GPT, elsewhere)):
+            with pytest.raises(ValueError, match="2 judges"):
+                pooled(*two)
