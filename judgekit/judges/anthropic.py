@@ -12,6 +12,7 @@ from judgekit.judges.base import BatchApi, Failure, Reply, Submitted, Transient
 from judgekit.judges.chat import ChatJudge, text_reply
 from judgekit.judges.faults import NO_SCHEMAS
 from judgekit.judges.hosted import (
+    CUT_OFF,
     MAX_TOKENS,
     HostedJudge,
     json_lines,
@@ -24,7 +25,7 @@ from judgekit.judges.prices import Tokens
 _STATUS = {"invalid_request_error": 400, "request_too_large": 413}
 _STOPS = {
     "refusal": Reply("The judge refused.", "refused"),
-    "max_tokens": Reply("The reply was cut off. Raise max_tokens in jk.Model(...).", "truncated"),
+    "max_tokens": CUT_OFF,
     "model_context_window_exceeded": Reply("The reply was cut off by the context.", "truncated"),
     "schema_enforcement_failed": Reply("The reply did not keep to its schema.", "unreadable"),
 }

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import json
-import math
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
@@ -17,12 +16,13 @@ from judgekit.judges import faults
 from judgekit.judges.base import BatchApi, Failure, Judge, Reply, Transient
 from judgekit.judges.connection import Connection, parsed
 from judgekit.judges.cut_prompts import was_cut
-from judgekit.judges.prices import Prices, Tokens
+from judgekit.judges.prices import Prices, Tokens, reported_cost
 from judgekit.judges.quota import read_quota
 
 MAX_TOKENS = 8192  # thinking counts against it
 MAX_BODY = 16 * 2**20
 LIMIT_FIELDS = ("max_completion_tokens", "max_tokens")
+CUT_OFF = Reply("The reply was cut off. Raise the token limit in jk.Model(...).", "truncated")
 _MALFORMED = (LookupError, TypeError, AttributeError, ValueError)
 _HARMLESS = Prompt("Reply in a word.", ("Hello.",), limit=16)
 
@@ -115,12 +115,9 @@ class HostedJudge(Judge):
         status = faults.status_of(response.status_code, body)
         if status == 200:
             reply = self.reply(body, prompt, response.headers)
-            tokens = (
-                len(prompt.text) // 4,
-                reply.output_tokens,
-                prompt.limit or self.token_limit or 0,
-            )
-            return reply._replace(quota=read_quota(response.headers, *tokens))
+            limit = prompt.limit or self.token_limit or 0
+            quota = read_quota(response.headers, len(prompt.text) // 4, reply.output_tokens, limit)
+            return reply._replace(quota=quota)
         if status == 400 and faults.NOT_TO_SCHEMA.search(str(body)):
             cause = "The reply did not keep to its schema."
             return Reply(cause, "unreadable", charge=self.estimate(prompt, 1)[1])
@@ -205,7 +202,7 @@ class HostedJudge(Judge):
             cost, charge = self.prices.of(tokens, served)
         else:
             charge = self.estimate(prompt, 1)[1]
-        if not self.prices.given and (reported := _reported_cost(body, headers)) is not None:
+        if not self.prices.given and (reported := reported_cost(body, headers)) is not None:
             cost = charge = reported
         return tokens, cost, charge
 
@@ -222,22 +219,6 @@ class HostedJudge(Judge):
 
     async def close(self) -> None:
         await self.connection.close()
-
-
-def _reported_cost(body: Any, headers: Mapping[str, str]) -> float | None:
-    """USD, in any of the forms in which gateways report it."""
-    with suppress(*_MALFORMED):
-        usage = body.get("usage") or {}
-        if "cost_in_usd_ticks" in usage:
-            cost = usage["cost_in_usd_ticks"] / 1e10
-        elif "cost" in usage:
-            cost = float(usage["cost"])
-        else:  # LiteLLM reports 0 for a model that it has no price for
-            cost = float(headers["x-litellm-response-cost"]) or math.nan
-        if usage.get("is_byok"):  # the gateway's fee, beside the bill on the user's own key
-            cost += usage["cost_details"]["upstream_inference_cost"]
-        return cost if 0 <= cost < math.inf else None
-    return None
 
 
 def messages(prompt: Prompt) -> list[dict[str, Any]]:

@@ -14,6 +14,7 @@ from judgekit.judges.base import BatchApi, Failure, QueueFull, Reply, Submitted,
 from judgekit.judges.chat import ChatJudge, text_reply
 from judgekit.judges.faults import NO_SCHEMAS
 from judgekit.judges.hosted import (
+    CUT_OFF,
     LIMIT_FIELDS,
     MAX_TOKENS,
     HostedJudge,
@@ -96,8 +97,7 @@ class OpenAIJudge(ChatJudge, HostedJudge):
         if message.get("refusal"):
             return Reply(f"The judge refused: {redact(message['refusal'])}", "refused")
         if finish in ("length", "model_length"):
-            advice = f"Raise {self._limit_field} in jk.Model(...)."
-            return Reply(f"The reply was cut off. {advice}", "truncated")
+            return CUT_OFF
         content = message.get("content") or ""
         if not isinstance(content, str):
             content = "".join(part["text"] for part in content if part["type"] == "text")

@@ -1,4 +1,4 @@
-"""What a call costs, from `genai-prices` or from the user's own figures."""
+"""What a call costs, from `genai-prices`, the server or the user's own figures."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import math
 import re
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from operator import mul
@@ -74,6 +75,22 @@ class Prices:
         if self.provider in ("openai", "anthropic"):
             return None, _price(tokens, _dearest(self.provider), *listing) or 0.0
         return None, _at(UNKNOWN, tokens) * share if self.may_bill else 0.0
+
+
+def reported_cost(body: Any, headers: Mapping[str, str]) -> float | None:
+    """USD, in any of the forms in which gateways report it."""
+    with suppress(LookupError, TypeError, AttributeError, ValueError):
+        usage = body.get("usage") or {}
+        if "cost_in_usd_ticks" in usage:
+            cost = usage["cost_in_usd_ticks"] / 1e10
+        elif "cost" in usage:
+            cost = float(usage["cost"])
+        else:  # LiteLLM reports 0 for a model that it has no price for
+            cost = float(headers["x-litellm-response-cost"]) or math.nan
+        if usage.get("is_byok"):  # the gateway's fee, beside the bill on the user's own key
+            cost += usage["cost_details"]["upstream_inference_cost"]
+        return cost if 0 <= cost < math.inf else None
+    return None
 
 
 def _at(price: tuple[float, float], tokens: Tokens) -> float:

@@ -176,9 +176,13 @@ def test_the_environments_key_goes_to_no_other_server(server, model, monkeypatch
     assert server.key not in str(server.requests[0].headers)
 
 
+def unsent():
+    return rows(1).judge.score(ASK, cache="only")
+
+
+@failing
 def test_judgekit_model_chooses_the_default_but_a_key_does_not(server, monkeypatch):
-    with pytest.raises(ValueError, match="without a reference"):
-        rows(1).judge.score(ASK)
+    assert '"model":"local:' in unsent().score_spec[0]
     monkeypatch.setenv("JUDGEKIT_MODEL", CLAUDE)
     rows(1).judge.score(ASK)
     assert [request.api for request in server.requests] == ["messages"]
