@@ -133,7 +133,7 @@ def main():
     for name, call in calls.items():
         call(small)  # imports and caches, which the forks inherit
         (short, _), (seconds, memory) = measure(call, small), measure(call, large)
-        over = memory / size > MOST and name in READING
+        over = bool(memory > MOST * size) and name in READING
         met &= not over
         print(
             f"{name:22} {short:5.2f} s {seconds:7.1f} s  {memory / size:5.2f}{' MISS' * over}",
