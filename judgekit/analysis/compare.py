@@ -100,7 +100,7 @@ def compare(
                 raise NotEnoughData(f"Only one of {baseline!r} and {challenger!r} has rows.")
             entries = {name: keyed[name_key(name)] for name in (baseline, challenger)}
         own = humans[-1] if humans and system is None else human  # the challenger's labels
-        return replace(_comparison(rows.df, entries, level, notes, columns[-1], own), reader=reader)
+        return replace(_comparison(rows, entries, level, notes, columns[-1], own), reader=reader)
 
     return by_slices(layout, by, analyse)
 
@@ -119,7 +119,7 @@ def _rows_of(df: pd.DataFrame, system: Hashable, *wanted: Any) -> pd.DataFrame:
 
 
 def _comparison(
-    df: pd.DataFrame,
+    layout: Layout,
     entries: dict[Hashable, Entry],
     level: float,
     notes: list[str],
@@ -133,7 +133,7 @@ def _comparison(
         sides = [side.only(shared) for side in sides]
     if not all(side.scores.judged.any() for side in sides):
         raise NotEnoughData(f"Nothing has a verdict for both {old!r} and {new!r}.")
-    used, failed, labelled = np.zeros((3, len(df)), bool)
+    used, failed, labelled = np.zeros((3, len(layout)), bool)
     for side, whole in zip(sides, entries.values(), strict=True):
         used[side.rows[side.scores.judged]] = True
         labelled[side.rows[side.scores.labelled]] = True
@@ -172,6 +172,6 @@ def _comparison(
         beside=("judge_only",),
         judge=judge,
         human=human,
-        frame=df,
+        layout=layout,
         used=used,
     )

@@ -149,7 +149,7 @@ def ranking(
             field = _of_scores(*found, len(rows), level)
         else:
             field = _of_scores(*read_wide(rows, columns, [], reader), len(rows), level)
-        return replace(_ranking(rows.df, field, level, columns[0]), reader=reader)
+        return replace(_ranking(rows, field, level, columns[0]), reader=reader)
 
     return by_slices(layout, by, analyse, "Ranking")
 
@@ -220,7 +220,7 @@ def _of_duels(duels: Duels, flips: int, level: float) -> _Field:
     )
 
 
-def _ranking(df: pd.DataFrame, field: _Field, level: float, judge: Any) -> Ranking:
+def _ranking(layout: Layout, field: _Field, level: float, judge: Any) -> Ranking:
     count = len(field.names)
     order = sorted(
         range(count), key=lambda i: (-round(field.figures[i].estimate, 9), str(field.names[i]))
@@ -284,6 +284,6 @@ def _ranking(df: pd.DataFrame, field: _Field, level: float, judge: Any) -> Ranki
         notes=tuple(field.notes),
         axis=field.axis,
         judge=judge,
-        frame=df,
+        layout=layout,
         used=field.used,
     )

@@ -15,6 +15,7 @@ import pandas as pd
 from judgekit.cells import valid_text
 from judgekit.display.charts import Chart
 from judgekit.display.html import MAX_SHOWN, formatted, render
+from judgekit.frames.layout import Layout
 from judgekit.frames.ratings import Ratings, Reader
 from judgekit.stats.intervals import Interval
 from judgekit.wording import measure_name, plural
@@ -44,7 +45,7 @@ class Result:
     notes: tuple[str, ...] = ()
     judge: Any = None  # the columns' names
     human: Any = None
-    frame: pd.DataFrame  # what was analysed
+    layout: Layout  # of what was analysed
     used: np.ndarray  # for each of its rows, whether it counted
     axis: dict[str, Any] = field(default_factory=dict)  # the plot's `xlabel`, `limits`, `percent`
     beside: tuple[Hashable, ...] = ()  # figures that are plotted in grey, for comparison only
@@ -61,9 +62,13 @@ class Result:
     def of(cls, data: Ratings, *, notes: Sequence[str] = (), **fields: Any) -> Self:
         """A result on these ratings, with their frame, their columns and their notes."""
         human = data.humans[0] if len(data.humans) == 1 else list(data.humans) or None
-        shared = {"judge": data.verdicts.column, "human": human, "frame": data.frame}
+        shared = {"judge": data.verdicts.column, "human": human, "layout": data.verdicts.layout}
         reader = Reader(data.scales, data.threshold)
         return cls(ratings=data, reader=reader, notes=(*notes, *data.notes), **shared, **fields)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self.layout.df
 
     @property
     def n(self) -> int:

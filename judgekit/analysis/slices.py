@@ -105,11 +105,13 @@ def by_slices(
     slices, short = {}, {}
     used = np.zeros(len(df), bool)
     for name, positions in groups.items():
+        rows = Layout(df, positions)
         try:
-            slices[name] = function(Layout(df.iloc[positions]), level)
+            slices[name] = function(rows, level)
             used[positions] = slices[name].used
         except NotEnoughData as error:
             short[name] = str(error)
+        del rows.df
     if not slices:
         raise NotEnoughData(next(iter(short.values()), "The frame has no rows."))
 
@@ -140,7 +142,7 @@ def by_slices(
         notes=(widened, *merged_notes(slices)),
         judge=first.judge,
         human=first.human,
-        frame=df,
+        layout=layout,
         used=used,
         reader=first.reader if one_scale else replace(first.reader, scale=None),
         chart=first.chart if isinstance(first.chart, str) else "histogram",

@@ -71,13 +71,19 @@ class Origin(NamedTuple):
 class Layout:
     """A frame's verdicts and labels, also after a filter, concat, merge or trip through CSV."""
 
-    def __init__(self, df: pd.DataFrame) -> None:
+    def __init__(self, df: pd.DataFrame, rows: np.ndarray | None = None) -> None:
+        """The layout of `df`, or of its `rows` at these positions."""
         check_frame(df)
-        self.df = df.copy(deep=False)  # the caller may go on to sort theirs in place
+        self._whole, self._rows = df.copy(deep=False), rows  # the caller may sort theirs in place
         self._texts = [name for name in df.columns.unique() if isinstance(name, str)]
 
+    @cached_property
+    def df(self) -> pd.DataFrame:
+        """Taking rows copies their texts, so `del layout.df` lets go of them until next needed."""
+        return self._whole if self._rows is None else self._whole.iloc[self._rows]
+
     def __len__(self) -> int:
-        return len(self.df)
+        return len(self._whole if self._rows is None else self._rows)
 
     def find(self, name: Hashable, suffix: str = "") -> Any:
         """The column `name`, or None. A merge may have added its suffix, and CSV makes it text."""

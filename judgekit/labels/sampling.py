@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -75,12 +75,23 @@ def sample(
     weights = _weights(layout)[drawn] / chance[strata[drawn]]
     earlier = layout.sample_source()
     population = Population.from_record(earlier) if earlier else Population.of(texts.columns, names)
-    source = json.dumps({**population._asdict(), "drawn": len(drawn)}, separators=(",", ":"))
     added = {
         column_name(SAMPLE, "weight"): as_column(weights.round(12)),
-        column_name(SAMPLE, "source"): constant(source, len(drawn)),
+        column_name(SAMPLE, "source"): constant(_source(population, len(drawn)), len(drawn)),
     }
     return df.iloc[drawn].assign(**added)
+
+
+def sample_of_rows(layout: Layout, rows: np.ndarray, n: int, seed: int) -> tuple[np.ndarray, str]:
+    """The positions that `sample` would draw from these `rows`, and its record of their source."""
+    texts = sampled_texts(layout)
+    names = draw_names([texts.ids[row] for row in rows])
+    columns = replace(texts, runs=[texts.runs[i] for i in np.unique(texts.run_of[rows])]).columns
+    return rows[_shuffle(names, seed)[:n]], _source(Population.of(columns, names), n)
+
+
+def _source(population: Population, drawn: int) -> str:
+    return json.dumps({**population._asdict(), "drawn": drawn}, separators=(",", ":"))
 
 
 class Population(NamedTuple):

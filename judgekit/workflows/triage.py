@@ -20,7 +20,7 @@ from judgekit.frames.passing import reaches, read_marks
 from judgekit.frames.ratings import Ratings, Reader
 from judgekit.frames.scales import ScaleLike
 from judgekit.frames.values import constant, read_values
-from judgekit.labels.sampling import sample
+from judgekit.labels.sampling import sample_of_rows
 from judgekit.scale import BINARY, UNIT
 from judgekit.wording import plural
 from judgekit.workflows.guarantee import guaranteed
@@ -193,11 +193,9 @@ def _audit(layout: Layout, accepted: np.ndarray, share: float, seed: int) -> tup
     audited = np.zeros(len(layout), bool)
     if not (count := math.ceil(round(share * accepted.sum(), 9))):
         return audited, ""
-    earlier = list(filter(None, map(layout.sample_column, ("weight", "source"))))
-    rows = layout.df.drop(columns=earlier).reset_index(drop=True)
-    drawn = sample(rows[accepted], count, seed=seed)
-    audited[drawn.index] = True
-    return audited, drawn[Layout(drawn).sample_column("source")].iloc[0]
+    drawn, source = sample_of_rows(layout, np.flatnonzero(accepted), count, seed)
+    audited[drawn] = True
+    return audited, source
 
 
 def _summary(action: np.ndarray, cause: np.ndarray, audited: int) -> Iterator[str]:

@@ -110,7 +110,7 @@ def best_judge(results: Mapping[str, Agreement], level: float) -> JudgeCompariso
         notes=(*notes, *merged_notes(results)),
         judge=list(results),
         human=first.human,
-        frame=first.frame,
+        layout=first.layout,
         used=np.any([result.used for result in results.values()], axis=0),
         reader=first.reader if one_scale else replace(first.reader, scale=None),
         chart=fixed_and_broken(*(r.ratings for r in results.values()))

@@ -125,6 +125,6 @@ def _result(
         disagreements=layout.df.iloc[differ & ~layout.held_out(raters)],
         human=raters,
         chart=charts.bars("Raters", {"agree": shared & ~differ, "differ": differ}, warm=["differ"]),
-        frame=layout.df,
+        layout=layout,
         used=shared,
     )

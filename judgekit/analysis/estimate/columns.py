@@ -118,7 +118,7 @@ def several_columns(
         verdict=first.verdict,
         notes=tuple(merged_notes(results)),
         judge=list(table.index),
-        frame=layout.df,
+        layout=layout,
         reader=first.reader,
         used=np.any([result.used for result in results.values()], axis=0),
         slices=results,

@@ -178,7 +178,7 @@ def _alignment(
         table=measures(table),
         notes=(*notes, *filter(None, shared)),
         axis={"xlabel": f"{measure} with people, on held-out rows", "limits": (-2, 2)},
-        frame=first.frame,
+        layout=first.verdicts.layout,
         original=study.rubric,
         suspect_labels=study.verdicts.layout.df.iloc[search.suspects()],
         **fields,

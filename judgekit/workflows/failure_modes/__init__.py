@@ -145,7 +145,7 @@ def failure_modes(
         ),
         judge=source.judge,
         human=source.human,
-        frame=layout.df,
+        layout=layout,
         used=used,
         chart=bars("Notes by failure mode", groups),
         modes=modes,
