@@ -31,8 +31,8 @@ from judgekit.run.grades import Grades
 from judgekit.run.loop import together
 from judgekit.run.panels import CascadePanel, Ensemble, Panel, as_panel, judge_fields
 from judgekit.run.progress import dollars
-from judgekit.run.session import Forecast, Session, resuming
-from judgekit.run.settings import Settings, check_count
+from judgekit.run.session import Forecast, Session
+from judgekit.run.settings import Settings, check_count, resuming
 from judgekit.run.steps import replace_auto_steps, write_auto_steps
 from judgekit.run.tasks import Outcome, Pairing, Scoring, Task, run_checks
 from judgekit.scale import WINNERS

@@ -20,6 +20,7 @@ ATTEMPTS = {Fault.SERVER: 6, Fault.UNAVAILABLE: 8, Fault.UNREACHABLE: 8, Fault.T
 LONGEST_WAIT = 300  # a Retry-After above this stops the run
 LONGEST_OUTAGE = 180  # seconds
 DOOMED, BROKEN = 16, 100  # errors in a row that stop a run: with no answer yet, and after one
+FEW = 16  # calls in flight; a cap that covers fewer at their full token limit lowers that limit
 LEAST_ROOM, MOST_ROOM = 256, 20_000  # tokens for a reply
 
 
@@ -132,7 +133,8 @@ class Sender:
                 sent = prompt._replace(limit=int(min(room, ceiling))) if room else prompt
                 if (most := judge.most(sent)) * state.overrun <= budget.left:
                     return sent, most
-                state.spare = min(state.spare, 8)
+                if budget.cap - budget.spent < FEW * most:
+                    state.spare = min(state.spare, 8)
                 if budget.reserved > 1e-9:
                     await asyncio.sleep(0.01)  # the calls in flight will mostly turn out cheaper
                 elif (ceiling := (sent.limit or 0) * 0.8) < max(1.5 * cut_at, LEAST_ROOM):

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import concurrent.futures
-import contextlib
 import math
 import sqlite3
 import time
 import weakref
-from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -32,8 +31,6 @@ from judgekit.run.settings import Settings
 
 T = TypeVar("T")
 GRACE = 20  # seconds for which an interrupted run still stores the replies that it has paid for
-
-RESUMABLE = 86400  # seconds for which an unfinished refresh is taken up again
 
 
 @dataclass
@@ -187,7 +184,7 @@ class Session:
             # Some to spare, as the limit rises only while calls wait for it.
             wanted = limit.size + limit.size // 4 + min(state.resting, MAX_IN_FLIGHT)
             wanted += limit.size < limit.ceiling
-            while taken < count and workers < min(wanted, count):
+            while taken < count and workers < min(wanted, count) and not self.abandoned:
                 workers += 1
                 self._workers.add(group.create_task(worker()))
 
@@ -348,19 +345,3 @@ class Session:
         if not self.rubric_stored:
             return "No reply is stored for these criteria: they are new, or have changed."
         return "No reply is stored for this row: it is new or has changed, or its call failed."
-
-
-@contextlib.contextmanager
-def resuming(settings: Settings, name: str) -> Iterator[Settings]:
-    """Settings under which a refresh goes on from where the last one of this name broke off."""
-    if settings.cache != "refresh" or settings.began < math.inf:
-        yield settings
-        return
-    name, now = digest(name).hex(), time.time()
-    with contextlib.closing(Store()) as store:
-        times = map(float, store.notes("refresh", name))
-        began = min((then for then in times if now - RESUMABLE < then < now), default=now)
-        store.try_note("refresh", name, str(began))
-        yield replace(settings, began=began)
-        with contextlib.suppress(sqlite3.OperationalError):
-            store.db.execute("DELETE FROM notes WHERE kind = 'refresh' AND name = ?", (name,))

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Literal
 
-from judgekit.cache import Stored
+from judgekit.cache import Store, Stored, digest
 from judgekit.run.budget import DEFAULT_CAP, Budget
+
+RESUMABLE = 86400  # seconds for which an unfinished refresh is taken up again
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,22 @@ class Settings:
         rest = dict(options)
         own = {k: rest.pop(k) for k in ("concurrency", "cache", "batch", "progress") if k in rest}
         return cls(Budget(rest.pop("max_cost", DEFAULT_CAP)), **own), rest
+
+
+@contextlib.contextmanager
+def resuming(settings: Settings, name: str) -> Iterator[Settings]:
+    """Settings under which a refresh goes on from where the last one of this name broke off."""
+    if settings.cache != "refresh" or settings.began < math.inf:
+        yield settings
+        return
+    name, now = digest(name).hex(), time.time()
+    with contextlib.closing(Store()) as store:
+        times = map(float, store.notes("refresh", name))
+        began = min((then for then in times if now - RESUMABLE < then < now), default=now)
+        store.try_note("refresh", name, str(began))
+        yield replace(settings, began=began)
+        with contextlib.suppress(sqlite3.OperationalError):
+            store.db.execute("DELETE FROM notes WHERE kind = 'refresh' AND name = ?", (name,))
 
 
 def check_count(name: str, value: object) -> None:

@@ -135,6 +135,8 @@ def test_the_cap_holds_when_replies_turn_long(long):
     run.run(1500, max_cost=20)
     assert 19 < run.billed <= 20 and "max_cost=20" in str(run.error)
     assert not run.events["truncated"]
+    if long < run.token_limit:  # next to nothing went on replies that were cut off
+        assert run.events["sent"] - run.events["ok"] < 10
 
 
 @pytest.mark.parametrize("seed", range(25))

@@ -18,8 +18,8 @@ from judgekit.run.api import score_job
 from judgekit.run.job import Job
 from judgekit.run.loop import together
 from judgekit.run.sender import not_sent
-from judgekit.run.session import Session, resuming
-from judgekit.run.settings import Settings
+from judgekit.run.session import Session
+from judgekit.run.settings import Settings, resuming
 from judgekit.workflows.agents.agent import Agent
 
 AT_ONCE = 8  # rows, unless `concurrency` says otherwise: an agent cannot say when it is overloaded
