@@ -45,6 +45,31 @@ class Refusals:
         return overload
 
 
+class Allowance:
+    """When a call fits the quota that the provider's headers report."""
+
+    def __init__(self) -> None:
+        self._left, self._refill = math.inf, 1.0
+        self._number, self._start = 0, 0.0  # of the call that was told so
+
+    def read(self, quota: Quota, call: Call) -> None:
+        if call.number > self._number:
+            self._left, self._refill = quota.calls, quota.refill
+            self._number, self._start = call.number, call.start
+        elif call.start > self._start - 1:  # it may have been overtaken, and have the later news
+            self._left = min(self._left, quota.calls)
+
+    def spent(self, sent: int, until: float) -> None:
+        self._left, self._number, self._start = 0, sent + 1, until
+
+    def due(self, number: int, finished: int) -> float:
+        """The time from which that call fits, if the quota refills steadily."""
+        # Earlier calls may still have been on their way, but seldom more than were left.
+        uncounted = min(max(self._number - finished - 8, 0), self._left)
+        lacking = number - self._number - self._left + uncounted
+        return self._start + lacking / self._refill if lacking > 0 else 0
+
+
 class AdaptiveLimit:
     """A semaphore that lets a call through when the provider is likely to serve it.
 
@@ -80,8 +105,7 @@ class AdaptiveLimit:
         self._pauses, self._paused_until = 0, 0.0
         self.down_since: float | None = None
 
-        # How many calls the quota allowed in all at a time, how fast that grows, and who said so.
-        self._allowed, self._allowed_at, self._refill, self._quoted_by = math.inf, 0.0, 1.0, 0
+        self._allowance = Allowance()
 
     async def __aenter__(self) -> None:
         if not self._waiting and self._delay() == 0:
@@ -126,9 +150,8 @@ class AdaptiveLimit:
             pace = (self.answers - call.answers) / max(seconds, self._latency)
             share = 0.8 if self._latency < self._timeout / 100 else 0.5
             self._clearable = min(pace * share * self._timeout, 2 * self.answers**4)
-        if quota and call.number > self._quoted_by:
-            self._allowed, self._allowed_at = call.number + quota.calls, call.start
-            self._refill, self._quoted_by = quota.refill, call.number
+        if quota:
+            self._allowance.read(quota, call)
 
     def failed(self, call: Call, fault: Transient | None, *, telling: bool = True) -> None:
         """A call got no answer. Unless `telling`, its row may be at fault and not the server."""
@@ -147,8 +170,7 @@ class AdaptiveLimit:
         still_down = down and call.number == self._cut_at + 1 and not self._wall
         if fault.kind == Fault.EXHAUSTED:
             self._pause(fault.wait, again=still_down)
-            self._allowed, self._allowed_at = self.sent + 1, self._paused_until
-            self._quoted_by = self.sent
+            self._allowance.spent(self.sent, self._paused_until)
         elif down and not telling:
             self._cut_at = self.sent  # the next call is the one to go by
         elif still_down:
@@ -210,9 +232,8 @@ class AdaptiveLimit:
         now = self._loop.time()
         if self._busy >= max(self._clearable, self._least):
             return math.inf
-        due = self._paused_until
-        if (lacking := self.sent + self._busy - self._flying + 1 - self._allowed) > 0:
-            due = max(due, self._allowed_at + lacking / self._refill)
+        number = self.sent + self._busy - self._flying + 1
+        due = max(self._paused_until, self._allowance.due(number, self.sent - self._flying))
         if self._busy >= self.size:
             held = self.answers < self._held_until or not self.answers
             if held or self._flying < self._busy or self.size == self.ceiling:

@@ -84,6 +84,15 @@ def test_an_unreported_rate_limit_is_used(refills, least):
     assert least / whole(1000, rate=(600, 60), refills=refills, headers=False).seconds > 0.8
 
 
+def test_calls_that_overtake_each_other_do_not_mislead_it_about_a_rate_limit():
+    assert whole(1000, rate=(600, 60), trip=1.5, spread=0.1).refused < 0.08
+
+
+@pytest.mark.parametrize("refills", [True, False])
+def test_a_rate_limit_for_each_second_is_used(refills):
+    assert 40 / whole(400, rate=(10, 1), refills=refills, latency=2, spread=0.2).seconds > 0.75
+
+
 @pytest.mark.parametrize("headers", [True, False])
 def test_no_row_fails_for_losing_its_turn_under_a_tiny_rate_limit(headers):
     whole(20, rate=(3, 60), headers=headers, latency=2)
