@@ -1,4 +1,4 @@
-"""The README and the manual: their examples run, and their links and names are real."""
+"""The README and the manual: their examples give what they show, and links and names are real."""
 
 import ast
 import re
@@ -8,50 +8,93 @@ import matplotlib.pyplot as plt
 import pytest
 
 import judgekit as jk
+from judgekit.frames.spec import STATUSES
 from judgekit.widgets.labeller import Labeller
+from tests.support.people import Rater
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README, MANUAL = ROOT / "README.md", sorted((ROOT / "docs").glob("*.md"))
+PAGES = [README, *MANUAL]
+# A block marked `py` is not run: it needs a paid model, a person's labels or the reader's data.
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PUBLIC_DATA = re.compile(r"""datasets\.load\(["'](?!support_answers)""")
 
 
-@pytest.mark.filterwarnings("ignore::judgekit.JudgeWarning")
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if EXAMPLE.search(p.read_text("utf-8"))], ids=lambda p: p.name
-)
-def test_the_examples_run(page, tmp_path, monkeypatch, request):
-    examples = EXAMPLE.findall(page.read_text("utf-8"))
-    if PUBLIC_DATA.search("".join(examples)):
-        request.getfixturevalue("mirror")
+def examples_of(page):
+    return EXAMPLE.findall(page.read_text("utf-8"))
+
+
+def run_cell(cell, names):
+    """Run a cell as a notebook does, and return what it shows.
+
+    A line that ends in `# -> value` must give that value, to its last digit.
+    """
+    lines, found = cell.splitlines(), None
+    for statement in ast.parse(cell).body:
+        code, line = ast.unparse(statement), lines[statement.end_lineno - 1]
+        found = (eval if isinstance(statement, ast.Expr) else exec)(code, names)
+        if shown := line.partition("# -> ")[2]:
+            digits = max(map(len, re.findall(r"(?<=\d\.)\d+", shown)), default=9)
+            assert rounded(found, digits) == ast.literal_eval(shown), code
+    return found
+
+
+def rounded(value, digits):
+    if isinstance(value, dict):
+        return {key: rounded(item, digits) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(rounded(item, digits) for item in value)
+    return round(value, digits) if isinstance(value, float) else value
+
+
+@pytest.fixture(autouse=True)
+def small_checker_in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("judgekit.judges.default.CHECKER", "google/flan-t5-small")
-    names = {"__name__": "example"}
-    for number, example in enumerate(examples, 1):
-        exec(compile(example, f"{page.name}, example {number}", "exec"), names)
+    yield
     plt.close("all")
 
 
-def test_the_readmes_lines_run_with_labels_made_half_way(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("judgekit.judges.default.CHECKER", "google/flan-t5-small")
-    example = re.search(r"```py\n(.*?)```", PAGES[0].read_text("utf-8"), re.DOTALL)[1]
-    names, shown = {}, []
-    for statement in ast.parse(example).body:
-        if not isinstance(statement, ast.Expr):
-            exec(ast.unparse(statement), names)
-            continue
-        shown.append(eval(ast.unparse(statement), names))
-        if isinstance(shown[-1], Labeller):
-            ratings = zip(
-                shown[-1]._rows, names["df"].rating.iloc[shown[-1]._positions], strict=True
-            )
-            opened = shown[-1]._answer_open()
-            name = opened["questions"][0]["name"]
-            records = [{"id": row, "row": row, "values": {name: int(r)}} for row, r in ratings]
-            shown[-1]._answer_save([record | opened["stamp"] for record in records])
-    agreement, estimate, win_rate = shown[-3:]
-    assert (agreement.n, estimate.verdict, win_rate.n) == (100, "corrected", 150)
+def test_an_example_that_shows_a_wrong_result_fails():
+    assert run_cell("2 / 3, 'a'  # -> (0.67, 'a')", {}) == (2 / 3, "a")
+    for wrong in ("2 / 3  # -> 0.66", "2 / 3  # -> 1", "x = 1  # -> 1"):
+        with pytest.raises(AssertionError):
+            run_cell(wrong, {})
+
+
+@pytest.mark.parametrize("page", list(filter(examples_of, MANUAL)), ids=lambda p: p.name)
+def test_the_examples_give_what_they_show(page, request):
+    cells, names = examples_of(page), {"__name__": "example"}
+    if PUBLIC_DATA.search("".join(cells)):
+        request.getfixturevalue("mirror")
+    for cell in cells:
+        run_cell(cell, names)
+    assert "# -> " in "".join(cells), "No example on this page shows its result after `# ->`."
+
+
+def test_the_readme_works_when_pasted_cell_by_cell(server):
+    first, *later = examples_of(README)
+    names = {}
+    assert isinstance(run_cell(first, names), Labeller)
+
+    df = names["df"]
+    rating_of = dict(zip(df.input, df.rating.tolist(), strict=True))
+    rater = Rater(names["scored"], "labels.jsonl", n=50)
+    rater.label(lambda item: rating_of[item["fields"]["input"]["raw"]])
+
+    agreement, estimate = (run_cell(cell, names) for cell in later)
+    assert (agreement.n, estimate.verdict) == (50, "corrected")
+    _, low, high = estimate.to_frame().loc["corrected"]
+    assert low < df.correct.mean() < high
+
+    table = README.read_text("utf-8").split("## From there")[1].split("<img")[0]
+    names["ratings"] = df[["id", "rating"]]
+    calls = [run_cell(call, names) for call in re.findall(r"`(.*?)`", table)]
+    inspector, explorer, joined, aligned, win_rate, report = calls
+    assert len(inspector.selection) == joined.human.count() == win_rate.n == 150
+    assert len(explorer.selection) == 50
+    assert aligned.rubric.criteria[0].description == "Is the answer correct?"
+    assert "Is the answer correct?" in report.read_text("utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
@@ -65,10 +108,16 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]
 
 
-def test_the_readme_lists_every_page_and_the_api_page_every_name():
-    readme, api = (ROOT / "README.md").read_text("utf-8"), (ROOT / "docs/api.md").read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
-    assert [name for name in jk.__all__ if not re.search(rf"[`.]{name}\b", api)] == []
+def test_the_readme_lists_every_page():
+    assert [p.name for p in MANUAL if f"docs/{p.name}" not in README.read_text("utf-8")] == []
+
+
+def test_the_api_page_lists_every_name_and_status():
+    api = (ROOT / "docs/api.md").read_text("utf-8")
+    gates = [name for name in vars(jk.testing) if name.startswith("assert_")]
+    rubrics = [name for name, value in vars(jk.rubrics).items() if isinstance(value, jk.Rubric)]
+    public = [*jk.__all__, *jk.checks.__all__, *gates, *rubrics, *STATUSES]
+    assert [name for name in public if not re.search(rf"[`.]{name}\b", api)] == []
 
 
 def test_the_architecture_page_names_every_part_of_the_package():
@@ -76,3 +125,9 @@ def test_the_architecture_page_names_every_part_of_the_package():
     listed = set(re.findall(r"^  (\w+)(?:/|\.py)", page, re.MULTILINE))
     found = {p.stem for p in (ROOT / "judgekit").iterdir() if p.is_dir() or p.suffix == ".py"}
     assert listed == found - {"__init__", "__pycache__"}
+
+
+def test_the_architecture_page_names_only_real_files():
+    named = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/architecture.md").read_text("utf-8"))
+    folders = ROOT, ROOT / "judgekit", ROOT / "judgekit/run"
+    assert named and [n for n in named if not any((f / n).exists() for f in folders)] == []
