@@ -214,6 +214,8 @@ def _ways(ratings: Ratings) -> tuple[list[str], np.ndarray]:
     marks = np.nan_to_num(ratings.marks, nan=-1)
     known = (judge_of >= 0) & ratings.judged
     way_of = np.full(len(known), -1)
+    if not known.any():  # pandas 2.2 cannot factorize an empty MultiIndex
+        return [], way_of
     way_of[known], ways = pd.MultiIndex.from_arrays([judge_of[known], marks[known]]).factorize()
     words = [
         describe_judge(specs[judge]) + (f" Threshold {mark:g}." if mark >= 0 else "")
