@@ -171,6 +171,8 @@ def plain(value: Any, other: Callable[[Any], Any] | None = None) -> Any:
             if item is not None:
                 found[key if type(key) is str and key.isascii() else valid_text(str(key))] = item
         return found
+    if other is None and isinstance(value, pd.Series) and value.index.dtype.kind != "i":
+        return plain(value.to_frame(""))  # its index names the values
     if isinstance(value, list | tuple | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
         return [plain(item, other) for item in value]
     if isinstance(value, np.ndarray):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import judgekit as jk
-from judgekit.cells import ToolCall, Turn, cell_text, transcript
+from judgekit.cells import ToolCall, Turn, cell_text, id_text, transcript
 from judgekit.criteria.prompts import chat_prompt
 from judgekit.criteria.question import Question
 
@@ -125,3 +125,9 @@ def test_no_tool_call_or_result_of_tau_bench_is_lost_from_the_prompt(mirror):
             ]:
                 at = prompt.index(text, at) + len(text)
     assert (len(runs), calls) == (200, 1164)
+
+
+def test_a_series_in_a_cell_keeps_the_names_of_its_values():
+    cell = pd.Series({"refund": 12, "reason": "late " * 30})
+    assert "refund" in cell_text(cell) and ("late " * 30).strip() in cell_text(cell)
+    assert id_text(cell) == id_text(cell.tolist())

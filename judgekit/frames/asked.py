@@ -19,7 +19,7 @@ def other_words(verdicts: Verdicts, labels: Labels) -> list[str]:
             rubric = stored_rubric(verdicts.spec.version)
     criteria = rubric.criteria if rubric else ()
     judge = [c.description for c in [c for c in criteria if c.name == verdicts.part] or criteria]
-    asked = [item for each in labels.asked for item in each["criteria"].items()]
+    asked = [item for each in labels.asked for item in each.items()]
     own = [(name, texts) for name, texts in asked if name in labels.parts]
     people = [text for _, texts in own or asked for text in texts]
     ours, theirs = _lines(people), _lines(judge)

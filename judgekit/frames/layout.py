@@ -15,8 +15,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from judgekit.arguments import check_frame, check_names, get_column, names
-from judgekit.frames.spec import ANSWERS, ROLES, SAMPLING, SPLITS, STATUSES, Part, Spec
+from judgekit.arguments import NotEnoughData, check_frame, check_names, get_column, names
+from judgekit.frames.seen import SEEN, answer_id
+from judgekit.frames.spec import ROLES, SAMPLING, SPLITS, STATUSES, Part, Spec
 from judgekit.frames.values import distinct, read_words
 from judgekit.scale import BINARY, PAIR, UNIT, Scale
 from judgekit.wording import quote
@@ -24,7 +25,8 @@ from judgekit.wording import quote
 Kind = Literal["score", "pairwise"]
 SAMPLE = "sample"  # the stem of the columns that `sample` writes: "weight" and "source"
 TRIAGE = ("action", "cause", "audit", "audit_source", "triage")
-_LABELS = ("note", "weight", "sampling", "split", "file", "asked")
+_LABELS = ("note", "weight", "sampling", "split", "file", "asked", "seen")
+MOST_COMPARED = 2000  # labelled rows, evenly spread, whose texts are checked at each reading
 # Columns that restate a verdict, with their scales. The first three are of the whole row.
 _DERIVED = {"norm": UNIT, "passed": BINARY, "support_b": UNIT, "ab": PAIR, "ba": PAIR}
 # What `tournament` writes beside its verdicts. The last is the row that a duel came from.
@@ -142,6 +144,9 @@ class Layout:
         found = [each.column for each in self.judged if kind in (None, each.kind)]
         if len(found) > 1 and found[0] not in ("score", "winner"):
             raise ValueError(f"Several columns were judged: {quote(found)}. Name one as `judge`.")
+        found = found or [
+            each.column for each in self.judged
+        ]  # the caller says why it cannot serve
         return found[0] if found else "winner" if kind == "pairwise" else "score"
 
     @cached_property
@@ -181,7 +186,15 @@ class Layout:
 
     def humans(self, judge: Hashable | None, human: Any) -> list[Hashable]:
         """The labels for a call that needs some: `human`, else those for `judge`, else "human"."""
-        return names(human) or self.labels_for(self.verdicts(judge)) or ["human"]
+        if found := names(human) or self.labels_for(verdicts := self.verdicts(judge)):
+            return found
+        if others := [each.column for each in self.labelled if each.companion("sampling")]:
+            raise NotEnoughData(
+                f"The labels in {quote(others)} are of other texts or criteria than "
+                f"{verdicts.column!r}. Name the column of verdicts that they answer, or pass "
+                f"human={others[0]!r}."
+            )
+        return ["human"]
 
     def held_out(self, humans: Iterable[Hashable] = ()) -> np.ndarray:
         """The rows whose labels, by default any, stay unseen while a rubric is tuned."""
@@ -236,7 +249,7 @@ class Layout:
     @cached_property
     def bookkeeping(self) -> set[str]:
         """The columns that hold our own records, which nobody reads or searches."""
-        whats = ("spec", "file", "source", "triage", "asked")
+        whats = ("spec", "file", "source", "triage", "asked", "seen")
         marked = (each for what in whats for each in self._marked(what))
         ours = {SAMPLE, *(v.stem for v in self.judged), *(v.stem for v in self.labelled)}
         return {name for name, stem, _ in marked if stem.removesuffix("_audit") in ours}
@@ -251,6 +264,7 @@ class Layout:
                 held = f"Column {spec.name!r} holds the verdicts on {earlier.answers}."
                 raise ValueError(f"{held} {advice}")
             old |= set(verdict_columns(replace(earlier, name=spec.name)).values())
+            old |= {column_name(spec.name, what) for what in TRIAGE if runs[0].triage("triage")}
         replaced = [c for c in self._texts if c in old and c not in spec.roles.values()]
         self.check_free(verdict_columns(spec).values(), advice, replaced)
         return replaced
@@ -426,6 +440,13 @@ class Verdicts:
             found[role] = pd.Series(cells, df.index, dtype=object)
         return found
 
+    def answer_ids(self, rows: np.ndarray) -> list[str | None]:
+        """The `answer_id` of what was judged in the rows at these positions."""
+        roles = ("a", "b") if self.kind == "pairwise" else ("output",)
+        if not self.texts.keys() >= set(roles):
+            return [None] * len(rows)
+        return list(map(answer_id, *(self.texts[role].iloc[rows] for role in roles)))
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Labels:
@@ -447,28 +468,25 @@ class Labels:
         return self.layout.find(column_name(self.stem, what), self.suffix)
 
     @cached_property
-    def asked(self) -> list[dict[str, Any]]:
-        """Each record of the `answers` that people read, and of their `criteria`'s wordings."""
+    def asked(self) -> list[dict[str, list[str]]]:
+        """Each record of the wordings that people answered, by criterion."""
         column = self.companion("asked")
         cells = distinct(get_column(self.layout.df, column))[1] if column else []
-        return [json.loads(cell) for cell in cells if str(cell).startswith('{"answers":')]
+        return [json.loads(c)["criteria"] for c in cells if str(c).startswith('{"criteria":')]
 
     def of_other_texts(self, verdicts: Verdicts) -> bool:
-        """Whether people read other answers than the judge did, and not a copy of the same."""
-        df, named = self.layout.df, {str(name): name for name in self.layout.df}
-        read = [run for each in self.asked for run in each["answers"] if {*run} <= named.keys()]
-        judged = [[run[role] for role in ANSWERS if role in run] for run in verdicts.roles]
-
-        def same(ours: list[str], theirs: list[Hashable]) -> bool:
-            found = (any(named[a] == b or df[named[a]].equals(df[b]) for b in theirs) for a in ours)
-            return len(ours) == len(theirs) and all(found)
-
-        known = verdicts.spec and read and all(judged)
-        return bool(known) and not any(same(ours, theirs) for ours in read for theirs in judged)
+        """Whether, in some row, people read other answers than the judge did."""
+        if not (verdicts.spec and (column := self.companion("seen"))):
+            return False
+        seen = get_column(self.layout.df, column)
+        rows = np.flatnonzero(seen.notna().to_numpy() & (verdicts.spec_of >= 0))
+        rows = rows[:: 1 + len(rows) // MOST_COMPARED]
+        both = zip(map(str, seen.iloc[rows]), verdicts.answer_ids(rows), strict=True)
+        return any(now and then.startswith(SEEN) and then != now for then, now in both)
 
     def may_answer(self, verdicts: Verdicts) -> bool:
         """False if they are known to be of other texts, or of another judged column's criteria."""
-        criteria = {name for each in self.asked for name in each["criteria"]}
+        criteria = {name for each in self.asked for name in each}
 
         def named(other: Verdicts) -> bool:
             return any(part.name in criteria for spec in other.specs for part in spec.parts)

@@ -150,5 +150,6 @@ def read_passes(
     elif threshold is None and (column := verdicts.derived("passed")):
         # A list of criteria passes only if each does, which its mean cannot tell.
         written = read_values(column.cells, BINARY)
-        passed = np.where(np.isnan(written), passed, written)
+        alone = np.array([*(len(spec.parts) == 1 for spec in verdicts.specs), False])
+        passed = np.where(np.isnan(written) | alone[verdicts.spec_of], passed, written)
     return np.where(np.isnan(values), np.nan, passed)

@@ -262,7 +262,9 @@ class Reader:
         if other := [name for name in humans if layout.labels(name).of_other_texts(verdicts)]:
             raise ValueError(
                 f"The labels in {other[0]!r} are of other texts than the verdicts in "
-                f"{verdicts.column!r}. Label those with label(path, judge={verdicts.column!r})."
+                f"{verdicts.column!r}, or of a pair's sides the other way round. Join them "
+                f"again, or label these with label(path, judge={verdicts.column!r}). If the texts "
+                f"were only tidied, drop the column {layout.labels(other[0]).companion('seen')!r}."
             )
         scales = self._scales(layout, [verdicts], humans)
         scale, raw = scales.labels, read_values(verdicts.cells, scales.judge)

@@ -59,7 +59,23 @@ def find_scales(
         if own.graded:
             return Scales(own, BINARY)
     shared = _shared([*judges, *people], scale, of_a_cut if cut else ends, checked)
+    if shared.binary:
+        for each in humans:
+            _refuse_shares(each, judges[0])
     return Scales(shared, shared)
+
+
+def _refuse_shares(labels: Labels, verdicts: Verdicts) -> None:
+    """A row that meets one criterion of two has 0.5, which is no split vote on pass or fail."""
+    if len(labels.criteria) < 2 or set(labels.parts) & set(labels.criteria):
+        return
+    columns = labels.raters().values() or [labels.column]
+    if any((_Seen(labels.layout.df[name]).numbers % 1).any() for name in columns):
+        raise ValueError(
+            f"Column {labels.column!r} is the mean of several criteria, but {verdicts.column!r} is "
+            "pass or fail. Name one criterion's labels, or cut both means: the rubric's own column "
+            "with threshold=1 passes the rows that meet every criterion."
+        )
 
 
 def _shared(

@@ -119,8 +119,9 @@ def with_labels(
     if holdout is not None:
         companions["split"] = split_column(ids, holdout)
     asked = {titles.get(k, k): sorted(texts - {k}) for k, texts in labels.contents.wordings.items()}
-    read = sorted({tuple(sorted(map(str, answers(run)))) for run in labels.texts.runs})
-    companions["asked"] = constant(json.dumps({"answers": read, "criteria": asked}), len(df))
+    companions["asked"] = constant(json.dumps({"criteria": asked}), len(df))
+    seen = [labels.texts.answer_id(i) if own else None for i, own in enumerate(labelled)]
+    companions["seen"] = pd.array(seen, "string")
     if kept := [str(path.resolve()) for path in files if not file.is_sheet(path)]:
         companions["file"] = constant("\n".join(kept), len(df))
 

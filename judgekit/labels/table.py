@@ -112,6 +112,12 @@ def with_table(
         "note": _notes(entries, raters).reindex(keys.of_rows).astype("string").array,
         "sampling": pd.array([None] * len(layout), "string"),
     }
+    labelled = np.flatnonzero(np.isin(keys.of_rows, entries.key))
+    # Where several texts were judged, nothing says which of them the table is about.
+    if len(seen := {tuple(each.answer_ids(labelled)) for each in judges}) == 1:
+        companions["seen"] = (
+            pd.Series(seen.pop(), labelled, "string").reindex(range(len(layout))).array
+        )
     if columns.split is not None:
         companions["split"] = as_column(_sides(entries).reindex(keys.of_rows).to_numpy(), SPLITS)
     if holdout is not None:

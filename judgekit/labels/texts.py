@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.frames.layout import Layout, Verdicts
+from judgekit.frames.seen import answer_id
 from judgekit.frames.spec import ANSWERS, ROLES
 from judgekit.labels.row_ids import row_ids, shown_swapped
 
@@ -55,6 +56,12 @@ class Texts:
         """The rows that have something to label."""
         present = [self.df[list(answers(run))].notna().all(axis=1) for run in self.runs]
         return np.array(present, bool)[self.run_of, np.arange(len(self.df))]
+
+    def answer_id(self, position: int) -> str | None:
+        """A hash of a row's answers, with a pair's sides as the judge has them."""
+        run = self.runs[self.run_of[position]]
+        cells = [self.df[run[role]].iloc[position] for role in ANSWERS if role in run]
+        return answer_id(*(reversed(cells) if self.reversed[position] else cells))
 
     def shown(self, position: int) -> dict[str, tuple[Hashable, Any]]:
         """A row's columns and cells, by role. For a pair, "a" is the one that is shown first."""

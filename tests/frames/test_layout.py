@@ -4,6 +4,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
+import judgekit as jk
 from judgekit.arguments import get_column
 from judgekit.frames.layout import Layout, verdict_columns
 from judgekit.frames.spec import Part, Spec
@@ -72,3 +73,20 @@ def test_a_wrong_column_gets_a_suggestion():
         get_column(pd.DataFrame(columns=["Human ", 3]), "humans")
     with pytest.raises(ValueError, match="2 columns are named 'a'"):
         get_column(pd.DataFrame(columns=["a", "a"]), "a")
+
+
+def test_judging_again_drops_the_triage_of_the_old_verdicts():
+    def score(df, reply):
+        return df.judge.score("Is it right?", model=lambda prompt: reply, progress=False)
+
+    scored = score(pd.DataFrame({"input": ["q"], "output": ["a"]}), "5")
+    assert list(score(scored.judge.triage(), "1")) == list(scored)
+
+
+def test_a_call_for_scores_says_that_it_found_pairs():
+    df = pd.DataFrame({"input": ["q"], "x": ["a"], "y": ["b"]})
+    duels = df.judge.pairwise("x", "y", model=lambda prompt: "tie", progress=False)
+    with pytest.raises(ValueError, match="'winner' holds"):
+        jk.testing.assert_pass_rate(duels, at_least=1)
+    with pytest.raises(ValueError, match="Say what to rank"):
+        duels.judge.ranking()

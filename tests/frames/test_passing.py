@@ -141,3 +141,10 @@ def test_a_threshold_cuts_graded_labels_too_and_is_a_share():
     assert df.judge.agreement(threshold=0.75).confusion.to_numpy().tolist() == [[10, 5], [0, 5]]
     with pytest.raises(ValueError, match="a score of 4 is 0.75"):
         df.judge.agreement(threshold=4)
+
+
+def test_a_score_that_was_changed_passes_by_its_new_value():
+    df = pd.DataFrame({"input": ["q"] * 4, "output": list("abcd")})
+    scored = df.judge.score("Is it right?", model=lambda prompt: "4", progress=False)
+    with pytest.raises(AssertionError, match="pass rate is 0.25 "):
+        jk.testing.assert_pass_rate(scored.assign(score=[4, 1, 1, 2]), at_least=1)
