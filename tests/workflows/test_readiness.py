@@ -49,7 +49,7 @@ def test_without_evidence_an_item_is_not_checked():
 @pytest.mark.parametrize(
     ("change", "items"),
     [
-        (lambda df: judge(df, "Right?"), [1]),
+        (lambda df: judge(df, "Right?").judge.triage(), [1]),
         (lambda df: df.head(99), [3]),
         (lambda df: df[df.human != 2], [3]),
         (lambda df: df.assign(human_sampling="picked"), [3]),
