@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import astuple
@@ -59,6 +60,34 @@ def quote(values: Iterable[Any]) -> str:
     return (
         ", ".join(text if len(text) < 45 else f"{text[:40]}...{text[-1]}" for text in texts) + more
     )
+
+
+def shortened(names: Iterable[object], limit: int) -> list[str]:
+    """Names on one line of about `limit` characters each. Those that differ still do.
+
+    >>> shortened(["customer_support_billing", "customer_support_login", "other"], 16)
+    ['custo…billing', 'custo…login', 'other']
+    """
+    lines = [" ".join(str(name).split()) for name in names]
+
+    def cut(line: str, room: int) -> str:
+        return line if len(line) <= room else line[: room - 1] + "…"
+
+    alike: dict[str, list[str]] = {}
+    for line in dict.fromkeys(lines):
+        alike.setdefault(cut(line, limit), []).append(line)
+    short = {}
+    for start, group in alike.items():
+        if len(group) == 1:
+            short[group[0]] = start
+            continue
+        # Leave out the middle of what they share, up to the word in which they part.
+        head, shared = limit // 3, os.path.commonprefix(group)  # noqa: RUF071
+        resume = max(len(re.sub(r"[^\W_]+$", "", shared[-200:])) - len(shared[-200:]), -head)
+        ends = [cut(line[len(shared) + resume :], limit - head - 1) for line in group]
+        for number, (line, end) in enumerate(zip(group, ends, strict=True), 1):
+            short[line] = f"{line[:head]}…{end}" + f" ({number})" * (len(set(ends)) < len(ends))
+    return [short[line] for line in lines]
 
 
 def measure_name(measure: Hashable) -> str:

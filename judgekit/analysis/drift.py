@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.result import Result, measures
+from judgekit.analysis.result import Result, measures, repeatable
 from judgekit.analysis.slices import analyse
 from judgekit.arguments import NotEnoughData, require
 from judgekit.frames.periods import read_periods
@@ -67,6 +67,7 @@ class Drift(Result):
         return drift(self.table, self.humans, title=self.title, over=self.over, ax=ax, **self.axis)
 
 
+@repeatable
 def drift(
     df: pd.DataFrame,
     judge: str | None = None,

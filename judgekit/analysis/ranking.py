@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.result import Result, measures
+from judgekit.analysis.result import Result, measures, repeatable
 from judgekit.analysis.slices import by_slices
 from judgekit.analysis.win_rate import count_flips
 from judgekit.arguments import NotEnoughData, names
@@ -85,6 +85,7 @@ class _Field:
     flips: int = 0  # ties in which the judge's two orders disagreed
 
 
+@repeatable
 def ranking(
     df: pd.DataFrame,
     judge: Any = None,

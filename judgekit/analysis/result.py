@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import base64
+import functools
+import inspect
 import math
 import textwrap
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -23,6 +25,7 @@ from judgekit.wording import measure_name, plural
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+Analysis = TypeVar("Analysis", bound=Callable[..., Any])
 FIGURES = ["estimate", "low", "high"]
 # To be found 80% of the time, a gap must be (1.96 + 0.84) / 1.96 half-widths wide.
 _POWER = 1.43
@@ -113,6 +116,13 @@ class Result:
 
         return Explorer(self, rater)
 
+    def again(self, judge: Hashable, human: Sequence[Hashable]) -> Result | None:
+        """The same analysis of other columns, such as a criterion's, if it is `repeatable`."""
+        if (call := vars(self).get("_call")) is None:
+            return None
+        changes = {"judge": judge, "human": list(human) or None, "scale": None}
+        return call(self.frame, **{k: v for k, v in changes.items() if k in call.keywords})
+
     def details(self) -> dict[str, pd.DataFrame]:
         """Further tables that are shown under the main one, by caption."""
         return {}
@@ -161,6 +171,21 @@ class Result:
 
     def _footnotes(self) -> list[str]:
         return [f"{plural(self.n, 'row')} used, {self.n_missing:,} left out.", *self.notes]
+
+
+def repeatable(analysis: Analysis) -> Analysis:
+    """Have an analysis's result remember its call, so that its explorer can follow a criterion."""
+
+    @functools.wraps(analysis)
+    def remembered(*args: Any, **kwargs: Any) -> Result:
+        result = analysis(*args, **kwargs)
+        call = inspect.signature(analysis).bind(*args, **kwargs)
+        call.apply_defaults()
+        del call.arguments["df"]
+        vars(result)["_call"] = functools.partial(remembered, **call.arguments)
+        return result
+
+    return cast(Analysis, remembered)
 
 
 def measures(figures: Mapping[Any, Any], name: str = "measure") -> pd.DataFrame:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.result import Result, measures
+from judgekit.analysis.result import Result, measures, repeatable
 from judgekit.analysis.slices import analyse
 from judgekit.arguments import NotEnoughData, get_column, names, require
 from judgekit.frames.groups import name_key, read_clusters
@@ -35,6 +35,7 @@ class SelfPreference(Result):
     reference = 0.0
 
 
+@repeatable
 def self_preference(
     df: pd.DataFrame,
     judge: str | None = None,

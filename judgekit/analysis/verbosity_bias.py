@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.result import Result, measures
+from judgekit.analysis.result import Result, measures, repeatable
 from judgekit.analysis.slices import analyse
 from judgekit.arguments import names, require
 from judgekit.display.charts import trend
@@ -72,6 +72,7 @@ class VerbosityBias(Result):
         return against_length(self.bins, self.title, *labels, (scale.low, scale.high), ax=ax)
 
 
+@repeatable
 def verbosity_bias(
     df: pd.DataFrame,
     judge: str | None = None,

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.analysis.result import Result, decide, measures, to_settle
+from judgekit.analysis.result import Result, decide, measures, repeatable, to_settle
 from judgekit.analysis.slices import analyse
 from judgekit.arguments import check_names, names, require
 from judgekit.frames.groups import read_groups
@@ -39,6 +39,7 @@ class WinRate(Result):
     flips: int  # the ties in which the two orders disagreed
 
 
+@repeatable
 def win_rate(
     df: pd.DataFrame,
     judge: str | None = None,

@@ -254,6 +254,17 @@ class Layout:
         ours = {SAMPLE, *(v.stem for v in self.judged), *(v.stem for v in self.labelled)}
         return {name for name, stem, _ in marked if stem.removesuffix("_audit") in ours}
 
+    @cached_property
+    def written(self) -> set[Any]:
+        """The columns of verdicts and labels and of all about them, but for reasons and notes."""
+        runs = [each for whole in self.judged for each in (whole, *whole.parts.values())]
+        about = (*_DERIVED, "confidence", "status", "decided_by", "cost", "time", "saved", "items")
+        found = {each.column for each in runs} | {self.sample_column("weight")}
+        found |= {each.companion(what) for each in runs for what in about}
+        found |= {each.triage(what) for each in runs for what in TRIAGE}
+        found |= {c for each in self.labelled for c in each.columns("weight", "sampling", "split")}
+        return (found | self.bookkeeping) - {None}
+
     def replaced_by(self, spec: Spec) -> list[str]:
         """The columns of an earlier run on the same texts. Any other overwrite is refused."""
         advice = f'Pass another name=, such as name="{spec.name}_2".'

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from importlib.resources import files
 from typing import Any
 
@@ -9,6 +10,8 @@ import anywidget
 
 from judgekit.cells import valid_text
 from judgekit.display.html import render
+
+PAUSES = (0.2, 0.3, 0.5, 1, 1, 2, 4, 8)  # seconds
 
 
 def assets(*names: str) -> str:
@@ -26,13 +29,31 @@ class Widget(anywidget.AnyWidget):
 
     def __init__(self, **traits: Any) -> None:
         super().__init__(**traits)
+        self._asked = threading.Event()
         self.on_msg(self._receive)
 
     def _fallback(self) -> list[str]:
         """Lines to show where widgets do not run, such as GitHub and exports."""
         raise NotImplementedError
 
+    def _announce(self, opening: dict[str, Any]) -> None:
+        """Send what a view first shows, since a kernel that runs later cells answers no request.
+
+        Nothing says when the browser has begun to listen, so it is sent again until a view asks.
+        """
+        self._asked = asked = threading.Event()
+
+        def repeat() -> None:
+            for pause in PAUSES:
+                if asked.wait(pause):
+                    return
+                self.send({"opening": opening})
+
+        if getattr(self.comm, "kernel", None):
+            threading.Thread(target=repeat, daemon=True).start()
+
     def _receive(self, _widget: object, message: dict[str, Any], _buffers: object) -> None:
+        self._asked.set()
         try:
             reply = {"result": getattr(self, f"_answer_{message['type']}")(**message["args"])}
         except Exception as error:  # raised here, it would reach only the log console

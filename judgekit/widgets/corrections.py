@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from judgekit.display.charts import value_text
+from judgekit.frames.layout import Labels, Layout
 from judgekit.frames.ratings import Ratings
 from judgekit.labels.corrections import Review, correct, label_files, reviewed
 from judgekit.labels.file import rater_name
@@ -20,26 +21,33 @@ class Corrections:
     """One person's corrections of the labels in `data`. The label files are their only record."""
 
     def __init__(self, data: Ratings, rater: str | None) -> None:
-        self._data, self._labels = data, data.labels
-        layout = data.verdicts.layout
-        self._raters: dict[str, Hashable] = {str(layout.labels(c).title): c for c in data.raters}
+        self._data, verdicts, labels = data, data.verdicts, data.labels
+        self._raters = {str(verdicts.layout.labels(c).title): c for c in data.raters}
         only = rater is None and len(self._raters) == 1
         own = (name for name in self._raters if only or fold(name) == fold(rater_name(rater)))
         self._rater = next(own, None)
-        self._possible = bool(self._labels and label_files(self._labels))
-        self._of_a_rubric = bool(self._labels and self._labels.criteria and not data.verdicts.part)
+        self._possible = bool(labels and label_files(labels))
+        overall = verdicts.is_member or not verdicts.part
+        self._of_a_rubric = bool(labels and labels.criteria and overall)
+
+    def _labels(self, rows: list[int]) -> Labels:
+        """The labels of these rows alone, since each row's texts are hashed to find its own."""
+        return Layout(self._data.frame.iloc[rows]).labels(self._data.humans[0])
 
     @cached_property
-    def reviews(self) -> dict[int, Review]:
-        """The rows that this person has looked at again, by position."""
-        if not (self._possible and self._labels and self._rater) or self._of_a_rubric:
-            return {}
-        return reviewed(self._labels, self._rater)
+    def reviews(self) -> dict[int, dict[str, Review]]:
+        """By position and rater, the labels that were looked at again, whether or not changed."""
+        found: dict[int, dict[str, Review]] = {}
+        rows = np.flatnonzero(~np.isnan(self._data.votes).all(axis=1)).tolist()
+        for rater in self._raters if self._possible and not self._of_a_rubric else ():
+            with suppress(OSError, ValueError):  # a file that has moved must not hide the rows
+                for number, review in reviewed(self._labels(rows), rater).items():
+                    found.setdefault(rows[number], {})[rater] = review
+        return found
 
     def offer(self, position: int) -> dict[str, Any] | None:
         """The values to choose from, or a hint of why there are none."""
-        review = self.reviews.get(position)
-        if not (self._possible and (review or self._data.disagrees[position])):
+        if not (self._possible and (position in self.reviews or self._data.disagrees[position])):
             return None
         if self._of_a_rubric:
             return {"hint": "To correct a label, choose its criterion above."}
@@ -48,6 +56,7 @@ class Corrections:
             return {"hint": f"To correct a label, say whose: explore(rater=…), one of {names}."}
         if Row(self._data.verdicts, position).cell(self._raters[self._rater]) is None:
             return {"hint": f"{self._rater} has no label here to correct."}
+        review = self.reviews.get(position, {}).get(self._rater)
         scale = self._data.scales.labels
         marks = np.linspace(scale.low, scale.high, 11) if scale.fine else scale.marks
         marks = marks.round(9 if scale.continuous else 0).tolist()
@@ -61,6 +70,6 @@ class Corrections:
         }
 
     def save(self, position: int, value: float | str) -> None:
-        assert self._labels and self._rater
-        correct(self._labels, position, value, self._rater)
+        assert self._rater
+        correct(self._labels([position]), 0, value, self._rater)
         vars(self).pop("reviews", None)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,13 +16,12 @@ from judgekit.display.charts import Chart, histogram
 from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.ratings import Ratings, Reader
 from judgekit.frames.scales import ScaleLike
-from judgekit.run.trace import exchanges
 from judgekit.scale import Scale
 from judgekit.widgets import render
 from judgekit.widgets.base import Widget, assets
 from judgekit.widgets.filters import Column, in_order
 from judgekit.widgets.row import Row
-from judgekit.wording import plural
+from judgekit.wording import plural, shortened
 
 PAGE = 50
 Query = dict[str, Any]  # the state of the browser's controls
@@ -61,7 +60,7 @@ def inspect(
 class Inspector(Widget):
     """The widget that `inspect` returns."""
 
-    _esm = assets("common.js", "charts.js", "row.js", "controls.js", "inspector.js")
+    _esm = assets("common.js", "charts.js", "row.js", "reading.js", "controls.js", "inspector.js")
     _css = assets("theme.css", "charts.css", "row.css", "inspector.css")
 
     def __init__(
@@ -78,6 +77,7 @@ class Inspector(Widget):
         ]
         self._column = cache(lambda number: Column(layout.df.iloc[:, number]))  # names may repeat
         self._ratings = lru_cache(len(self._choices) + 2)(self._read)
+        self._search = lru_cache(1)(self._find)
         self._query: Query = {}
         self._listed: tuple[np.ndarray, dict[str, Any] | None] | None = None
         super().__init__()
@@ -128,12 +128,11 @@ class Inspector(Widget):
         if query == self._query and self._listed:
             return self._listed
         data, keep = self._data(query), self._rows(query)
-        for wanted in query.get("filters", []):
-            keep = keep & self._column(wanted["column"]).matches(**wanted)
-        if query.get("search", "").strip():
-            keep = keep & self._search(query["search"])
+        keep = self._filter(query.get("filters", []), keep)
         if data and query.get("disagrees"):
             keep = keep & data.disagrees
+        if text := query.get("search", "").strip():
+            keep = keep & (self._search(text) >= 0)
         chart = self._chart(query)
         drawn = chart.drawn(keep) if chart else None
         positions = np.flatnonzero(keep)
@@ -149,23 +148,44 @@ class Inspector(Widget):
         self._query, self._listed = query, (positions, drawn)
         return self._listed
 
-    def _search(self, text: str) -> np.ndarray:
-        found = np.zeros(len(self._layout), bool)
-        for number, (name, dtype) in enumerate(self._layout.df.dtypes.items()):
-            if dtype.kind in "OUS" and name not in self._layout.bookkeeping:
-                found |= self._column(number).matches(text=text)
+    def _filter(self, filters: list[dict[str, Any]], keep: np.ndarray) -> np.ndarray:
+        """A row must meet one of the filters on each column."""
+        for number in {wanted["column"] for wanted in filters}:
+            own = (self._column(number).matches(f, keep) for f in filters if f["column"] == number)
+            if found := [rows for rows in own if rows is not None]:
+                keep = np.any(found, axis=0)
+        return keep
+
+    @cached_property
+    def _searched(self) -> list[Column]:
+        """The texts, reasons, notes and ids, and the index; not verdicts, labels or statuses."""
+        df = self._layout.df
+        ours = {*self._layout.written, *self._humans, *(each.column for each, _ in self._choices)}
+        wanted = [name not in ours and dtype.kind in "OUSiuf" for name, dtype in df.dtypes.items()]
+        levels = (df.index.get_level_values(i).to_series() for i in range(df.index.nlevels))
+        return [*map(self._column, np.flatnonzero(wanted).tolist()), *map(Column, levels)]
+
+    def _find(self, text: str) -> np.ndarray:
+        """For each row, the first of `_searched` that has the text; -1 if none does."""
+        found = np.full(len(self._layout), -1)
+        for number, column in enumerate(self._searched):
+            found[column.contains(text, found < 0)] = number
         return found
 
     def _answer_open(self) -> dict[str, Any]:
+        """All that a new view needs to draw its first page."""
+        query, listed = self._query, self._answer_list(self._query)
         return {
-            "query": self._query,
-            "controls": [self._answer_control(f["column"]) for f in self._query.get("filters", [])],
+            "query": query,
+            "controls": [self._answer_control(f["column"]) for f in query.get("filters", [])],
             "page": PAGE,
             "choices": [
                 [str(each.column), False] if each is whole else [each.part, True]
                 for each, whole in self._choices
             ],
-            "columns": [render.excerpt(str(name), 60) for name in self._layout.df.columns],
+            "columns": shortened(self._layout.df.columns, 60),
+            "listed": listed,
+            "row": next((self._answer_row(r["position"], **query) for r in listed["rows"]), None),
         }
 
     def _answer_list(self, query: Query, start: int = 0) -> dict[str, Any]:
@@ -174,11 +194,16 @@ class Inspector(Widget):
         columns = list(self._layout.df.columns)
         quick = {what: data and data.verdicts.companion(what) for what in ("status", "confidence")}
         labelled = data is not None and not np.isnan(data.gaps[offered]).all()
+        lines = [Row(verdicts, at).line(data) for at in positions[start : start + PAGE]]
+        for line in lines if (text := query.get("search", "").strip()) else ():
+            if text.casefold() not in line["preview"][0].casefold():
+                column = self._searched[self._search(text)[line["position"]]]
+                line["preview"][1:] = [render.excerpt(column.around(text, line["position"]))]
         return {
             "count": len(positions),
             "total": offered.sum(),
             "chart": chart,
-            "rows": [Row(verdicts, at).line(data) for at in positions[start : start + PAGE]],
+            "rows": lines,
             "disagreements": data.disagrees[offered].sum() if data and labelled else None,
             "quick": [[what, columns.index(name)] for what, name in quick.items() if name],
             "notes": [*self._notes(), *filter(None, [data and data.problem])],
@@ -193,15 +218,12 @@ class Inspector(Widget):
         mark = {query.get("choice", 0): query.get("mark")}
         return Row(verdicts, position).whole([self._ratings(i, mark.get(i)) for i in family])
 
-    def _answer_exchanges(self, position: int, **query: Any) -> list[dict[str, Any]]:
-        return [
-            {
-                "title": e.title,
-                "prompt": render.bounded(e.prompt),
-                "reply": e.reply and render.bounded(e.reply),
-            }
-            for e in exchanges(self._verdicts(query), position)
-        ]
+    def _answer_exchanges(self, position: int, **query: Any) -> dict[str, Any]:
+        return Row(self._verdicts(query), position).exchanges()
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict, dict]:
+        self._announce(self._answer_open())
+        return super()._repr_mimebundle_(**kwargs)
 
     def _fallback(self) -> list[str]:
         # No cell's text: a notebook is often shared more widely than its data.

@@ -12,11 +12,24 @@ from judgekit.cells import cell_text, plain, transcript
 from judgekit.display.charts import value_text
 from judgekit.frames.layout import Verdicts
 from judgekit.frames.ratings import Ratings
+from judgekit.run.trace import exchanges
 from judgekit.scale import PAIR, UNIT
 from judgekit.widgets import render
 
 SHORT = 120  # characters; a longer cell is shown as a text, and not in the table of values
 _ON_A_CARD = ("reason", "confidence", "status", "ab", "ba", "norm", "passed", "cost")
+
+NO_PROMPT = "No prompt is on record: none was sent, or this machine's cache lacks the rubric."
+UNNAMED = (
+    "An unnamed function's replies are not kept, so this prompt is built from the row as it is "
+    'now. To keep them, name it: jk.Model("name", function=f).'
+)
+FAILED = "This row failed. A prompt with no reply is built from the row as it is now."
+CHANGED = (
+    "The row's text has changed since it was judged, or its reply is not in this machine's cache. "
+    "To see the prompt for the present text, judge it again."
+)
+SOME_UNANSWERED = "Prompts with no stored reply are left out: a call failed, or a text has changed."
 
 
 class Row:
@@ -98,6 +111,23 @@ class Row:
         groups = [["input"], ["a", "b"], ["output"], ["expected"], ["context"]]
         shown = [[field(role) for role in group if role in self.roles] for group in groups]
         return [group for group in shown if group]
+
+    def exchanges(self) -> dict[str, Any]:
+        """The prompts, built again from the cells. Only a stored reply shows that one was sent."""
+        found = exchanges(self.verdicts, self.position)
+        answered = [each for each in found if each.reply is not None]
+        if not (found and self.spec):
+            caveat = NO_PROMPT
+        elif len(answered) == len(found) or (answered and self.spec.cascade):
+            found, caveat = answered, ""
+        elif "function:" in self.spec.model:
+            caveat = UNNAMED
+        elif self.verdicts.failed[self.position]:
+            caveat = FAILED
+        else:
+            found, caveat = answered, SOME_UNANSWERED if answered else CHANGED
+        shown = [[text and render.bounded(text) for text in each] for each in found]
+        return {"caveat": caveat, "exchanges": shown}
 
     def _standing(self, data: Ratings) -> dict[str, Any]:
         """The verdict, or the status in its place, against people's label."""

@@ -27,3 +27,7 @@ def selected(widget, **query):
 
 def cards(widget, position=0, choice=0):
     return {c["title"]: c for c in ask(widget, "row", position=position, choice=choice)["cards"]}
+
+
+def prompts(widget, position):
+    return [prompt for _, prompt, _ in ask(widget, "exchanges", position=position)["exchanges"]]

@@ -8,7 +8,7 @@ import pytest
 import judgekit as jk
 from tests.support.judged_frames import RUBRIC, paired, scored, scripted, texts
 from tests.support.people import Rater, counts
-from tests.widgets.asking import ask, cards, listing
+from tests.widgets.asking import ask, cards, listing, prompts
 
 
 def simulated():
@@ -63,7 +63,7 @@ def test_each_design_is_shown_and_labelled(design, server, tmp_path):
     for choice in range(len(shown)):
         listed = listing(widget, choice=choice)
         assert sum(listed["chart"]["counts"]) == 12 and not listed["notes"]
-    assert ask(widget, "exchanges", position=0, choice=0)
+    assert prompts(widget, 0)
     assert "not measured" not in both.judge.report(tmp_path / "r.html").read_text().split("bias")[0]
 
 

@@ -1,9 +1,14 @@
+import pickle
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from tests.support.judged_frames import RUBRIC, paired, rated, scored, with_people
+from judgekit.display.charts import bars
+from tests.support.judged_frames import RUBRIC, paired, rated, scored, texts, with_people
 from tests.support.labelled_frames import labelled
+from tests.support.people import Rater
 from tests.widgets.asking import ask, listing, selected
 
 
@@ -123,6 +128,7 @@ def test_a_correction_is_one_raters_and_one_criterions(tmp_path):
         ask(widget, "correct", position=at, choice=2, value=9)
     ask(widget, "correct", position=at, choice=2, value=4)
     assert offer(widget, 2)["saved"] == 4
+    assert listing(widget)["rows"][at]["reviewed"]
 
     pd.testing.assert_frame_equal(df.judge.with_labels(path), df)
     after = df.judge.with_labels(path, corrections=True).filter(regex="human__.*__")
@@ -133,3 +139,49 @@ def test_labels_from_no_file_offer_no_correction():
     df = rated()
     at = int((df.score != df.human).argmax())
     assert "correction" not in ask(df.judge.agreement().explore(), "row", position=at)
+
+
+def test_the_sentence_follows_the_criterion():
+    df = with_people(scored(criteria=RUBRIC), "score", "score__tone")
+    for analyse in (df.judge.agreement, df.judge.estimate, df.judge.verbosity_bias):
+        for by in (None, "topic"):
+            result = pickle.loads(pickle.dumps(analyse("score", "human", by=by)))
+            whole, correct, tone = (listing(result.explore(), choice=i) for i in range(3))
+            assert whole["heading"] == result.sentence
+            assert correct["heading"] == "correct: nobody has labelled this criterion."
+            assert (
+                tone["heading"] == f"tone: {analyse('score__tone', 'human__tone', by=by).sentence}"
+            )
+    unlabelled = listing(df.judge.estimate().explore(), choice=1)["heading"]
+    assert unlabelled == f"correct: {df.judge.estimate('score__correct').sentence}"
+    compared = df.assign(old=df.score).judge.compare("old", "score").explore()
+    assert listing(compared, choice=1)["heading"].startswith("score as a whole: ")
+
+
+def test_a_review_goes_to_its_raters_file_and_shows_in_a_later_explorer(tmp_path):
+    df, paths = scored(texts(30)), [tmp_path / "ann.jsonl", tmp_path / "bo.jsonl"]
+    for path in paths:
+        Rater(df, path, rater=path.stem).label(lambda item: 2)
+    result, untouched = df.judge.with_labels(*paths).judge.agreement(), paths[1].read_text()
+    changed, confirmed = df.index[df.score != 2][:2].tolist()
+    for position, value in ((changed, 4), (confirmed, 2)):
+        ask(result.explore(rater="ann"), "correct", position=position, choice=0, value=value)
+    assert paths[1].read_text() == untouched
+
+    later = result.explore(rater="ann")
+    offer = ask(later, "row", position=changed)["correction"]
+    assert offer["saved"] == 4 and "ann.jsonl" in offer["hint"]
+    corrected = df.judge.with_labels(*paths, corrections=True).judge.agreement()
+    for widget in (later, result.explore(), corrected.explore(rater="bo")):
+        marked = [row["position"] for row in listing(widget)["rows"] if row["reviewed"]]
+        assert marked == [changed, confirmed]
+    paths[0].unlink()
+    assert listing(result.explore())["count"] == 30
+
+
+def test_bars_of_named_groups_may_overlap():
+    df = rated()
+    groups = {"login": (df.topic == "login").to_numpy(), "low": (df.score < 3).to_numpy()}
+    widget = replace(df.judge.agreement(), chart=bars("Groups", groups)).explore()
+    assert listing(widget)["chart"]["counts"] == [rows.sum() for rows in groups.values()]
+    assert selected(widget, regions=[0, 1]) == list(df.index[groups["login"] | groups["low"]])

@@ -1,4 +1,5 @@
 import io
+import json
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pytest
 import judgekit as jk
 from tests.support.judged_frames import RUBRIC, agent_run, paired, rated, scored, scripted, texts
 from tests.support.labelled_frames import labelled
-from tests.widgets.asking import ask, cards, listing, selected
+from tests.widgets.asking import ask, cards, listing, prompts, selected
 
 
 def test_the_histogram_counts_each_level_and_keeps_failures_apart():
@@ -101,7 +102,7 @@ def test_a_pair_has_both_orders_and_their_prompts():
     row = ask(widget, "row", position=1)
     assert [o["text"].lower() for o in row["orders"]] == [df.winner_ab[1], df.winner_ba[1]]
     assert [f["raw"] for f in row["texts"][1]] == [df.output[1], df.output_v2[1]]
-    first, second = (e["prompt"] for e in ask(widget, "exchanges", position=1, choice=0))
+    first, second = prompts(widget, 1)
     assert first.index("Answer 1") < first.index("Reply 1")
     assert second.index("Answer 1") > second.index("Reply 1")
 
@@ -179,3 +180,60 @@ def test_held_out_labels_never_reach_the_browser(tmp_path):
 def test_a_misspelt_column_is_named():
     with pytest.raises(ValueError, match="Did you mean 'human'"):
         rated().judge.inspect(human="humans")
+
+
+def test_search_reads_texts_reasons_and_ids_but_not_our_own_words(tmp_path):
+    df = labelled(tmp_path / "labels.jsonl").assign(ticket=np.arange(40) + 7000.0)
+    df.loc[3, "output"] = "A long way into this answer, it says that all is OK."
+    widget = df.set_axis([f"r{i}x" for i in range(40)]).judge.inspect()
+    assert selected(widget, search=" ok") == ["r3x"]
+    assert listing(widget, search="ok")["rows"][0]["preview"][1] == "…ys that all is OK."
+    assert selected(widget, search="7012") == selected(widget, search="R12X") == ["r12x"]
+    assert len(selected(widget, search="skips a step")) == 40
+    for ours in ("random", "labels.jsonl", "scripted", "701"):
+        assert selected(widget, search=ours) == []
+    assert selected(pd.DataFrame({"output": ["a", "b"]}).judge.inspect(), search="1") == [1]
+
+
+@pytest.mark.parametrize("form", [list, json.dumps, lambda turns: np.array(turns, object)])
+def test_search_reads_a_transcript_in_any_form(form):
+    chats = [[{"role": "user", "content": text}] for text in ('Un "café"', "Tea")]
+    widget = pd.DataFrame({"output": list(map(form, chats))}).judge.inspect()
+    assert selected(widget, search='un "café') == [0]
+
+
+def test_filters_on_one_column_are_alternatives():
+    df = rated(1200)
+    widget, topic, score = df.judge.inspect(), *map(df.columns.get_loc, ("topic", "score"))
+    codes = {text: code for code, text, _ in ask(widget, "control", column=topic)["choices"]}
+    either = [{"column": topic, "choice": codes[name]} for name in ("login", "shipping")]
+    filters = [*either, {"column": topic}, {"column": score, "low": 4}]
+    kept = df[(df.topic != "billing") & (df.score >= 4)]
+    assert selected(widget, filters=filters) == list(kept.index)
+
+
+def test_long_values_that_begin_alike_can_be_told_apart():
+    df = pd.DataFrame({"topic": ["x" * 150 + end for end in "abab"]})
+    widget = df.judge.inspect()
+    assert len({text for _, text, _ in ask(widget, "control", column=0)["choices"]}) == 2
+    assert selected(widget, sort=0) in ([0, 2, 1, 3], [1, 3, 0, 2])
+
+
+@pytest.mark.parametrize("column", ["input", "output"])
+def test_no_prompt_is_shown_for_a_text_that_changed(column):
+    df = scored(texts(2))
+    df.loc[1, column] = "Edited."
+    same, edited = (ask(df.judge.inspect(), "exchanges", position=at) for at in (0, 1))
+    assert same["exchanges"] and not same["caveat"]
+    assert "has changed" in edited["caveat"] and not edited["exchanges"]
+
+
+def test_the_prompts_of_unnamed_functions_cascades_and_failed_rows():
+    unnamed = scored(texts(1), model=lambda prompt: "4").judge.inspect()
+    assert "name it" in ask(unnamed, "exchanges", position=0)["caveat"]
+    tiers = scored(texts(10), model=jk.Cascade(scripted(1), scripted(2), min_confidence=0.8))
+    sent = [len(prompts(tiers.judge.inspect(), at)) for at in range(10)]
+    assert sent == [1 if "v1" in name else 2 for name in tiers.score_decided_by]
+    broken = jk.Model("broken", function=lambda prompt: 1 / 0 if "Answer 1" in prompt else "4")
+    failed = ask(scored(texts(2), model=broken).judge.inspect(), "exchanges", position=1)
+    assert "failed" in failed["caveat"] and "Answer 1" in failed["exchanges"][0][1]

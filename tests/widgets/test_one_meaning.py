@@ -11,7 +11,7 @@ import pytest
 import judgekit as jk
 from tests.support.judged_frames import paired, scored, scripted, texts
 from tests.support.labelled_frames import labelled
-from tests.widgets.asking import ask, cards, listing, selected
+from tests.widgets.asking import ask, cards, listing, prompts, selected
 
 
 @pytest.fixture
@@ -101,7 +101,7 @@ def test_each_row_of_a_concat_shows_the_text_that_was_judged_in_it(report):
     for position, text in ((1, df.output[1]), (21, df.output_v2[21])):
         assert listing(widget)["rows"][position]["preview"][1] == text
         assert ask(widget, "row", position=position)["texts"][1][0]["raw"] == text
-        assert text in ask(widget, "exchanges", position=position)[0]["prompt"]
+        assert text in prompts(widget, position)[0]
     quoted = re.findall(r"(Answer|Reply) (\d+)", report(df, examples=40))
     differ = df.index[df.score != 3]
     assert set(quoted) == {("Answer" if i < 20 else "Reply", str(i % 20)) for i in differ}
@@ -140,7 +140,7 @@ def test_a_hold_out_survives_a_merge(tmp_path, report):
     assert ["label" in row for row in listing(inspector, choice=1)["rows"]] == tune.tolist()
     others = dict(ask(inspector, "row", position=held)["others"]["short"])
     assert not {"human_x", "human_y", "human__ann_x", "human__ann_y"} & set(others)
-    assert df.output[held] in ask(inspector, "exchanges", position=held)[0]["prompt"]
+    assert df.output[held] in prompts(inspector, held)[0]
 
 
 def test_lists_numbered_columns_and_another_name_are_read(report):

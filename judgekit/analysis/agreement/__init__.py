@@ -10,7 +10,7 @@ import pandas as pd
 from judgekit.analysis.agreement.judges import best_judge
 from judgekit.analysis.agreement.no_judge import among_raters, find_raters
 from judgekit.analysis.agreement.one_judge import Agreement, Bars, one_judge, read_bars
-from judgekit.analysis.result import Result
+from judgekit.analysis.result import Result, repeatable
 from judgekit.analysis.slices import by_slices
 from judgekit.arguments import names
 from judgekit.frames.layout import Layout
@@ -18,6 +18,7 @@ from judgekit.frames.ratings import Reader
 from judgekit.frames.scales import ScaleLike, Scales
 
 
+@repeatable
 def agreement(
     df: pd.DataFrame,
     judge: str | Sequence[str] | None = None,

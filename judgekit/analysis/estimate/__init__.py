@@ -11,6 +11,7 @@ import pandas as pd
 from judgekit.analysis.estimate.calibration import Calibration
 from judgekit.analysis.estimate.columns import find_columns, find_labels, several_columns
 from judgekit.analysis.estimate.one_column import Estimate, one_column
+from judgekit.analysis.result import repeatable
 from judgekit.analysis.slices import by_slices
 from judgekit.arguments import is_list, names
 from judgekit.frames.layout import Layout
@@ -18,6 +19,7 @@ from judgekit.frames.ratings import Reader
 from judgekit.frames.scales import Ends, ScaleLike
 
 
+@repeatable
 def estimate(
     df: pd.DataFrame,
     judge: str | Sequence[str] | None = None,

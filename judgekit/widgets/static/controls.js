@@ -34,7 +34,7 @@ function itemView(row, onclick) {
       "div",
       { class: "jk-lines" },
       h("span", { class: "jk-clip", dir: "auto" }, first || "\u00a0"),
-      h("bdi", { class: "jk-index jk-clip" }, row.index),
+      h("bdi", { class: `jk-index jk-clip ${row.reviewed ? "jk-reviewed" : ""}` }, row.index),
       h("span", { class: "jk-clip jk-muted", dir: "auto" }, second || "\u00a0"),
       labelView(row, row.label?.length > 5 ? "" : "people "), // a long category needs the room
     ),
@@ -58,6 +58,7 @@ function keysView() {
     [["r"], "raw"],
     [["p"], "prompt"],
     [["/"], "search"],
+    [["f"], "find in row"],
   ];
   const hint = ([names, what]) =>
     h(
@@ -87,7 +88,7 @@ function chipView(name, filter, control, changed, remove) {
   const options = control.choices?.map(([code, text, n]) => [code, `${text} (${count(n)})`]);
   return h(
     "span",
-    { class: "jk-chip" },
+    { class: "jk-chip", "data-column": filter.column },
     h("bdi", { class: "jk-clip" }, name),
     options && menu(name, [[null, "any"], ...options], filter.choice, (c) => set("choice", c)),
     control.kind === "range" && [input("low", "from", "number"), input("high", "to", "number")],

@@ -2,9 +2,12 @@
 
 const TYPING_PAUSE = 180; // ms before typed text is sent
 const SLOW = 600; // ms before the widget says that it is waiting
+const WAITING = "Waiting for the kernel. If it is not busy, run this cell again.";
+const GONE = "The kernel has restarted or stopped. Run this cell again.";
 const VIEWS = { formatted: "Formatted", raw: "Raw text", prompt: "Prompt and reply" };
 
-function render({ model, el }) {
+/** `opening` is a promise of the first page, should the kernel send it unasked. */
+function render(model, el, opening) {
   const send = connect(model);
   const root = mount(el, "jk-inspector", "Judged rows", onKey);
   const part = (name, props = {}) => h("div", { class: `jk-${name}`, ...props });
@@ -14,7 +17,10 @@ function render({ model, el }) {
   const [rowHead, body] = parts("row-bar", "row");
   const list = part("list", { role: "listbox", "aria-label": "Rows", tabindex: 0 });
   const alert = part("error", { role: "alert", hidden: "" });
-  const waiting = h("span", { class: "jk-muted", role: "status" });
+  const waiting = part("waiting", { role: "status" });
+  const [rowTitle, views] = parts("row-title", "joined");
+  const finder = finderView(body, () => search.value);
+  const folds = foldKeeper(body);
   const side = h("div", { class: "jk-side" }, chart, slider, list, pager);
   const main = h("div", { class: "jk-main" }, rowHead, body);
   const search = h("input", {
@@ -27,9 +33,10 @@ function render({ model, el }) {
     },
   });
   body.tabIndex = 0;
+  fill(rowHead, rowTitle, finder.view, views).hidden = true;
   fill(toolbar, search, tools);
-  fill(root, heading, toolbar, chips, alert, h("div", { class: "jk-panes" }, side, main));
-  root.append(h("div", { class: "jk-foot" }, notes, waiting, keysView()));
+  fill(root, heading, toolbar, chips, alert, h("div", { class: "jk-panes" }, side, main, waiting));
+  root.append(h("div", { class: "jk-foot" }, notes, keysView()));
 
   let frame, query, listed, timer;
   let [start, current, view, busy] = [0, 0, "formatted", 0];
@@ -38,13 +45,13 @@ function render({ model, el }) {
   /** Asks the kernel. Only the newest request of a type is answered, so no view goes stale. */
   async function ask(type, args, then) {
     const mine = (latest[type] = {});
-    const slow = setTimeout(() => fill(waiting, "Waiting for the kernel…"), SLOW);
+    const slow = setTimeout(() => fill(waiting, WAITING), SLOW);
     root.setAttribute("aria-busy", ++busy > 0);
     try {
       const result = await send(type, args);
       if (latest[type] === mine) keepFocus(() => then(result));
     } catch (error) {
-      fill(alert, error.message).hidden = false;
+      fill(alert, error.message === "Cannot send" ? GONE : error.message).hidden = false;
     }
     clearTimeout(slow);
     root.setAttribute("aria-busy", --busy > 0);
@@ -73,6 +80,7 @@ function render({ model, el }) {
 
   function turnTo(first, row = 0) {
     alert.hidden = true;
+    side.classList.add("jk-stale");
     ask("list", { query, start: first }, (result) => {
       [listed, start] = [result, first];
       drawList();
@@ -80,13 +88,15 @@ function render({ model, el }) {
     });
   }
 
-  function show(row) {
+  /** `known` is the row in full, if it came with the list. */
+  function show(row, known) {
     current = row;
     const items = [...list.querySelectorAll(".jk-item")];
     items.forEach((item, i) => item.setAttribute("aria-selected", i === row));
     if (!items[row]) {
       latest.row = latest.exchanges = null;
-      return [rowHead, body].forEach((node) => fill(node));
+      rowHead.hidden = true;
+      return fill(body);
     }
     // scrollIntoView would move the notebook as well.
     const { offsetTop, offsetHeight } = items[row];
@@ -96,6 +106,8 @@ function render({ model, el }) {
     );
     const args = { position: listed.rows[row].position, choice: query.choice, mark: query.mark };
     latest.exchanges = null;
+    if (known) return drawRow(known, args);
+    main.classList.add("jk-stale"); // the last row must not stand beside another's highlight
     ask("row", args, (result) => drawRow(result, args));
   }
 
@@ -122,6 +134,7 @@ function render({ model, el }) {
       r: () => setView(view === "raw" ? "formatted" : "raw"),
       p: () => setView(view === "prompt" ? "formatted" : "prompt"),
       "/": () => search.focus(),
+      f: () => finder.focus(),
     }[key];
     if (!action || scrolling || !listed) return false;
     action();
@@ -183,11 +196,14 @@ function render({ model, el }) {
 
   function addChip(filter, control) {
     const remove = () => {
+      if (!chip.matches(".jk-or")) chip.nextSibling?.classList.remove("jk-or");
       keepFocus(() => chip.remove());
       change({ filters: query.filters.filter((other) => other !== filter) });
     };
     const chip = chipView(frame.columns[filter.column], filter, control, changeSoon, remove);
-    return chips.appendChild(chip);
+    const sibling = [...chips.querySelectorAll(`[data-column="${filter.column}"]`)].pop();
+    chip.classList.toggle("jk-or", Boolean(sibling));
+    return chips.insertBefore(chip, sibling?.nextSibling ?? null);
   }
 
   function pick(region, adding) {
@@ -203,6 +219,8 @@ function render({ model, el }) {
   }
 
   function drawList() {
+    side.classList.remove("jk-stale");
+    fill(heading, listed.heading);
     fill(tools, toolsView());
     fill(chart, listed.chart && chartView(listed.chart, query.regions, pick));
     drawSlider(slider, listed, query.mark, (mark) => change({ mark, regions: [] }));
@@ -211,6 +229,7 @@ function render({ model, el }) {
       list,
       listed.count ? listed.rows.map(item) : h("p", { class: "jk-empty" }, "No rows match."),
     );
+    for (const line of list.querySelectorAll(".jk-lines > [dir]")) markText(line, search.value);
     const end = start + listed.rows.length;
     const turn = (text, name, to, off) =>
       Object.assign(
@@ -244,31 +263,48 @@ function render({ model, el }) {
     const tab = ([name, title]) =>
       (name !== "prompt" || row.traceable) &&
       button(title, name, () => setView(name), name === shown);
+    rowHead.hidden = false;
     fill(
-      rowHead,
+      rowTitle,
       h("b", { class: "jk-clip" }, "Row ", h("bdi", {}, row.index)),
       h("bdi", { class: "jk-clip jk-muted", title: row.provenance }, row.provenance),
-      h("span", { class: "jk-joined" }, Object.entries(VIEWS).map(tab)),
     );
-    fill(body).scrollTop = 0;
-    if (shown === "prompt")
-      return ask("exchanges", args, (found) => fill(body, exchangesView(found)));
-    const correct = (value) => ask("correct", { ...args, value }, () => show(current));
-    fill(
-      body,
-      rowView(row, shown === "raw", row.correction && correctionView(row.correction, correct)),
-    );
+    fill(views, Object.entries(VIEWS).map(tab));
+    const draw = (...content) => {
+      fill(body, content).scrollTop = 0;
+      main.classList.remove("jk-stale");
+      folds.restore();
+      finder.refresh();
+    };
+    if (shown === "prompt") return ask("exchanges", args, (found) => draw(exchangesView(found)));
+    const correct = (value) => ask("correct", { ...args, value }, () => turnTo(start, current));
+    draw(rowView(row, shown === "raw", row.correction && correctionView(row.correction, correct)));
   }
 
-  ask("open", {}, (result) => {
-    frame = result;
-    query = { choice: 0, mark: null, regions: [], filters: [], ...frame.query };
-    fill(heading, frame.heading);
+  function open(result) {
+    if (frame) return;
+    [frame, listed] = [result, result.listed];
+    query = { choice: 0, mark: null, regions: [], filters: [], ...structuredClone(frame.query) };
     search.value = query.search ?? "";
     query.filters.forEach((filter, i) => addChip(filter, frame.controls[i]));
-    turnTo(0);
-  });
+    drawList();
+    show(0, frame.row);
+  }
+
+  ask("open", {}, open);
+  opening.then(open);
   return () => clearTimeout(timer);
 }
 
-export default { render };
+export default () => {
+  let heard, opening;
+  const expect = () => (opening = new Promise((resolve) => (heard = resolve)));
+  expect();
+  return {
+    initialize({ model }) {
+      // Once the kernel answers, the filters may move on, so a later view asks for itself.
+      model.on("msg:custom", (message) => (message.opening ? heard(message.opening) : expect()));
+    },
+    render: ({ model, el }) => render(model, el, opening),
+  };
+};

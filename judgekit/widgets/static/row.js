@@ -90,14 +90,14 @@ function rowView(row, raw, between) {
   ];
 }
 
-function exchangesView(exchanges) {
-  const block = (title, raw) => fieldView({ title, raw, html: "" }, true);
-  if (!exchanges.length)
-    return h("p", { class: "jk-absent" }, "No prompt is on record for this row.");
-  return exchanges.map(({ title, prompt, reply }) => [
-    block(["Prompt", title].filter(Boolean).join(" · "), prompt),
-    reply == null
-      ? h("p", { class: "jk-absent jk-field" }, "The reply is not in the cache.")
-      : block(["Reply", title].filter(Boolean).join(" · "), reply),
-  ]);
+function exchangesView({ caveat, exchanges }) {
+  const block = (what, title, raw) =>
+    fieldView({ title: [what, title].filter(Boolean).join(" · "), raw, html: "" }, true);
+  return [
+    caveat ? h("p", { class: "jk-caveat" }, caveat) : null,
+    exchanges.map(([title, prompt, reply]) => [
+      block("Prompt", title, prompt),
+      reply != null && block("Reply", title, reply),
+    ]),
+  ];
 }

@@ -27,12 +27,13 @@ def notebook(lab, browser):
     """`notebook(*cells)` opens a new notebook in its own folder, and runs it."""
     opened = []
 
-    def open_notebook(*cells, width=1280, height=1000):
+    def open_notebook(*cells, width=1280, height=1000, app="lab", run=True):
         context = browser.new_context(viewport={"width": width, "height": height})
         context.set_default_timeout(90_000)
         opened.append(Notebook(lab, context.new_page(), cells))
-        opened[-1].open()
-        opened[-1].run()
+        opened[-1].open(app)
+        if run:
+            opened[-1].run()
         return opened[-1]
 
     yield open_notebook

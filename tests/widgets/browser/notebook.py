@@ -40,10 +40,11 @@ class Notebook:
     def _record(self, frame):
         self.messages.append(frame if isinstance(frame, str) else frame.decode(errors="replace"))
 
-    def open(self):
-        """Load the page, or load it again, and wait for the kernel."""
+    def open(self, app="lab"):
+        """Load the page in "lab" or in "notebook", or load it again, and wait for the kernel."""
         name = self.folder.name
         path = f"lab/workspaces/{name}/tree/{name}/test.ipynb"
+        path = path if app == "lab" else f"notebooks/{name}/test.ipynb"
         self.page.goto(f"{self.lab.url}{path}?token={self.lab.token}")
         self._wait_for_kernel()
         self.page.evaluate("window.jupyterapp.shell.collapseLeft()")

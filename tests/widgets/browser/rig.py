@@ -31,6 +31,7 @@ LAB_FLAGS = [
     "--ServerApp.ip=127.0.0.1",
     "--ServerApp.port=0",
     "--LabApp.expose_app_in_browser=True",
+    "--JupyterNotebookApp.expose_app_in_browser=True",
     "--LabApp.news_url=None",
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     "--LabApp.extension_manager=readonly",

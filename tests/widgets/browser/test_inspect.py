@@ -137,6 +137,49 @@ def test_bias_plots_are_controls_and_a_label_can_be_corrected(notebook):
     matrix.press("Disagreements")
     matrix.row.get_by_role("button", name="3", exact=True).click()
     expect(matrix.row).to_contain_text("Saved in labels.jsonl.")
+    expect(matrix.root.locator(".jk-reviewed")).to_have_count(1)
     read = "both.judge.with_labels('labels.jsonl', corrections={}).human[w.selection.index[0]]"
     assert (nb.value(read.format(False)), nb.value(read.format(True))) == (2, 3)
+    assert not nb.errors
+
+
+def test_reading_long_transcripts(notebook):
+    nb = notebook(
+        SETUP + "runs = pd.DataFrame({'input': ['One', 'Two'], 'output': [agent_run(120)] * 2})",
+        "scored(runs).judge.inspect()",
+    )
+    screen = Screen(nb, 1)
+    opened, current = screen.row.locator("details[open]"), screen.row.locator(".jk-current")
+    screen.row.locator(".jk-fold", has_text="OSL").nth(1).locator("summary").click()
+    screen.root.locator(".jk-item").nth(1).click()
+    expect(screen.row).to_contain_text("Two")
+    expect(opened).to_have_count(1)
+    expect(opened).to_contain_text('"day": 1')
+
+    nb.page.keyboard.type('f"FARE": 11')  # in the folded results 110 to 119, across elements
+    tally = screen.root.locator(".jk-finder [role=status]")
+    expect(tally).to_have_text("1 of 10")
+    nb.page.keyboard.press("Enter")
+    expect(tally).to_have_text("2 of 10")
+    expect(current.last).to_be_in_viewport()
+    expect(opened.last).to_contain_text('"fare": 111')
+    screen.root.get_by_label("Find in row").fill("")
+    screen.root.get_by_label("Search text").fill("flight to day 17")
+    expect(screen.root.locator(".jk-list mark")).to_have_text(["flight to day 17"] * 2)
+    expect(current).to_have_text("flight to day 17")
+    assert not nb.errors
+
+
+def test_a_kernel_that_is_busy_or_gone(notebook):
+    busy = "import os, time\nwhile not os.path.exists('done'): time.sleep(0.05)"
+    nb = notebook(SETUP, "rated().judge.inspect()", busy, run=False)
+    nb.page.evaluate("void window.jupyterapp.commands.execute('notebook:run-all-cells')")
+    screen = Screen(nb, 1)
+    expect(screen.row).to_contain_text("Question 0?")
+    (nb.folder / "done").touch()
+
+    nb.restart_kernel()
+    screen.root.locator(".jk-item").nth(2).click()
+    expect(screen.root).to_contain_text(re.compile("run this cell again", re.IGNORECASE))
+    expect(screen.root.locator(".jk-main")).to_have_css("opacity", "0")
     assert not nb.errors
