@@ -14,13 +14,30 @@ import pandas as pd
 from judgekit.stats.intervals import Interval
 
 QUOTED = 5  # values named in an error
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z`])")
+_CODE = re.compile(r"`\.?\w+(=|\(\))?`|\b[a-z_]{2,}=(?![a-z0-9]\w*[ '”])|\.judge\.")
 _MEASURES = {
     "judge_only": "Judge alone",
     "human_only": "People alone",
     "human": "People",
     "own": "Own family",
     "others": "Other authors",
-    "kappa_quadratic": "Quadratic kappa",
+    "humans": "One person",
+    "corrected": "Corrected by people",
+    "spearman": "Rank correlation (Spearman)",
+    "pearson": "Linear correlation (Pearson)",
+    "kendall": "Rank correlation (Kendall)",
+    "kappa": "Agreement beyond chance (kappa)",
+    "kappa_quadratic": "Closeness beyond chance (quadratic kappa)",
+    "alpha": "Krippendorff's alpha",
+    "alpha_ordinal": "Krippendorff's alpha, by rank",
+    "mean_error": "Judge minus people",
+    "auroc": "Passes ranked above fails (AUROC)",
+    "consistency": "Same in both orders",
+    "first_rate": "The first text wins",
+    "winning_rate": "People it can stand in for",
+    "advantage": "At least as good as a person",
+    "p": "p-value",
     "exact": "Same answer",
     "within_1": "Within one step",
     "tpr": "Passes found",
@@ -29,8 +46,8 @@ _MEASURES = {
     "original": "Original rubric",
     "aligned": "New rubric",
     "calibrate_alone": "Gain by calibrate alone",
-    "confidence_auroc": "Confidence: AUROC",
-    "confidence_brier": "Confidence: Brier",
+    "confidence_auroc": "Surer when right (AUROC)",
+    "confidence_brier": "Error of its confidence (Brier)",
 }
 
 
@@ -60,6 +77,33 @@ def quote(values: Iterable[Any]) -> str:
     return (
         ", ".join(text if len(text) < 45 else f"{text[:40]}...{text[-1]}" for text in texts) + more
     )
+
+
+def first_sentence(text: str) -> tuple[str, str]:
+    """The first sentence, and the rest."""
+    first, *rest = _SENTENCE_END.split(text)
+    return first, " ".join(rest)
+
+
+def without_code(text: str) -> str:
+    """A message for someone who does not write the code, and so needs no advice on it.
+
+    >>> without_code("The scale is 1-5; pass `scale=` if it is wider. See `probe`.")
+    'The scale is 1-5.'
+    """
+    if "“" in text:  # it quotes a user's words, which may look like code
+        return text
+    kept = []
+    for sentence in _SENTENCE_END.split(text):
+        if code := _CODE.search(sentence):
+            sentence = re.sub(r"(^|[;:] )((?![;:] ).)*$", "", sentence[: code.start()])
+            sentence += "." * bool(sentence)
+        kept.append(sentence)
+    return " ".join(filter(None, kept))
+
+
+def is_share(measure: Hashable) -> bool:
+    return bool(re.fullmatch(r"exact|within_1|tpr|tnr|(precision|recall)_.*", str(measure), re.S))
 
 
 def shortened(names: Iterable[object], limit: int) -> list[str]:
@@ -93,4 +137,10 @@ def shortened(names: Iterable[object], limit: int) -> list[str]:
 def measure_name(measure: Hashable) -> str:
     """A measure as a plot names it: "judge_only: billing" is "Judge alone: billing"."""
     name, colon, category = str(measure).partition(": ")
+    for prefix, words in {
+        "precision_": "Right when it says",
+        "recall_": "People's answer found:",
+    }.items():
+        if name.startswith(prefix):
+            return f"{words} {str(measure).removeprefix(prefix)}"
     return _MEASURES.get(name, name[:1].upper() + name[1:].replace("_", " ")) + colon + category

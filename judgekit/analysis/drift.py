@@ -253,7 +253,7 @@ def _summary(findings: list[str], periods: list, labels: bool) -> tuple[str, str
         more = f" and {len(where) - 3} more periods" if len(where) > 4 else ""
         sentences.append(f"{_FINDINGS[kind]} in {', '.join(where[: 3 if more else 4])}{more}.")
     if "scores moved" in kinds:
-        sentences.append("More labels" if labels else "People's labels, passed as human=,")
+        sentences.append("More labels" if labels else "People's labels")
         sentences.append("would say whether the judge or the outputs did.")
     if "outputs moved" in kinds and kinds & {"judge moved", "judge changed"}:
         kinds.add("both moved")

@@ -52,6 +52,7 @@ class Result:
     used: np.ndarray  # for each of its rows, whether it counted
     axis: dict[str, Any] = field(default_factory=dict)  # the plot's `xlabel`, `limits`, `percent`
     beside: tuple[Hashable, ...] = ()  # figures that are plotted in grey, for comparison only
+    lead: tuple[Hashable, ...] = ()  # the rows of `table` that decide; a card folds the rest away
     ratings: Ratings | None = None  # as they were read, if the result is of one judge's column
     reader: Reader = field(default_factory=Reader)  # reads the frame as the analysis did
     # What heads the explorer: a chart of these rows, or one of whichever verdicts are chosen there.
@@ -125,20 +126,22 @@ class Result:
 
     def details(self) -> dict[str, pd.DataFrame]:
         """Further tables that are shown under the main one, by caption."""
-        return {}
+        return {"Every measure": self.table} if len(self._summaries()[0]) < len(self.table) else {}
 
     def to_html(self, *, plot: bool = True) -> str:
         """A self-contained fragment of HTML, which loads nothing."""
         from judgekit.display.plots import style
 
         png, width = style.render(self.plot) if plot else (b"", 0)
+        main, *others = (table.copy() for table in self._summaries())
+        main.attrs["percent"] = self.axis.get("percent")
         html = render(
             "result.html",
             question=self.question,
             verdict=self.verdict,
             sentence=self.sentence,
             prose=self.prose,
-            tables=self._summaries(),
+            tables=[main, *others],
             details=self.details(),
             section=self._section(),
             image=base64.b64encode(png).decode(),
@@ -163,14 +166,15 @@ class Result:
 
     def _summaries(self) -> list[pd.DataFrame]:
         """The tables that are not folded away."""
-        return [self.table]
+        return [self.table.loc[list(self.lead)] if self.lead else self.table]
 
     def _section(self) -> str:
         """HTML of the result's own, under its table and plot."""
         return ""
 
     def _footnotes(self) -> list[str]:
-        return [f"{plural(self.n, 'row')} used, {self.n_missing:,} left out.", *self.notes]
+        notes = [note for note in self.notes if note not in self.sentence]
+        return [f"{plural(self.n, 'row')} used, {self.n_missing:,} left out.", *notes]
 
 
 def repeatable(analysis: Analysis) -> Analysis:

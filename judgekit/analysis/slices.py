@@ -21,7 +21,7 @@ from judgekit.wording import measure_name, plural
 
 MAX_NOTES = 8
 MAX_NAMED = 3  # slices in a sentence; more are counted
-MAX_ROWS = 12  # a longer table shows its leading measure, with the rest folded away
+MAX_ROWS = 16  # a longer table shows its leading measure, with the rest folded away
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -51,9 +51,6 @@ class Sliced(Result):
     def verdicts(self) -> dict[Hashable, str | None]:
         return {name: result.verdict for name, result in self.slices.items()}
 
-    def details(self) -> dict[str, pd.DataFrame]:
-        return {"Every measure": self.table} if len(self._summaries()[0]) < len(self.table) else {}
-
     def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
         rows = self._leading()
         keys = [(name, *names(key)) for name, key in rows.index]
@@ -64,7 +61,9 @@ class Sliced(Result):
         return rows if len(rows) else self.table
 
     def _summaries(self) -> list[pd.DataFrame]:
-        return [self.table if len(self.table) <= MAX_ROWS else self._leading()]
+        deciding = {measure for result in self.slices.values() for measure in result.lead}
+        rows = self.table[[not deciding or key[-1] in deciding for key in self.table.index]]
+        return [rows if len(rows) <= MAX_ROWS else self._leading()]
 
 
 def analyse(

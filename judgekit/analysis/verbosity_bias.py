@@ -149,7 +149,7 @@ def _verbosity_bias(data: Ratings, level: float, text: Any) -> VerbosityBias:
         axis={"percent": pair},
         table=measures(figures),
         verdict=verdict,
-        notes=("This is an association. `probe` tests for bias, by padding.",),
+        notes=("Longer answers may really be better. `probe` tests for bias, by padding them.",),
         used=used,
         length=length,
         chart=trend(length, {"judge": data.judge, **people}, data.scale),

@@ -130,7 +130,7 @@ def _win_rate(data: Ratings, level: float, extra_length: np.ndarray | None) -> W
     sentence = f"{title}: {found if figure.defined else figure.reason}. {doubt}"
     if 2 * flips > n:
         flipped = f"The judge's verdict flipped with the order on {flips:,} of {plural(n, 'row')}"
-        advice = doubt if corrected else "See `position_bias`, and try another judge."
+        advice = doubt if corrected else "Try another judge."
         sentence = (
             f"{flipped}. Those count as ties, but are no evidence that the two are equal. "
             f"{title}: {found if figure.defined else figure.reason}. {advice}"

@@ -11,6 +11,7 @@ import numpy as np
 
 from judgekit.frames.ratings import Ratings
 from judgekit.scale import PAIR, Scale
+from judgekit.wording import shortened
 
 BINS = 10
 BANDS = 6  # of length
@@ -124,7 +125,7 @@ def confusion(data: Ratings) -> Chart:
         rows=sides.rows,
         regions=cells.astype(int),
         shares=sides.share,
-        options={"levels": levels, "passFail": scale.binary},
+        options={"levels": shortened(levels, 14), "passFail": scale.binary},
     )
 
 

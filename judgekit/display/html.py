@@ -12,6 +12,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from judgekit.cells import valid_text
+from judgekit.wording import is_share, measure_name
 
 MAX_SHOWN = 60  # rows of a table; `to_frame` gives them all
 
@@ -44,7 +45,7 @@ def macros(template: str) -> Any:
 
 def _rows_of(table: pd.DataFrame) -> dict[str, Any]:
     """A table's head and body. An outer key stands only in the first of its rows."""
-    shown = formatted(table.head(MAX_SHOWN))
+    shown = _in_words(table.head(MAX_SHOWN))
     body: list[tuple[list[str], list[str]]] = []
     above: tuple[str, ...] = ()
     for key, *cells in shown.itertuples(name=None):
@@ -52,8 +53,30 @@ def _rows_of(table: pd.DataFrame) -> dict[str, Any]:
         outer = ["" if keys[: i + 1] == above[: i + 1] else keys[i] for i in range(len(keys) - 1)]
         body.append(([*outer, keys[-1]], cells))
         above = keys
-    names = ["" if name is None else name for name in shown.index.names]
+    names = ["" if name in (None, "measure") else name for name in shown.index.names]
     return {"head": [*names, *shown.columns], "body": body, "more": len(table) - len(shown)}
+
+
+def _in_words(table: pd.DataFrame) -> pd.DataFrame:
+    """A table for a card: plain names, shares in percent, and each interval in one cell."""
+    shown, named = formatted(table), table.index.names[-1] == "measure"
+    keys = table.index.get_level_values(-1)
+    shares = [table.attrs.get("percent") or (named and is_share(key)) for key in keys]
+
+    def figures(column: str) -> list[str]:
+        forms = ["z.1%" if share or is_share(column) else "z,.2f" for share in shares]
+        return [
+            "" if pd.isna(v) else format(v, f) for v, f in zip(table[column], forms, strict=True)
+        ]
+
+    for column in filter(lambda name: name == "estimate" or is_share(name), shown.columns):
+        shown[column] = [text or "NA" for text in figures(column)]
+    if "low" in shown and "high" in shown:
+        ends = zip(figures("low"), figures("high"), strict=True)
+        shown["low"] = [low and f"{low} to {high}" for low, high in ends]
+        shown = shown.drop(columns="high").rename(columns={"low": "likely range"})
+    shown = shown.rename(index=measure_name, level=-1) if named else shown
+    return shown.rename(columns=measure_name)
 
 
 def formatted(table: pd.DataFrame) -> pd.DataFrame:

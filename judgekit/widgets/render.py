@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Sequence
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import nh3
@@ -17,24 +19,30 @@ from pygments.lexers import get_lexer_by_name
 from pygments.util import ClassNotFound
 
 from judgekit.cells import Turn, cell_text, read_cell, transcript, valid_text
+from judgekit.criteria.items import Item
 from judgekit.display.html import macros
 from judgekit.transcripts.documents import read_passages
 
 MAX_MARKDOWN = 30_000  # characters; a longer text is shown unformatted
 MAX_SHOWN = 300_000  # characters; a longer cell is cut, and says so
 LONG_TURN = 400  # characters; a longer system prompt starts folded
+_place = attrgetter("start", "end")
 _HTML = macros("cell.html")
 
 
-def field(title: object, value: Any) -> dict[str, str | None]:
+def field(title: object, value: Any, role: str = "") -> dict[str, str | None]:
     """A titled cell, as `fieldView` in common.js takes it. `raw` is the text a judge reads."""
-    text = cell_text(value)
-    return {"title": valid_text(str(title)), "html": render(value), "raw": text and bounded(text)}
+    text = cell_text(value, role)
+    return {
+        "title": valid_text(str(title)),
+        "html": render(value, role),
+        "raw": text and bounded(text),
+    }
 
 
-def render(value: Any) -> Markup:
+def render(value: Any, role: str = "") -> Markup:
     """Markdown, a transcript, a list of passages or other data, as HTML."""
-    text, value = cell_text(value), read_cell(value)
+    text, value = cell_text(value, role), read_cell(value, role)
     if text is None or not text.strip():
         return _HTML.absent("missing" if text is None else "empty")
     if len(text) > MAX_SHOWN:
@@ -46,6 +54,20 @@ def render(value: Any) -> Markup:
     if (passages := read_passages(value)) is not None:
         return _HTML.passages(map(markdown, passages))
     return _data(text) if isinstance(value, list | dict) else verbatim(text)
+
+
+def with_items(text: str, items: Sequence[Item]) -> Markup:
+    """A text in which each sentence or passage that failed says so, by which criteria."""
+    pieces, at = [], 0
+    for (start, end), group in groupby(sorted(items, key=_place), _place):
+        verdicts = {item.criterion.replace("_", " "): item.passed for item in group}
+        if failed := [name for name, passed in verdicts.items() if passed is False]:
+            tone, remark = "failed", f"✗ {', '.join(failed)}"
+        else:
+            tone, remark = ("passed", "") if any(verdicts.values()) else ("unclaimed", "no claim")
+        pieces += [(text[at:start], "", ""), (text[start:end], tone, remark)]
+        at = end
+    return _HTML.marked([*pieces, (text[at:], "", "")])
 
 
 def bounded(text: str) -> str:

@@ -9,15 +9,17 @@ from typing import Any
 from judgekit.arguments import get_column
 from judgekit.cache import stored_rubric
 from judgekit.cells import cell_text, plain, transcript
+from judgekit.criteria.items import marked
 from judgekit.display.charts import value_text
 from judgekit.frames.layout import Verdicts
 from judgekit.frames.ratings import Ratings
+from judgekit.frames.spec import ROLES
 from judgekit.run.trace import exchanges
 from judgekit.scale import PAIR, UNIT
 from judgekit.widgets import render
 
 SHORT = 120  # characters; a longer cell is shown as a text, and not in the table of values
-_ON_A_CARD = ("reason", "confidence", "status", "ab", "ba", "norm", "passed", "cost")
+_ON_A_CARD = ("reason", "confidence", "status", "ab", "ba", "norm", "passed", "cost", "items")
 
 NO_PROMPT = "No prompt is on record: none was sent, or this machine's cache lacks the rubric."
 UNNAMED = (
@@ -102,13 +104,19 @@ class Row:
 
     def texts(self) -> list[list[dict[str, Any]]]:
         """The judged texts in reading order. Those in one list stand side by side."""
+        record = self.cell(self.verdicts.companion("items"))
 
         def field(role: str) -> dict[str, Any]:
             column = self.roles[role]
             title = f"{role.upper()} · {column}" if role in ("a", "b") else column
-            return {**render.field(title, self.cell(column)), "role": role}
+            found = {**render.field(title, self.cell(column), role), "role": role}
+            text, items = marked(record, role, self.cell(column)) if record else ("", [])
+            if items and len(text) <= render.MAX_SHOWN:
+                found["html"] = render.with_items(text, items)
+            return found
 
-        groups = [["input"], ["a", "b"], ["output"], ["expected"], ["context"]]
+        further = [[role] for role in self.roles if role not in ROLES]  # from `needs`
+        groups = [["input"], *further, ["a", "b"], ["output"], ["expected"], ["context"]]
         shown = [[field(role) for role in group if role in self.roles] for group in groups]
         return [group for group in shown if group]
 

@@ -97,3 +97,41 @@ def test_slices_state_their_findings_and_name_their_rows():
     judges = rated(80, names=("one", "two", "human")).assign(topic=topics)
     rows = drawn(judges.judge.agreement(["one", "two"], by="topic"))
     assert rows[:3] == ["x, one", "x, two", "x, two - one"]
+
+
+@pytest.mark.parametrize("options", [{}, {"by": "topic"}])
+def test_a_card_shows_the_measures_that_decide_and_folds_the_rest(options):
+    result = rated().assign(topic=["x", "y"] * 100).judge.agreement(**options)
+    shown, folded = result.to_html(plot=False).split("<details>")[:2]
+    assert "Spearman" in shown and "Within one step" in shown
+    assert "Pearson" not in shown and "Pearson" in folded
+    within = result.to_frame().filter(like="within_1", axis=0).iloc[0]
+    assert "<td>{:.1%}</td><td>{:.1%} to {:.1%}</td>".format(*within) in shown
+    assert "pearson" in result.to_frame().index.get_level_values(-1)
+
+
+def test_users_names_are_not_taken_for_measures():
+    page = rated().assign(model=["tpr", "exact"] * 100).judge.ranking(system="model").to_html()
+    assert '<th scope="row">tpr</th>' in page and "%</td>" not in page
+
+
+@pytest.mark.parametrize("shared", ["customer support ticket " * 3, "x" * 70, "顧客" * 40])
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_names_that_begin_alike_stay_distinct_in_plots(shared):
+    ends = ["a", "b", "a" + "z" * 80 + "1", "a" + "z" * 80 + "2"]
+    df = rated().assign(name=[shared + end for end in ends] * 50, again=lambda df: df.name)
+    sides = [
+        df.judge.agreement("name", "again").plot().get_yticklabels(),
+        df.judge.agreement("name", "again").plot(kind="distribution").get_xticklabels(),
+        df.judge.estimate(scale="1-5", by="name").plot().get_yticklabels(),
+        df.judge.drift(scale="1-5", over="name").plot().get_xticklabels(),
+    ]
+    for labels in sides:
+        assert len({label.get_text() for label in labels}) == 4
+        assert max(len(label.get_text()) for label in labels) < 50
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_character_that_the_usual_font_lacks_comes_from_another():
+    df = rated().assign(topic=["の", "b"] * 100)  # matplotlib's own STIX has this one
+    df.judge.agreement(by="topic").plot().figure.canvas.draw()

@@ -1,6 +1,8 @@
 """Every design of judge, from `inspect` through `label` to the report."""
 
+import io
 import json
+import re
 
 import pandas as pd
 import pytest
@@ -8,7 +10,10 @@ import pytest
 import judgekit as jk
 from tests.support.judged_frames import RUBRIC, paired, scored, scripted, texts
 from tests.support.people import Rater, counts
+from tests.test_retrieval import frame, judge
 from tests.widgets.asking import ask, cards, listing, prompts
+
+FAILED = r'"jk-item-failed">([^<]*)</span><span[^>]*>✗ ([^<]*)'
 
 
 def simulated():
@@ -92,11 +97,12 @@ def test_labels_under_another_name_are_found_and_held_out(tmp_path):
         assert not {"people", "people__ann"} & set(others)
 
 
-def test_the_report_follows_the_verdicts_that_were_labelled(tmp_path):
+def test_the_report_sets_labels_against_the_verdicts_that_they_answer(tmp_path):
     df = paired(scored())
     Rater(df, tmp_path / "l.jsonl", judge="winner").label(lambda item: "a")
     page = df.judge.with_labels(tmp_path / "l.jsonl").judge.report(tmp_path / "r.html")
-    assert "winner&#x27; was made" in page.read_text()
+    score, winner = page.read_text("utf-8").split('<h2 dir="auto">')[1:]
+    assert "Not checked" in score and "checked against people on 60 rows" in winner
 
 
 def test_columns_may_be_named_by_numbers():
@@ -124,3 +130,29 @@ def test_a_row_says_how_many_samples_it_took_and_what_they_cost():
     df = scored(texts(1), samples=3).assign(score_cost=1.62e-6)
     facts = ask(df.judge.inspect(), "row", position=0)["provenance"].split(" · ")
     assert "3 samples" in facts and "$0.0000016" in facts
+
+
+def test_unsupported_sentences_and_useless_passages_are_marked(tmp_path):
+    df = frame().judge.score(jk.rubrics.RAG, model=judge)
+    for saved in (df, pd.read_csv(io.StringIO(df.to_csv(index=False)))):
+        shown = {
+            f["role"]: f["html"] for [f] in ask(saved.judge.inspect(), "row", position=0)["texts"]
+        }
+        failed = {role: re.findall(FAILED, html) for role, html in shown.items()}
+        assert failed == {
+            "input": [],
+            "output": [("It is bad.", "faithfulness")],
+            "expected": [("It is bad.", "context recall")],
+            "context": [("Cats are bad.", "context precision")],
+        }
+        assert re.search(r"Hello!</span><span[^>]*>no claim", shown["output"])
+    edited = ask(df.assign(output="Other.").judge.inspect(), "row", position=0)["texts"][1][0]
+    assert "jk-item" not in edited["html"]
+
+
+def test_further_columns_stand_before_the_output():
+    df = texts(2).assign(**{"the policy": "No refunds."})
+    df = scored(df, jk.Criterion("Is it allowed?", needs=["the policy"]))
+    row = ask(df.judge.inspect(), "row", position=0)
+    assert [group[0]["title"] for group in row["texts"]] == ["input", "the policy", "output"]
+    assert "No refunds." in prompts(df.judge.inspect(), 0)[0]

@@ -149,4 +149,4 @@ def test_lists_numbered_columns_and_another_name_are_read(report):
     assert list(cards(df.judge.inspect())) == ["quality"]
     assert selected(df.judge.inspect(), search="search") == list(range(60))
     text = report(df)
-    assert "not measured" not in text and "Answer" in text
+    assert "not measured" not in text.lower() and "Answer" in text

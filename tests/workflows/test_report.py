@@ -4,7 +4,8 @@ import re
 import pandas as pd
 import pytest
 
-from tests.support.judged_frames import RUBRIC, paired, rated, scored, scripted, with_people
+import judgekit as jk
+from tests.support.judged_frames import RUBRIC, paired, rated, scored, scripted, texts, with_people
 from tests.support.labelled_frames import labelled
 
 
@@ -26,7 +27,7 @@ def test_the_usual_report(read):
     assert "Is it kind?" in text and "60 ok" in text
     worst = (df.score - df.human).abs().round(9).sort_values(ascending=False, kind="stable")
     assert re.findall(r"Answer (\d+)", text) == [str(i) for i in worst.index[:3]]
-    assert "Answer" not in read(df, examples=0)
+    assert not re.search(r"Answer \d", read(df, examples=0))
 
 
 def test_pairs_with_no_labels(read):
@@ -44,17 +45,20 @@ def test_given_results_replace_the_usual_ones(read):
 
 
 def test_what_cannot_be_measured_says_why(read):
-    assert 'scale="1-5"' in read(rated())
+    with pytest.warns(jk.JudgeWarning, match='scale="1-5"'):
+        assert "is not recorded, and its ends matter" in read(rated())
     assert "not measured" not in read(rated(), scale="1-5")
-    assert read(scored().head(0)).count("not measured") == 3
+    assert read(scored().head(0)).lower().count("not measured") == 3
 
 
 def test_labels_that_are_no_random_sample_leave_the_judges_own_figure(read):
     df = with_people(scored(), "score").assign(human_sampling="outside")
     with pytest.raises(ValueError) as refusal:
         df.judge.estimate("score", "human")
-    text = read(df)
-    assert df.judge.estimate("score").sentence in text and str(refusal.value) in text
+    with pytest.warns(jk.JudgeWarning, match="df.judge.label"):
+        text = read(df)
+    assert df.judge.estimate("score").sentence in text
+    assert str(refusal.value).partition(". ")[0] in text
 
 
 def test_held_out_rows_are_not_quoted(read, tmp_path):
@@ -88,4 +92,64 @@ def test_identical_rows_are_quoted_once(read):
 
 def test_a_row_that_was_never_sent_has_no_unknown_cost(read):
     df = scored().head(3).assign(score_cost=[0.5, None, None], score_status=["ok", "missing", "ok"])
-    assert "$0.5000, and 1 row of unknown cost" in read(df)
+    assert "$0.50, and 1 row of unknown cost" in read(df)
+
+
+def test_it_opens_with_the_question_the_answer_the_trust_and_the_next_step(read):
+    df = scored(texts(150), scale="1-5")
+    cases = {
+        "Not checked": (df, "label about 100 rows"),
+        "Yes": (df.assign(human=df.score), "Use the judge"),
+        "No": (df.assign(human=6 - df.score), "reword its question"),
+        "Not yet known": (df.head(5).assign(human=df.score), "label more rows"),
+    }
+    for trust, (frame, step) in cases.items():
+        mean = frame.get("human", frame.score).mean()
+        order = [
+            "Is it correct?",
+            "from 1 to 5",
+            f"{mean:.2f} (",
+            f"Trust the judge?\n{trust}",
+            step,
+        ]
+        opening = read(frame).partition("What would people say")[0]
+        assert re.search(".*".join(map(re.escape, order)), opening, re.DOTALL), opening
+
+
+@pytest.mark.filterwarnings("ignore::judgekit.JudgeWarning")
+def test_a_bias_and_failed_rows_are_in_the_opening(read):
+    df = paired(model=lambda prompt: "" if "Answer 7." in prompt else '{"winner": "A"}')
+    opening = read(df).partition("Is b better than a?")[0]
+    assert "favours the text shown first" in opening and "Judge again the 1 row" in opening
+
+
+def test_every_judged_column_and_criterion_is_reported(read):
+    df = paired(scored(criteria=RUBRIC))
+    for salt in range(1, 5):
+        df = scored(df, f"Question {salt}!", model=scripted(salt), name=f"judge{salt}")
+    text = read(df, threshold=0.75)
+    for column in ["score", *(f"judge{salt}" for salt in range(1, 5))]:
+        assert df.judge.estimate(column, threshold=0.75).sentence in text
+    assert df.judge.win_rate().sentence in text
+    assert f"Is it kind?{(df.score__tone >= 4).mean():.1%}" in text
+    chosen = read(df, judge=["judge1", "winner"])
+    assert "Question 1!" in chosen and "Question 2!" not in chosen
+
+
+@pytest.mark.filterwarnings("ignore::judgekit.JudgeWarning")
+def test_no_page_speaks_in_code(read):
+    other = rated()
+    frames = [
+        scored(),
+        other,
+        other[["score"]],
+        other.assign(score=other.score / 5, human=other.human > 2).drop(columns="output"),
+        other.assign(score=other.topic, human=other.topic[::-1].to_numpy()),
+        with_people(scored(), "score").assign(human_sampling="outside"),
+        paired(model=lambda prompt: '{"winner": "A"}').assign(human="b"),
+        paired()[["winner"]],
+    ]
+    code = r"\w=|`|No column|\b(tpr|tnr|judge_only|within_1|mean_error|first_rate|recall_\w+)\b"
+    for df in frames:
+        text = read(df, examples=0)
+        assert not re.findall(f".{{0,40}}(?:{code})", text), re.findall(f"(.*(?:{code}))", text)

@@ -33,8 +33,8 @@ class Confidence:
     def __str__(self) -> str:
         if reason := self.auroc.reason:
             return f"{reason.capitalize()}, so its confidence could not be tested."
-        claim = "predicts" if self.informative else "is not shown to predict"
-        return f"Confidence {claim} being right: AUROC {span(self.auroc)}."
+        claim = "is" if self.informative else "is not clearly"
+        return f"The judge {claim} surer when it is right: AUROC {span(self.auroc)}."
 
 
 def assess(confidence: np.ndarray, right: np.ndarray, design: Design) -> Confidence:

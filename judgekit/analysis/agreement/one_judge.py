@@ -18,7 +18,7 @@ from judgekit.frames.ratings import Ratings, Sides
 from judgekit.scale import UNIT, Scale
 from judgekit.stats.intervals import Interval
 from judgekit.stats.matching import auroc, lead, match
-from judgekit.wording import plural, span
+from judgekit.wording import is_share, measure_name, plural, span
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,6 +33,11 @@ BARS = {
     "alpha": (0.80, 0.667),  # of raters with each other, as Krippendorff advises
 }
 GRADES = ("poor", "cannot tell", "acceptable", "good")  # weakest first
+RATERS_ARE_THE_LIMIT = (
+    "The raters are the limit, as they agree less with each other than with the judge"
+)
+_HEADLINES = {grade: f"Agreement is {grade}" for grade in GRADES}
+_HEADLINES["cannot tell"] = "Cannot tell if agreement is enough"
 Bars = Mapping[str, float | tuple[float, float]]
 Kind = Literal["confusion", "scatter", "distribution", "reliability", "measures"]
 
@@ -48,15 +53,16 @@ class Agreement(Result):
     ceiling: pd.DataFrame | None  # and how well they agree with each other
     confidence: Confidence | None  # if the judge gave one
     weakest: str  # the measure on which the verdict rests
+    raters_are_the_limit: bool  # they agree less with each other than with the judge
     ratings: Ratings
 
     def _summaries(self) -> list[pd.DataFrame]:
-        return [self.table] if self.raters is None else [self.table, self.raters]
+        return super()._summaries() + ([] if self.raters is None else [self.raters])
 
     def details(self) -> dict[str, pd.DataFrame]:
-        measure = lead(self.ratings.scale)
         tables = {
-            f"Ceiling: {measure} against the other people, and their alpha": self.ceiling,
+            **super().details(),
+            "How well people agree with each other": self.ceiling,
             "Agreement by confidence": self.confidence and self.confidence.bins,
         }
         return {caption: table for caption, table in tables.items() if table is not None}
@@ -116,20 +122,27 @@ def one_judge(
     table.insert(3, "grade", [grades.get(name) for name in figures])
     people = ceiling(data, level)
 
-    headline = _headline(grades[weakest], people, bars[lead(scale)][1])
-    shown = dict.fromkeys([lead(scale), weakest, "within_1" if scale.fine else "exact"])
+    limited = grades[weakest] in GRADES[:2] and _limit(people, bars[lead(scale)][1])
+    headline = RATERS_ARE_THE_LIMIT if limited else _HEADLINES[grades[weakest]]
+    same = "within_1" if scale.fine else "exact"
+    beyond = [_named(name, table) for name in dict.fromkeys([lead(scale), weakest]) if name != same]
     sentences = [
-        f"{headline}: {', '.join(_named(name, table) for name in shown)}.",
+        f"{headline}: the judge {'is' if scale.fine else 'gives'} {_named(same, table)} of rows.",
+        f"Where 0 is chance and 1 is perfect, it has {beyond[0]}.",
+        *(f"Its weakest point: {text}." for text in beyond[1:]),
         _lean(table),
         _cut_sentence(data, figures),
         _ceiling_sentence(people, scale),
-        str(confidence or ""),
     ]
+    notes += [str(confidence)] if confidence else []
     if guessed and data.scales.judge.graded:
         notes.append(f"The scale is taken to be {data.scales.judge}; pass `scale=` if it is wider.")
     for grade, i in (("Good", 0), ("Acceptable", 1)):
-        needs = ", ".join(f"{bars[name][i]:.2f} for {name}" for name in deciding)
-        notes.append(f'"{grade}" needs the interval\'s lower end to reach {needs}.')
+        needs = ", ".join(
+            f"{bars[name][i]:{_form(name)}} for {measure_name(name).partition(' (')[0].lower()}"
+            for name in deciding
+        )
+        notes.append(f'"{grade}" needs the range\'s lower end to reach {needs}.')
     return Agreement.of(
         data,
         sentence=" ".join(filter(None, sentences)),
@@ -144,6 +157,12 @@ def one_judge(
         ceiling=people,
         confidence=confidence,
         weakest=weakest,
+        raters_are_the_limit=limited,
+        lead=tuple(
+            name
+            for name in dict.fromkeys([*deciding, same, "tpr", "tnr", "auroc"])
+            if name in figures
+        ),
     )
 
 
@@ -200,32 +219,34 @@ def grade_of(figure: Interval, good: float, acceptable: float) -> str:
     return "poor" if figure.high < acceptable else "cannot tell"
 
 
-def _headline(verdict: str, people: pd.DataFrame | None, acceptable: float) -> str:
-    if verdict in GRADES[:2] and people is not None:
-        each_other, judge = people.estimate[["humans", "judge"]]
-        if each_other < acceptable and judge >= each_other and judge > 0:
-            return (
-                "The raters are the limit, as they agree less with each other than with the judge"
-            )
-    unsure = "Cannot tell if agreement is enough"
-    return unsure if verdict == "cannot tell" else f"Agreement is {verdict}"
+def _limit(people: pd.DataFrame | None, acceptable: float) -> bool:
+    """Whether people agree too little with each other for any judge to do much better."""
+    if people is None:
+        return False
+    each_other, judge = people.estimate[["humans", "judge"]]
+    return bool(each_other < acceptable and judge >= each_other and judge > 0)
 
 
 def _cut_sentence(data: Ratings, figures: dict[str, Interval]) -> str:
     if "auroc" not in figures or not figures["auroc"].defined:
         return data.cut_note
-    return f"{data.cut_note} AUROC, which needs no cut, is {span(figures['auroc'])}."
+    auroc = span(figures["auroc"])
+    return f"{data.cut_note} AUROC, which needs no cut and is 0.5 by chance, is {auroc}."
+
+
+def _form(measure: str) -> str:
+    return ".0%" if is_share(measure) else ".2f"
 
 
 def _named(name: str, table: pd.DataFrame) -> str:
     words = {
-        "spearman": "Spearman",
+        "spearman": "rank correlation",
         "kappa_quadratic": "quadratic kappa",
-        "exact": "the same answer in",
-        "within_1": "within one step in",
+        "exact": "the same answer as people in",
+        "within_1": "within one step of people in",
     }
     row = table.loc[name]
-    figure = span(row, ".0%" if name in ("exact", "within_1") else ".2f")
+    figure = span(row, _form(name))
     return f"{words.get(name, name)} {figure}" + (f" ({row.reason})" if row.reason else "")
 
 
@@ -246,8 +267,9 @@ def _lean(table: pd.DataFrame) -> str:
 def _ceiling_sentence(people: pd.DataFrame | None, scale: Scale) -> str:
     if people is None or np.isnan(people.estimate["humans"]):
         return ""
+    measure = "rank correlation" if scale.graded else "kappa"
     return (
         f"On the {plural(people.rows['humans'], 'row')} that several people labelled, one person "
-        f"reaches {'Spearman' if scale.graded else 'kappa'} {span(people.loc['humans'])} against "
-        f"the others, and the judge {span(people.loc['judge'])}."
+        f"reaches {measure} {span(people.loc['humans'])} against the others, and the judge "
+        f"{span(people.loc['judge'])}."
     )

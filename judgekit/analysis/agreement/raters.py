@@ -29,7 +29,9 @@ def each_rater(data: Ratings, level: float) -> pd.DataFrame | None:
             leading.append(found[lead(scale)](mass[:, None])[0] if found else np.nan)
         counts.append(len(own))
     title = "within a step of" if scale.fine else "same answer as"
-    return measures(same, title).assign(**{lead(scale): leading, "rows": counts})
+    table = measures(same, title).assign(**{lead(scale): leading, "rows": counts})
+    table.attrs["percent"] = True
+    return table
 
 
 def ceiling(data: Ratings, level: float) -> pd.DataFrame | None:

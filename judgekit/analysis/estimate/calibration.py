@@ -81,7 +81,9 @@ class Calibration:
                 f"With the {plural(failed, 'failed row')} at either extreme: "
                 f"{least:.1%} to {least + lost:.1%}."
             )
-        notes += [f"In `calibration`: {note}" for note in labelled.notes if note not in data.notes]
+        notes += [
+            f"In the labelled rows: {note}" for note in labelled.notes if note not in data.notes
+        ]
         return Estimate.of(
             data,
             sentence=sentence,

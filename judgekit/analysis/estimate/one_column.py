@@ -109,7 +109,8 @@ def one_column(data: Ratings, level: float, at_least: float | None) -> Estimate:
     else:
         title = f"The judge puts {what} at {leading[top].estimate:{form}}, uncalibrated"
         sentence = f"The judge puts {what} at {span(leading[top], form)}. "
-        sentence += "That is its own opinion, uncalibrated: pass human= to correct it."
+        sentence += "No person's label has corrected that."
+        notes.append("To correct it with people's labels, pass human=.")
     if target.failed.any():
         least, most = (fitted[top].failing_at(end).mean()(level).estimate for end in target.ends)
         failed = plural(int(target.failed.sum()), "failed row")

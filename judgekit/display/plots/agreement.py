@@ -25,11 +25,18 @@ def confusion(counts: pd.DataFrame, title: str, x: str, y: str, ax: Axes | None 
         corner = i + 0.03, i + 0.03
         ax.add_patch(Rectangle(corner, 0.94, 0.94, fill=False, edgecolor=style.INK, linewidth=0.9))
     if size <= MAX_COUNTED:
-        points = min(11, 330 / size / max(len(f"{most:,}"), 3))
+        points = min(11, 330 / size / max(len(f"{round(most, 1):,.9g}"), 3))
         for (row, column), count in np.ndenumerate(counts.to_numpy()):
             colour = "white" if count > 0.55 * most else style.INK if count else "#B4BAC1"
             where = column + 0.5, row + 0.5
-            ax.text(*where, f"{count:,}", ha="center", va="center", color=colour, fontsize=points)
+            ax.text(
+                *where,
+                f"{round(count, 1):,.9g}",
+                ha="center",
+                va="center",
+                color=colour,
+                fontsize=points,
+            )
     label_sides(ax, list(counts.columns))
     return style.finish(ax, title, x, y)
 
@@ -38,7 +45,7 @@ def label_sides(ax: Axes, names: list[object]) -> None:
     """Name the rows and columns of a matrix, the first row on top."""
     centres = np.arange(len(names)) + 0.5
     _name_columns(ax, centres, names)
-    ax.set_yticks(centres, [style.literal(name, 22) for name in names])
+    ax.set_yticks(centres, style.literals(names, 22))
     ax.set(xlim=(0, len(names)), ylim=(len(names), 0))
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0)
@@ -109,7 +116,7 @@ def reliability(bins: pd.DataFrame, title: str, ax: Axes | None = None) -> Axes:
 
 
 def _name_columns(ax: Axes, places: np.ndarray, names: list[object]) -> None:
-    labels = [style.literal(name, 22) for name in names]
-    crowded = len(labels) * max(map(len, labels)) > 42
+    labels = style.literals(names, 22)
+    crowded = len(labels) * max(map(style.width, labels)) > 42
     slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     ax.set_xticks(places, labels, **slant)  # type: ignore[arg-type]

@@ -39,13 +39,11 @@ def against_cost(
 ) -> Axes:
     """Draw each judge's `estimate`, from `low` to `high`, against its `cost`."""
     ax = style.axes(ax, (5.6, 3.9))
-    for name, row in judges.iterrows():
+    for (name, row), label in zip(judges.iterrows(), style.literals(judges.index), strict=True):
         colour = style.BLUE if name == chosen else style.MUTED
         ax.vlines(row.cost, row.low, row.high, color=colour, linewidth=2, alpha=0.5)
         ax.scatter(row.cost, row.estimate, s=55, color=colour, edgecolors="white", zorder=3)
-        ax.text(
-            row.cost, row.estimate, f"  {style.literal(name)}", size=9, color=colour, va="center"
-        )
+        ax.text(row.cost, row.estimate, f"  {label}", size=9, color=colour, va="center")
     if judges.cost.min() > 0 and judges.cost.max() > 20 * judges.cost.min():
         ax.set_xscale("log")
     ax.xaxis.set_major_formatter(StrMethodFormatter("{x:,.3g}"))

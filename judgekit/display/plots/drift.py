@@ -50,7 +50,7 @@ def drift(
             ax.axvspan(place - 0.5, place + 0.5, label=label, color=shade, alpha=0.14, lw=0)
 
     ticks = places[:: math.ceil(len(places) / MAX_TICKS)]
-    labels = [style.literal(judge.index[tick], 19) for tick in ticks]
+    labels = style.literals(judge.index[ticks], 19)
     crowded = max(map(len, labels)) * len(labels) > 60
     ax.set_xticks(ticks, labels, rotation=35 * crowded, ha="right" if crowded else "center")
     ax.set_xlim(-0.5, len(places) - 0.5)

@@ -39,9 +39,9 @@ def intervals(
     colours = [style.MUTED if grey and grey[row] else style.BLUE for row in range(len(shown))]
 
     keys = [key if isinstance(key, tuple) else (key,) for key in shown.index]
-    names = [", ".join(style.literal(part, 44) for part in key) for key in keys]
-    # Capitals are wider than the rest, and long names must not squeeze the bars.
-    widest = max((len(name) + 0.6 * sum(map(str.isupper, name)) for name in names), default=0)
+    parts = iter(style.literals((part for key in keys for part in key), 44))
+    names = [", ".join(next(parts) for _ in key) for key in keys]
+    widest = max(map(style.width, names), default=0)  # long names must not squeeze the bars
     ax = style.axes(ax, (max(6.2, 5.2 + 0.075 * widest), 1.45 + 0.32 * len(shown)))
     ax.hlines(rows, low, high, colors=colours, linewidth=2.4, capstyle="round")
     ax.scatter(estimate, rows, s=62, c=colours, edgecolors="white", linewidths=1.2, zorder=3)

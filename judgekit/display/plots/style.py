@@ -6,15 +6,21 @@ import io
 import re
 import textwrap
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from contextvars import ContextVar
+from functools import cache
 from typing import Any
+from unicodedata import east_asian_width
 
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from judgekit.cells import valid_text
+from judgekit.wording import shortened
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, RED, PINK = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7"
@@ -48,21 +54,50 @@ def finish(ax: Axes, title: str, x: str = "", y: str = "") -> Axes:
     figure = ax.figure
     inches = ax.get_position().width * figure.bbox.width / figure.dpi
     if len(figure.axes) == 1:  # the layout will make room for the row names at the title's cost
-        names = max((len(label.get_text()) for label in ax.get_yticklabels()), default=0)
+        names = max((width(label.get_text()) for label in ax.get_yticklabels()), default=0)
         inches = figure.bbox.width / figure.dpi - 0.5 - 0.075 * names
-    title = re.sub(r"(\S{31})\S{2,}", r"\1…", title)  # a long name must not crowd out the finding
-    lines = _wrap(literal(title, 300), max(int(inches * 10.5), 20))
+    title = re.sub(
+        r"(\S{19})\S{2,}(\S{12})", r"\1…\2", title
+    )  # a long name must not crowd out the finding
+    letters = inches * 10.5 * len(title) / max(width(title.lower()), 1)
+    lines = _wrap(literal(title, 300), max(int(letters), 20))
     ax.set_title("\n".join(lines), loc="left", fontsize=10.5, fontweight="bold", color=INK, pad=10)
     ax.set_xlabel(literal(x, 70), fontsize=9.5, color=MUTED)
     ax.set_ylabel(literal(y, 50), fontsize=9.5, color=MUTED)
+    for text in ax.findobj(Text):
+        own = font_manager.findfont(text.get_fontproperties())
+        if lacking := {c for c in text.get_text() if not (c.isascii() or _has(own, c))}:
+            further = dict.fromkeys(filter(None, map(_font_with, sorted(lacking))))
+            # Few such fonts have a bold face.
+            text.set(fontfamily=[*text.get_fontfamily(), *further], fontweight="normal")
     return ax
 
 
-def _wrap(title: str, width: int) -> list[str]:
+def _has(font: str, character: str) -> bool:
+    return bool(font_manager.get_font(font).get_char_index(ord(character)))
+
+
+@cache
+def _font_with(character: str) -> str | None:
+    """An installed font that has a character, such as a Japanese one, which matplotlib's lacks."""
+    fonts = [font for font in font_manager.fontManager.ttflist if "Last Resort" not in font.name]
+    for font in sorted(fonts, key=lambda font: ("Sans" not in font.name, font.name)):
+        with suppress(OSError, RuntimeError):  # it was removed, or holds only pictures
+            if _has(font.fname, character):
+                return font.name
+    return None
+
+
+def width(text: str) -> float:
+    """In letters of average width. Capitals are wider, and East Asian characters much more so."""
+    return sum(1.8 if east_asian_width(c) in "WF" else 1.6 if c.isupper() else 1 for c in text)
+
+
+def _wrap(title: str, letters: int) -> list[str]:
     """Break after the finding's colon where that costs no line, and never inside an interval."""
     glued = re.sub(r" \(\S+ to \S+\)", lambda found: found[0].replace(" ", "\0"), title)
     head, colon, tail = glued.partition(": ")
-    wrap = textwrap.TextWrapper(width, break_on_hyphens=False).wrap
+    wrap = textwrap.TextWrapper(letters, break_on_hyphens=False).wrap
     lines = min(wrap(head + colon) + wrap(tail), wrap(glued), key=len)
     lines = [*lines[:2], lines[2] + " …"] if len(lines) > 3 else lines
     return [line.replace("\0", " ") for line in lines]
@@ -81,10 +116,14 @@ def legend(ax: Axes, handles: list[Any] | None = None) -> None:
     )
 
 
+def literals(texts: Iterable[object], limit: int = 32) -> list[str]:
+    """Users' texts as labels that differ where they do: short, and with `$` not maths."""
+    lines = shortened((valid_text(str(text)) for text in texts), limit)
+    return ["".join(filter(str.isprintable, line)).replace("$", r"\$") for line in lines]
+
+
 def literal(text: object, limit: int = 32) -> str:
-    """A user's text as a label: one line of at most `limit` characters, with `$` not maths."""
-    line = "".join(filter(str.isprintable, " ".join(valid_text(str(text)).split())))
-    return (line if len(line) <= limit else line[: limit - 1] + "…").replace("$", r"\$")
+    return literals([text], limit)[0]
 
 
 def render(plot: Callable[[], Axes]) -> tuple[bytes, int]:

@@ -62,7 +62,7 @@ function barsChart(chart, region) {
     region(
       i,
       {},
-      h("bdi", { class: "jk-clip" }, label),
+      h("bdi", {}, label),
       h("span", {}, bar(chart, i, "width")),
       h("span", { class: "jk-count" }, count(chart.counts[i])),
     );

@@ -13,7 +13,7 @@ function markText(node, text) {
   while (walker.nextNode()) {
     const piece = walker.currentNode;
     // These repeat a text, or are ours.
-    if (piece.parentElement.closest(".jk-fold-hint, .jk-title, .jk-correction")) continue;
+    if (piece.parentElement.closest(".jk-fold-hint, .jk-title, .jk-correction, .jk-remark")) continue;
     pieces.push({ piece, start: whole.length });
     whole += piece.data;
   }

@@ -57,9 +57,10 @@ function ordersView(orders = []) {
 function rowView(row, raw, between) {
   const [whole, ...parts] = row.cards;
   const text = (field) => {
-    const won = whole?.badge.text === field.role.toUpperCase();
+    const won = ["a", "b"].includes(field.role) && whole?.badge.text === field.role.toUpperCase();
     const view = fieldView(field, raw, won && badgeView({ text: "preferred", tone: "good" }));
-    view.classList.add(`jk-is-${field.role}`, ...(won ? ["jk-won"] : []));
+    view.classList.toggle("jk-is-expected", field.role === "expected");
+    view.classList.toggle("jk-won", won);
     return view;
   };
   const { short, long } = row.others;

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +15,8 @@ import pandas as pd
 from markupsafe import Markup
 
 import judgekit
-from judgekit.analysis.agreement import Agreement, agreement
-from judgekit.analysis.estimate import estimate
-from judgekit.analysis.position_bias import position_bias
-from judgekit.analysis.ranking import ranking
+from judgekit.analysis.agreement import Agreement
 from judgekit.analysis.result import Result
-from judgekit.analysis.verbosity_bias import verbosity_bias
-from judgekit.analysis.win_rate import win_rate
 from judgekit.arguments import names, require_shares
 from judgekit.cache import stored_rubric
 from judgekit.cells import cell_text, valid_text
@@ -30,12 +25,13 @@ from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.pooling import require_one_judge
 from judgekit.frames.ratings import Ratings, Reader
 from judgekit.frames.scales import ScaleLike
-from judgekit.frames.spec import Spec
+from judgekit.frames.spec import ANSWERS, Spec
 from judgekit.scale import PAIR
 from judgekit.widgets.base import assets
 from judgekit.widgets.filters import in_order
 from judgekit.widgets.row import Row
-from judgekit.wording import plural
+from judgekit.wording import dollars, plural, without_code
+from judgekit.workflows.report.assessment import ANSWER, Assessment, questions
 
 
 @dataclass(frozen=True)
@@ -49,12 +45,24 @@ class Section:
     facts: Sequence[tuple[str, str]] = ()
 
 
+@dataclass(frozen=True)
+class Chapter:
+    """All about one judged column: a summary, and then the evidence."""
+
+    sections: Sequence[Section]
+    name: str = ""
+    questions: Sequence[str] = ()
+    setting: str = ""  # who judged what, on which scale
+    of: Assessment | None = None
+    parts: Sequence[tuple[str, Assessment]] = ()  # criteria and an ensemble's members
+
+
 def report(
     df: pd.DataFrame,
     path: str | os.PathLike[str],
     results: Result | Iterable[Result] | None = None,
     *,
-    judge: str | None = None,
+    judge: str | Sequence[str] | None = None,
     human: str | Sequence[str] | None = None,
     scale: ScaleLike | None = None,
     threshold: float | None = None,
@@ -63,9 +71,9 @@ def report(
 ) -> Path:
     """What should a colleague know of this evaluation? Writes one HTML file, and gives its path.
 
-    The page holds the headline number, agreement with people, bias, the worst disagreements, and
-    the versions of judge and rubric. It has no script and loads nothing. An analysis that the
-    frame cannot support is shown as not measured, with the reason.
+    For each judged column, the page says what was asked, the answer, whether to trust the judge
+    and what to do next. Agreement with people, bias, the worst disagreements and the versions of
+    judge and rubric follow. It has no script and loads nothing.
 
     Parameters
     ----------
@@ -74,7 +82,7 @@ def report(
     results
         The results to show, in place of the usual ones.
     judge, human, scale, threshold
-        As in `agreement`. By default "score" or "winner", and the labels that `inspect` takes.
+        As in `inspect`: by default every judged column, each with its labels.
     examples
         How many disagreements to quote in full; 0 keeps the rows' text out of the file. Held-out
         rows are never quoted.
@@ -89,33 +97,39 @@ def report(
     layout = Layout(df)
     judges = list(map(layout.verdicts, names(judge))) or layout.judged
     if results is None:
-        data = _subject(judges or [layout.verdicts()], names(human), Reader(scale, threshold))
-        judges = [data.verdicts]
-        sections = [*_usual(data, scale), *_disagreements(data, examples)]
+        found = _read(judges or [layout.verdicts()], names(human), Reader(scale, threshold))
+        chapters = [_usual(data, names(human), scale, examples) for data in found]
     else:
-        sections = [part for result in _checked(results) for part in _given(result, examples)]
+        given = [part for result in _checked(results) for part in _given(result, examples)]
+        asked = [Chapter([], str(v.column), questions(v), _setting(v)) for v in judges if v.specs]
+        chapters = [*asked, Chapter([*given, *map(_provenance, judges)])]
     today = f"{datetime.now(UTC):%Y-%m-%d}"
     page = render(
         "report.html",
         title=valid_text(str(title)),
         made=f"{plural(len(df), 'row')} · {today} · judgekit {judgekit.__version__}",
-        sections=[*sections, *map(_provenance, judges)],
+        glance=[(f"{c.name}: {' '.join(c.questions)}".strip(": "), c.of) for c in chapters if c.of],
+        chapters=chapters,
         style=Markup(assets("theme.css", "report.css")),
     )
     path.write_text(page, encoding="utf-8")
     return path
 
 
-def _subject(judges: list[Verdicts], humans: list[Any], reader: Reader) -> Ratings:
-    """The first verdicts that the labels fit: those of pairs, if people labelled pairs."""
-    problems = []
-    for each in sorted(judges, key=lambda each: not each.layout.labels_for(each, humans)):
+def _read(judges: list[Verdicts], humans: list[Any], reader: Reader) -> list[Ratings]:
+    """Each column with the labels that fit it. Labels that fit none are a mistake."""
+    found = []
+    for each in judges:
         require_one_judge(each)
-        data = reader.leniently(each.layout, each.column, each.layout.labels_for(each, humans))
-        if not data.problem:
-            return data
-        problems.append(data.problem)
-    raise ValueError(problems[0])
+        own = reader
+        if len(judges) > 1 and (each.specs or each.kind == "pairwise"):  # `scale` is for the rest
+            own = replace(own, scale=None)
+        if len(judges) > 1 and any(scale.categories for scale in each.scales):
+            own = replace(own, threshold=None)
+        found.append(own.leniently(each.layout, each.column, each.layout.labels_for(each, humans)))
+    if all(data.problem for data in found):
+        raise ValueError(found[0].problem)
+    return found
 
 
 def _checked(results: Result | Iterable[Result]) -> list[Result]:
@@ -129,49 +143,49 @@ def _checked(results: Result | Iterable[Result]) -> list[Result]:
 
 def _given(result: Result, examples: int) -> list[Section]:
     quoted = _disagreements(result.ratings, examples) if isinstance(result, Agreement) else []
-    return [Section(card=Markup(result.to_html())), *quoted]
+    return [_card(result), *quoted]
 
 
-def _usual(data: Ratings, scale: ScaleLike | None) -> list[Section]:
-    df, judge, pairs = data.frame, data.verdicts.column, data.scale == PAIR
-    human = list(data.humans) if data.rated.any() else None
-    options: dict[str, Any] = {"scale": scale, "threshold": data.threshold}
+def _card(result: Result) -> Section:
+    shown = copy(result)
+    vars(shown)["notes"] = tuple(filter(None, map(without_code, result.notes)))
+    return Section(card=Markup(shown.to_html()))
 
-    def headline(human: Any) -> Result:
-        if (systems := data.verdicts.systems) and len(df[systems].drop_duplicates()) > 1:
-            return ranking(df, judge)
-        return win_rate(df, judge, human) if pairs else estimate(df, judge, human, **options)
 
-    def agreed() -> Result:
-        if human is None:
-            raise ValueError(
-                f"No row has a person's label for {judge!r}. `label` and `with_labels` add them, "
-                "and `judge=` and `human=` choose other columns."
-            )
-        return agreement(df, judge, human, **options)
-
-    # Labels that cannot correct the judge's figure still leave that figure, marked uncalibrated.
+def _usual(data: Ratings, humans: list[Any], scale: ScaleLike | None, examples: int) -> Chapter:
+    verdicts, layout = data.verdicts, data.verdicts.layout
+    whole = Assessment(data, None if verdicts.specs or data.scale == PAIR else scale)
     sections = [
-        _attempt("The headline number", partial(headline, human), partial(headline, None)),
-        _attempt("Agreement with people", agreed),
+        _card(result) if result else Section(f"{name}: not measured", remark=whole.missing[name])
+        for name, result in whole.results.items()
+        if result or name != ANSWER
     ]
-    if pairs:
-        sections.append(_attempt("Position bias", partial(position_bias, df, judge)))
-    if pairs or not data.scale.categories:
-        length = partial(verbosity_bias, df, judge, human, **options)
-        sections.append(_attempt("Length bias", length))
-    return sections
+    parts = []
+    for name, part in verdicts.parts.items() if verdicts.specs else ():
+        own = Reader(None, None if part.scales[0].categories else data.threshold)
+        found = Assessment(own.leniently(layout, part.column, layout.labels_for(part, humans)))
+        parts.append((name if part.is_member else found.questions[0], found))
+    sections += [*_disagreements(data, examples), _provenance(verdicts)]
+    setting = " ".join(filter(None, [_setting(verdicts), data.cut_note]))
+    return Chapter(sections, str(verdicts.column), whole.questions, setting, whole, parts)
 
 
-def _attempt(name: str, *analyses: Callable[[], Result]) -> Section:
-    """The first result that can be had, with the reason why the very first could not."""
-    why = ""
-    for analyse in analyses:
-        try:
-            return Section(card=Markup(analyse().to_html()), remark=why)
-        except ValueError as error:
-            why = why or str(error)
-    return Section(f"{name}: not measured", remark=why)
+def _setting(verdicts: Verdicts) -> str:
+    rows = plural(len(verdicts.layout), "row")
+    if (spec := verdicts.spec) is None:
+        return f"The question is not on record. The column “{verdicts.column}” has {rows}."
+    texts = " with ".join(
+        " or ".join(dict.fromkeys(f"“{own.roles[role]}”" for own in verdicts.specs))
+        for role in ANSWERS
+        if role in spec.roles
+    )
+    if verdicts.systems:
+        texts = "the systems' answers, two at a time,"
+    if spec.kind == "pairwise":
+        return f"The judge, {spec.model}, compared {texts} in {rows}. A tie counts as half a win."
+    scale = verdicts.scales[0]
+    how = f"from {scale.low:g} to {scale.high:g}" if scale.graded else f"as {scale.description}"
+    return f"The judge, {spec.model}, graded {texts} in {rows}, {how}."
 
 
 def _disagreements(data: Ratings, most: int) -> list[Section]:
@@ -199,14 +213,19 @@ def _provenance(verdicts: Verdicts) -> Section:
     facts = list(dict.fromkeys(facts)) or [("Judge", "unknown")]
     statuses = pd.Series(verdicts.statuses)
     if counts := statuses[statuses != ""].value_counts().to_dict():
-        facts.append(("Rows", ", ".join(f"{count:,} {word}" for word, count in counts.items())))
+        facts.append(
+            (
+                "Rows",
+                ", ".join(f"{count:,} {word.replace('_', ' ')}" for word, count in counts.items()),
+            )
+        )
     if cost := verdicts.companion("cost"):
         sent = verdicts.layout.df[cost][verdicts.statuses != "missing"]
         costs = pd.to_numeric(sent, errors="coerce")
         unknown = f", and {plural(int(costs.isna().sum()), 'row')} of unknown cost"
         if costs.notna().any():
-            facts.append(("Cost", f"${costs.sum():,.4f}" + unknown * bool(costs.isna().any())))
-    return Section(f"How the column {verdicts.column!r} was made", facts=facts)
+            facts.append(("Cost", dollars(costs.sum()) + unknown * bool(costs.isna().any())))
+    return Section(f"How “{verdicts.column}” was made", facts=facts)
 
 
 def _spec_facts(spec: Spec) -> Iterator[tuple[str, str]]:
