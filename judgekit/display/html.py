@@ -15,6 +15,7 @@ from judgekit.cells import valid_text
 from judgekit.wording import is_share, measure_name
 
 MAX_SHOWN = 60  # rows of a table; `to_frame` gives them all
+_FIGURES = ("estimate", "spearman", "kappa", "kappa_quadratic")  # columns
 
 
 def inert(value: object) -> Markup:
@@ -63,13 +64,17 @@ def _in_words(table: pd.DataFrame) -> pd.DataFrame:
     keys = table.index.get_level_values(-1)
     shares = [table.attrs.get("percent") or (named and is_share(key)) for key in keys]
 
+    own = ("estimate", "low", "high")
+
     def figures(column: str) -> list[str]:
-        forms = ["z.1%" if share or is_share(column) else "z,.2f" for share in shares]
+        forms = [
+            "z.1%" if is_share(column) or (share and column in own) else "z,.2f" for share in shares
+        ]
         return [
             "" if pd.isna(v) else format(v, f) for v, f in zip(table[column], forms, strict=True)
         ]
 
-    for column in filter(lambda name: name == "estimate" or is_share(name), shown.columns):
+    for column in filter(lambda name: name in _FIGURES or is_share(name), shown.columns):
         shown[column] = [text or "NA" for text in figures(column)]
     if "low" in shown and "high" in shown:
         ends = zip(figures("low"), figures("high"), strict=True)

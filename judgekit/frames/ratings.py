@@ -109,7 +109,7 @@ class Ratings:
             return f"{note}."
         if column := self.verdicts.companion("passed"):
             return f"A verdict passes as column {column!r} has it, at a threshold of {marks[0]:g}."
-        return f"{note}."
+        return f"{note}." if spec else f"{note}; threshold= sets another cut."
 
     @cached_property
     def judged(self) -> np.ndarray:
@@ -323,8 +323,6 @@ class Reader:
         notes = [*data.notes, *filter(None, [data.cut_note])]
         if clusters is None and (clusters := read_duel_rows(data.verdicts, counted)) is not None:
             notes.append("Duels on one prompt count as related.")
-        if data.cut_note and not (data.verdicts.specs or self.threshold):
-            notes.append("Pass threshold= for another cut.")
         if weights is not None and len(np.unique(weights[counted])) > 1:
             notes.append(f"Rows are weighted by {name!r}.")
         if clusters is not None:

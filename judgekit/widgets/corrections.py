@@ -14,7 +14,6 @@ from judgekit.frames.ratings import Ratings
 from judgekit.labels.corrections import Review, correct, label_files, reviewed
 from judgekit.labels.file import rater_name
 from judgekit.scale import fold
-from judgekit.widgets.row import Row
 
 
 class Corrections:
@@ -54,7 +53,7 @@ class Corrections:
         if self._rater is None:
             names = list(self._raters)
             return {"hint": f"To correct a label, say whose: explore(rater=…), one of {names}."}
-        if Row(self._data.verdicts, position).cell(self._raters[self._rater]) is None:
+        if np.isnan(own := self._data.raters[self._raters[self._rater]][position]):
             return {"hint": f"{self._rater} has no label here to correct."}
         review = self.reviews.get(position, {}).get(self._rater)
         scale = self._data.scales.labels
@@ -62,7 +61,7 @@ class Corrections:
         marks = marks.round(9 if scale.continuous else 0).tolist()
         texts = [value_text(scale, mark) for mark in marks]
         return {
-            "title": f"Confirm or correct {self._rater}'s label",
+            "title": f"Confirm or correct {self._rater}'s label ({value_text(scale, own)})",
             "choices": list(zip(scale.categories or marks, texts, strict=True)),
             "saved": review and review.value,
             "hint": review

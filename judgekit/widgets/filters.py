@@ -85,7 +85,9 @@ class Column:
         """A row's cell, from shortly before the place where `contains` found `text`."""
         words = _words(self.values.iloc[position])
         at = words.lower().find(text.lower())
-        return words if at <= 20 else f"…{words[at - 15 :]}"
+        start = words.rfind("\n", 0, max(at, 0)) + 1
+        line = words[start:] if at - start <= 20 else f"…{words[at - 15 :]}"
+        return line.partition("\n")[0]
 
     @cached_property
     def key(self) -> np.ndarray:

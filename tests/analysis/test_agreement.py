@@ -218,7 +218,7 @@ def test_confidence_matches_sklearn():
     bins = result.confidence.bins
     assert len(bins) == 5 and bins.estimate @ bins.rows == approx(right.sum())
     assert not df.assign(score_confidence=noise).judge.agreement().confidence.informative
-    assert "same confidence" in df.assign(score_confidence=0.9).judge.agreement().sentence
+    assert "same confidence" in df.assign(score_confidence=0.9).judge.agreement().notes[0]
 
 
 def test_judges_are_compared_on_the_rows_that_both_judged():

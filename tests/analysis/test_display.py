@@ -103,8 +103,8 @@ def test_slices_state_their_findings_and_name_their_rows():
 def test_a_card_shows_the_measures_that_decide_and_folds_the_rest(options):
     result = rated().assign(topic=["x", "y"] * 100).judge.agreement(**options)
     shown, folded = result.to_html(plot=False).split("<details>")[:2]
-    assert "Spearman" in shown and "Within one step" in shown
-    assert "Pearson" not in shown and "Pearson" in folded
+    assert "Rank correlation" in shown and "Within one step" in shown
+    assert "Kendall" not in shown and "Kendall" in folded
     within = result.to_frame().filter(like="within_1", axis=0).iloc[0]
     assert "<td>{:.1%}</td><td>{:.1%} to {:.1%}</td>".format(*within) in shown
     assert "pearson" in result.to_frame().index.get_level_values(-1)

@@ -171,6 +171,7 @@ def test_a_review_goes_to_its_raters_file_and_shows_in_a_later_explorer(tmp_path
     later = result.explore(rater="ann")
     offer = ask(later, "row", position=changed)["correction"]
     assert offer["saved"] == 4 and "ann.jsonl" in offer["hint"]
+    assert offer["title"].endswith("ann's label (2)")
     corrected = df.judge.with_labels(*paths, corrections=True).judge.agreement()
     for widget in (later, result.explore(), corrected.explore(rater="bo")):
         marked = [row["position"] for row in listing(widget)["rows"] if row["reviewed"]]

@@ -139,8 +139,7 @@ def one_judge(
         notes.append(f"The scale is taken to be {data.scales.judge}; pass `scale=` if it is wider.")
     for grade, i in (("Good", 0), ("Acceptable", 1)):
         needs = ", ".join(
-            f"{bars[name][i]:{_form(name)}} for {measure_name(name).partition(' (')[0].lower()}"
-            for name in deciding
+            f"{bars[name][i]:{_form(name)}} for {measure_name(name).lower()}" for name in deciding
         )
         notes.append(f'"{grade}" needs the range\'s lower end to reach {needs}.')
     return Agreement.of(

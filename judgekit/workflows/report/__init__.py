@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -31,7 +30,7 @@ from judgekit.widgets.base import assets
 from judgekit.widgets.filters import in_order
 from judgekit.widgets.row import Row
 from judgekit.wording import dollars, plural, without_code
-from judgekit.workflows.report.assessment import ANSWER, Assessment, questions
+from judgekit.workflows.report.assessment import ANSWER, Assessment, for_readers, questions
 
 
 @dataclass(frozen=True)
@@ -147,9 +146,7 @@ def _given(result: Result, examples: int) -> list[Section]:
 
 
 def _card(result: Result) -> Section:
-    shown = copy(result)
-    vars(shown)["notes"] = tuple(filter(None, map(without_code, result.notes)))
-    return Section(card=Markup(shown.to_html()))
+    return Section(card=Markup(for_readers(result).to_html()))
 
 
 def _usual(data: Ratings, humans: list[Any], scale: ScaleLike | None, examples: int) -> Chapter:
@@ -166,7 +163,7 @@ def _usual(data: Ratings, humans: list[Any], scale: ScaleLike | None, examples: 
         found = Assessment(own.leniently(layout, part.column, layout.labels_for(part, humans)))
         parts.append((name if part.is_member else found.questions[0], found))
     sections += [*_disagreements(data, examples), _provenance(verdicts)]
-    setting = " ".join(filter(None, [_setting(verdicts), data.cut_note]))
+    setting = " ".join(filter(None, [_setting(verdicts), without_code(data.cut_note)]))
     return Chapter(sections, str(verdicts.column), whole.questions, setting, whole, parts)
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -25,7 +27,7 @@ ANSWER, AGREEMENT, ORDER, LENGTH = "The answer", "Agreement with people", "Order
 # By the verdict of `agreement`: whether to trust the judge, the badge's tone, and the next step.
 TRUST = {
     "good": ("Yes", "good", "Use the judge. Have people label a fresh sample now and then."),
-    "acceptable": ("For totals", "plain", "Use it for totals; have people decide single rows."),
+    "acceptable": ("In part", "plain", "Use it to follow trends. Have people decide single rows."),
     "poor": ("No", "bad", "Read where it differs from people, reword its question, and retest."),
     "cannot tell": ("Not yet known", "plain", "Have people label more rows, drawn at random."),
     None: ("Not checked", "bad", "Have people label about 100 rows, drawn at random."),
@@ -110,6 +112,18 @@ class Assessment:
         return span(table.iloc[0]), f"on average, from {scale.low:g} to {scale.high:g}"
 
     @property
+    def explanation(self) -> str:
+        """The answer in sentences. A mean of grades has the share that pass beside it."""
+        if self.answer is None:
+            return self.missing[ANSWER]
+        sentences, passed = [for_readers(self.answer).sentence], self.verdicts.companion("passed")
+        if passed and self.data.scale.graded and self.verdicts.specs:
+            with suppress(ValueError):  # runs with different marks have no one share
+                share = span(estimate(self.data.frame, passed).table.iloc[0], ".1%")
+                sentences.append(f"By the judge alone, {share} of rows reach the pass mark.")
+        return " ".join(sentences)
+
+    @property
     def trust(self) -> tuple[str, str, str]:
         return TRUST[self.agreement and self.agreement.verdict]
 
@@ -119,10 +133,12 @@ class Assessment:
         found = [self.missing.get(AGREEMENT, "")]
         if agreed := self.agreement:
             checked = f"It was checked against people on {plural(agreed.n, 'row')}."
-            found = [checked, first_sentence(agreed.sentence)[0]]
+            found = [checked, for_readers(agreed).sentence]
         found += [result.sentence for result in self._swayed]
         if self.answer and self.answer.human:
-            found.append("The answer is corrected by people's labels, so it holds either way.")
+            found.append(
+                "People's labels correct the answer, so that holds even if the judge errs."
+            )
         elif self.answer:
             found += ["The answer is the judge's own opinion.", self.missing.get(ANSWER, "")]
         return list(filter(None, found))
@@ -142,6 +158,14 @@ class Assessment:
     @property
     def _swayed(self) -> list[Result]:
         return [r for r in self.biases.values() if r and r.verdict != "cannot tell"]
+
+
+def for_readers(result: Result) -> Result:
+    """A result without its advice to whoever writes the code."""
+    shown, (finding, rest) = copy(result), first_sentence(result.sentence)
+    notes = tuple(filter(None, map(without_code, result.notes)))
+    vars(shown).update(sentence=f"{finding} {without_code(rest)}".strip(), notes=notes)
+    return shown
 
 
 def questions(verdicts: Verdicts) -> list[str]:
