@@ -49,7 +49,7 @@ def test_the_chooser_gives_each_criterion_its_own_matrix():
 
 def test_several_judges_and_slices():
     df = rated().assign(v2=rated(seed=2).score.mask(lambda s: s.index < 5))
-    widget = df.judge.agreement(["score", "v2"], "human").explore()
+    widget = df.assign(v3=3).judge.agreement(["score", "v2", "v3"], "human").explore()
     counts = pd.crosstab(df.human, df.v2).to_numpy().ravel().tolist()
     assert listing(widget, choice=1)["chart"]["counts"] == counts
     sliced = df.judge.agreement("v2", "human", by="topic").explore()

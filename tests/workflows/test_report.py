@@ -81,6 +81,8 @@ def test_bad_input_writes_nothing(tmp_path):
         pd.concat([scored(), scored(model=scripted(1))]).judge.report(page)
     with pytest.raises(ValueError, match="'four'"):
         scored().assign(human=["four", *[3] * 59]).judge.report(page)
+    with pytest.raises(ValueError, match="'four'"):
+        paired(scored()).assign(human=["four", *[3] * 59]).judge.report(page)
     assert labels.read_text() == page.read_text() == "kept"
 
 

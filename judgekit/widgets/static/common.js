@@ -17,6 +17,16 @@ function fill(node, ...children) {
   return node;
 }
 
+const SUPPRESS = "data-lm-suppress-shortcuts";
+const isTyping = (event) => event.target.matches("input, textarea, select") || event.isComposing;
+
+/** Whether a key is the notebook's. In a text field, Ctrl+Z and the like are the field's own. */
+function isShortcut(event) {
+  const command = event.ctrlKey || event.metaKey || event.altKey;
+  if (event.key === "Enter") return event.shiftKey || command;
+  return command && (!isTyping(event) || event.key === "s");
+}
+
 /**
  * A widget's focusable root. Plain keys stay in it, since the notebook would take a digit as
  * "make this cell a heading"; shortcuts such as Ctrl+S, Shift+Enter and Esc go on to the notebook.
@@ -28,20 +38,22 @@ function mount(el, name, label, onKey = () => false) {
     tabindex: 0,
     role: "group",
     "aria-label": label,
-    "data-lm-suppress-shortcuts": "true",
+  });
+  // Notebook 7 reads keys on their way down, and only the focused element itself can stop it.
+  const shield = (event) =>
+    root.contains(event.target) && event.target.toggleAttribute(SUPPRESS, !isShortcut(event));
+  root.addEventListener("focusin", () => window.addEventListener("keydown", shield, true));
+  root.addEventListener("focusout", ({ target }) => {
+    window.removeEventListener("keydown", shield, true);
+    target.removeAttribute(SUPPRESS);
   });
   root.addEventListener("keydown", (event) => {
-    const typing = event.target.matches("input, textarea, select") || event.isComposing;
+    if (isShortcut(event) && !event.defaultPrevented) return;
+    event.stopPropagation();
     const pressing = event.target.matches("button, summary") && ["Enter", " "].includes(event.key);
-    const command = event.ctrlKey || event.metaKey || event.altKey;
-    const runs = event.key === "Enter" && (event.shiftKey || command);
-    if (!(typing || pressing || command || runs) && onKey(event)) event.preventDefault();
-    // In a text field, Ctrl+Z and the like are the field's own.
-    const shortcut = runs || (typing ? command && event.key === "s" : command || event.key === "Escape");
-    if (!shortcut || event.defaultPrevented) return event.stopPropagation();
-    if (event.key === "Escape") el.parentElement?.closest("[tabindex]")?.focus({ preventScroll: true });
-    root.removeAttribute("data-lm-suppress-shortcuts");
-    setTimeout(() => root.setAttribute("data-lm-suppress-shortcuts", "true"));
+    if (isTyping(event) || isShortcut(event) || pressing) return;
+    if (onKey(event)) event.preventDefault();
+    else if (event.key === "Escape") el.parentElement?.closest("[tabindex]")?.focus({ preventScroll: true });
   });
   el.append(root);
   return root;

@@ -126,8 +126,9 @@ def _read(judges: list[Verdicts], humans: list[Any], reader: Reader) -> list[Rat
         if len(judges) > 1 and any(scale.categories for scale in each.scales):
             own = replace(own, threshold=None)
         found.append(own.leniently(each.layout, each.column, each.layout.labels_for(each, humans)))
-    if all(data.problem for data in found):
-        raise ValueError(found[0].problem)
+    problems = [data.problem for data in found if data.problem]
+    if problems and not any(data.humans for data in found):
+        raise ValueError(problems[0])
     return found
 
 

@@ -34,7 +34,7 @@ class Notebook:
         nbformat.write(content, self.folder / "test.ipynb")
         page.on("request", lambda request: self.requests.append(request.url))
         page.on("websocket", lambda socket: socket.on("framereceived", self._record))
-        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        page.on("pageerror", lambda error: self.errors.append(f"{error} {error.stack}"))
         page.on("dialog", lambda dialog: dialog.accept())  # "leave this page?"
 
     def _record(self, frame):

@@ -16,7 +16,7 @@ def test_inspect_explore_and_label_in_notebook_7(notebook):
     assert nb.page.evaluate("window.jupyterapp.name") == "Jupyter Notebook"
     inspector, explorer = Screen(nb, 1), Screen(nb, 2)
     inspector.root.locator(".jk-item").first.click()
-    nb.page.keyboard.press("j")
+    nb.page.keyboard.type("1mddj")  # the first four are the notebook's
     expect(inspector.row).to_contain_text("Question 1?")
     explorer.press("People 5, judge 5")
     expect(explorer.root.locator(".jk-pager")).to_contain_text("of 60 rows")
@@ -29,5 +29,8 @@ def test_inspect_explore_and_label_in_notebook_7(notebook):
     while '"values"' not in path.read_text():
         nb.page.wait_for_timeout(100)
     assert nb.value("df.judge.with_labels('labels.jsonl', name='x').x.dropna().tolist()") == [4]
+    nb.page.keyboard.press("Control+s")
+    while 'outputs": [\n' not in (nb.folder / "test.ipynb").read_text():
+        nb.page.wait_for_timeout(100)
     assert [cell["cell_type"] for cell in nb.cells()] == ["code"] * 4
-    assert not nb.errors
+    assert not [stack for stack in nb.errors if "blob:" in stack]  # the page has one of its own
