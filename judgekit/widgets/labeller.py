@@ -173,7 +173,7 @@ class Labeller(Widget):
         fields = {}
         for role, (column, cell) in self._texts.shown(self._positions[index]).items():
             side = f"{role.upper()} · {column}" if self._judge else role.upper()
-            fields[role] = field(side if role in ("a", "b") else column, cell)
+            fields[role] = field(side if role in ("a", "b") else column, cell, role)
         verdict = {"verdict": self._verdict(self._judge, index)} if self._judge else {}
         return {"row": self._rows[index], "fields": fields, **verdict}
 
