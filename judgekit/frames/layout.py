@@ -188,9 +188,10 @@ class Layout:
         """The labels for a call that needs some: `human`, else those for `judge`, else "human"."""
         if found := names(human) or self.labels_for(verdicts := self.verdicts(judge)):
             return found
-        if others := [each.column for each in self.labelled if each.companion("sampling")]:
+        same = (each for each in self.labelled if not each.of_other_texts(verdicts))
+        if others := [each.column for each in same if each.companion("sampling")]:
             raise NotEnoughData(
-                f"The labels in {quote(others)} are of other texts or criteria than "
+                f"The labels in {quote(others)} are of other criteria than "
                 f"{verdicts.column!r}. Name the column of verdicts that they answer, or pass "
                 f"human={others[0]!r}."
             )

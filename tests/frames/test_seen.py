@@ -88,6 +88,6 @@ def test_labels_of_another_criterion_are_no_default(two_criteria):
     both = two_criteria.judge.with_labels(two_criteria, on="input", value={"x": "x"})
     assert exact(both, "score__x") == 1
     for judge in ["score", "score__y"]:
-        with pytest.raises(ValueError, match="other texts or criteria"):
+        with pytest.raises(ValueError, match="of other criteria"):
             both.judge.agreement(judge)
     assert exact(both, "score__y", "human") == 0.5
