@@ -120,6 +120,12 @@ def test_the_api_page_lists_every_name_and_status():
     assert [name for name in public if not re.search(rf"[`.]{name}\b", api)] == []
 
 
+def test_the_changelog_repeats_no_heading_or_entry():
+    for release in (ROOT / "CHANGELOG.md").read_text("utf-8").split("\n## "):
+        entries = re.findall(r"^(?:###|-|\|(?! Where |-))[^|\n]*", release, re.MULTILINE)
+        assert [entry for entry in entries if entries.count(entry) > 1] == []
+
+
 def test_the_architecture_page_names_every_part_of_the_package():
     page = (ROOT / "docs/architecture.md").read_text("utf-8")
     listed = set(re.findall(r"^  (\w+)(?:/|\.py)", page, re.MULTILINE))
