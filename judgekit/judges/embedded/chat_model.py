@@ -22,6 +22,7 @@ MAX_TOKENS = 8192  # over two minutes of one core, and the cost grows with the s
 BATCH_TOKENS = 1024  # past this, a batch's fixed cost (that of about 50 tokens) no longer shows
 BATCH_MEMORY = 2e9  # bytes, for the keys and values of a batch
 KEPT_MEMORY = 1e9  # bytes, for those of the prefixes that are kept. CTranslate2 never drops one.
+SHARE_OF_FREE = 0.25  # nor may either take more than this share of the memory that is free
 LENGTH_STEP = 8  # a text is padded to a multiple of this, so that more texts share a batch
 UNLIKELY = 1e-3  # a first token below this is not worth another pass to split among its answers
 
@@ -115,7 +116,7 @@ class ChatModel(Runtime):
                 f"{self._max_tokens:,}. Judge this row with another model.",
             )
         needed = length * self._token_bytes + 4 * self._heads * length**2
-        if needed > BATCH_MEMORY and needed > psutil.virtual_memory().available:
+        if needed > psutil.virtual_memory().available:
             raise Failure(
                 "too_long",
                 f"The prompt has {length:,} tokens, for which the embedded judge needs "
@@ -124,12 +125,12 @@ class ChatModel(Runtime):
 
     def _batch_size(self, request: Request) -> int:
         memory = (len(request.prefix) + len(request.tokens) + request.write) * self._token_bytes
-        return min(BATCH_TOKENS // len(request.tokens), int(BATCH_MEMORY // memory))
+        return min(BATCH_TOKENS // len(request.tokens), int(_room(BATCH_MEMORY) // memory))
 
     def _run(self, batch: list[Request]) -> list[Any]:
         first = batch[0]
         kept_tokens = sum(map(len, self._kept | {first.prefix}))
-        if first.lasting and kept_tokens * self._token_bytes <= KEPT_MEMORY:
+        if first.lasting and kept_tokens * self._token_bytes <= _room(KEPT_MEMORY):
             self._kept.add(first.prefix)
         given_up: set[int] = set()
 
@@ -157,6 +158,10 @@ class ChatModel(Runtime):
             ids = [self._format.id_of(answer) for answer in request.answers]
             found.append((chances[ids] / chances.sum()).tolist())
         return found
+
+
+def _room(limit: float) -> float:
+    return min(limit, psutil.virtual_memory().available * SHARE_OF_FREE)
 
 
 def _shared_length(texts: Sequence[Tokens]) -> int:

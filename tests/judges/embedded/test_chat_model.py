@@ -3,11 +3,14 @@
 import asyncio
 import json
 import shutil
+from types import SimpleNamespace
 
 import ctranslate2
 import numpy as np
+import psutil
 import pytest
 
+from judgekit.judges.base import Failure
 from judgekit.judges.embedded import chat_model, runtime
 from judgekit.judges.embedded.chat_format import ChatFormat
 from judgekit.judges.embedded.chat_model import ChatModel
@@ -84,6 +87,14 @@ def test_a_result_depends_on_neither_its_batch_nor_a_kept_prefix(model, monkeypa
     alone = np.concatenate([chances(model, [request]) for request in requests])
     assert together == pytest.approx(alone, abs=1e-6) and len(model._kept) == 1
     assert len(set(together[:, 0])) == len(QUESTIONS)
+
+
+def test_little_free_memory_means_small_batches_and_no_long_prompt(model, monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=5e6))
+    chances(model, [model.requests("Answer Yes or No.", [], "", [text])[0] for text in QUESTIONS])
+    assert max(map(len, model.batches)) == 1 and not model._kept
+    with pytest.raises(Failure, match="more memory"):
+        model.requests("", [], "", ["word " * 100])
 
 
 def test_the_endings_of_a_row_share_one_pass_over_its_text(model):
