@@ -12,6 +12,7 @@ from judgekit.criteria import items, templates
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.prompts import fence
 from judgekit.criteria.question import Case
+from judgekit.judges.embedded.references import alternatives
 
 REASON = "\n\nReason:"  # what stands between a verdict and its explanation
 
@@ -41,7 +42,7 @@ def score_ask(criterion: Criterion, case: Case) -> Ask:
         if criterion.template:
             texts = {**dict.fromkeys(criterion.needs, ""), **texts}  # an example may lack some
             return f"{templates.fill(criterion.template, texts)}\n\n{request}"
-        return f"{fence(texts)}\n\n{criterion.description}\n{request}"
+        return f"{_fenced(texts)}\n\n{criterion.description}\n{request}"
 
     examples = []
     for example in criterion.examples:
@@ -65,7 +66,7 @@ def items_ask(criterion: Criterion, case: Case) -> Ask:
     hidden = {role} | ({"expected", "output"} - set(criterion.needs) if against_context else set())
 
     def shown(texts: Case) -> tuple[str, list[str]]:
-        rest = fence({name: text for name, text in texts.items() if name not in hidden})
+        rest = _fenced({name: text for name, text in texts.items() if name not in hidden})
         own = (fence({noun: item[role]}) for item in items.item_cases(criterion, texts))
         return rest and f"{rest}\n\n", [f"{t}\n\n{criterion.description}\n{request}" for t in own]
 
@@ -90,7 +91,7 @@ def pair_ask(criterion: Criterion, case: Case) -> Ask:
 
     def shown(texts: Case) -> str:
         request = "Which is better, Response A or Response B?"
-        return f"{fence(texts)}\n\n{criterion.description}\n{request}"
+        return f"{_fenced(texts)}\n\n{criterion.description}\n{request}"
 
     examples = []
     for example in criterion.examples:
@@ -151,3 +152,10 @@ def _graded(criterion: Criterion, example: Case, answers: dict[str, float]) -> s
 def _texts(example: Case) -> Case:
     roles = (role for role in example if role not in ("score", "winner", "explanation"))
     return {role: cell_text(example[role], role) or "" for role in roles}
+
+
+def _fenced(case: Case) -> str:
+    references = alternatives(case.get("expected", ""), case.get("output", case.get("a", "")))
+    if len(references) > 1:
+        case = {**case, "expected": f"Any one of these is right:\n{case['expected']}"}
+    return fence(case)

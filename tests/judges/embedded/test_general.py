@@ -176,3 +176,10 @@ def test_further_columns_are_shown(scripted):
     df.judge.score(jk.Criterion("T", template="{policy} {output}", needs="policy", scale="binary"))
     assert "<policy>\nNo refunds." in scripted.seen[0]
     assert "No refunds. Red." in scripted.seen[1]
+
+
+def test_a_list_of_references_is_shown_as_alternatives(scripted):
+    scripted.chances = {"Yes": 1}
+    for expected in (["Red", "Crimson"], "Red"):
+        ROW.assign(expected=[expected]).judge.score(KIND, **QUIET)
+    assert ["Any one of these is right" in text for text in scripted.seen] == [True, False]
