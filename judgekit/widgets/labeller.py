@@ -98,9 +98,9 @@ def label(
 
 
 class Labeller(Widget):
-    """The widget that `label` returns. Its browser side is in labelling.js."""
+    """The widget that `label` returns. Its browser side is in labeller-state.js."""
 
-    _esm = assets("common.js", "outbox.js", "labelling.js", "labeller.js")
+    _esm = assets("common.js", "outbox.js", "labeller-state.js", "labeller-list.js", "labeller.js")
     _css = assets("theme.css", "labeller.css")
     outbox = traitlets.Unicode().tag(sync=True)  # names this file and rater in the browser's store
 

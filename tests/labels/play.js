@@ -32,7 +32,9 @@ async function play(seed, log) {
   function browser() {
     const store = new Map();
     return {
-      get length() { return store.size; },
+      get length() {
+        return store.size;
+      },
       key: (i) => [...store.keys()][i],
       getItem: (key) => store.get(key),
       setItem: (key, text) => (store.set(key, text), made.push(JSON.parse(text))),
@@ -49,8 +51,14 @@ async function play(seed, log) {
   function load(tab) {
     const page = (tab.page = { replies: [], own: [], movedAt: 0, one: null });
     const ask = (kind, args) =>
-      new Promise((resolve) => tab.kernel.alive && tab.kernel.queue.push({ kind, args: JSON.stringify(args), page, resolve }));
-    const outbox = openOutbox(tab.kernel.name, () => tab.store, () => time);
+      new Promise(
+        (resolve) => tab.kernel.alive && tab.kernel.queue.push({ kind, args: JSON.stringify(args), page, resolve }),
+      );
+    const outbox = openOutbox(
+      tab.kernel.name,
+      () => tab.store,
+      () => time,
+    );
     tab.s = startLabelling({ ask, outbox, now: () => time, onChange() {} });
     tab.s.tick(true);
   }
@@ -105,7 +113,11 @@ async function play(seed, log) {
     made = [];
     run();
     const changes = made.filter((record) => Object.keys(record.values).length);
-    if (Array.isArray(expected)) assert.deepEqual(changes.map((record) => record.values), expected);
+    if (Array.isArray(expected))
+      assert.deepEqual(
+        changes.map((record) => record.values),
+        expected,
+      );
     for (const record of changes) {
       const [[name, value]] = Object.entries(record.values);
       const { item, values } = expected === "ten" ? page.one : record.undoes ? { item: s.item(), values: {} } : before;
@@ -127,7 +139,10 @@ async function play(seed, log) {
       const choice = ten && random() < 0.6 ? question.choices.at(-1) : pick([...question.choices, question.choices[0]]);
       if (ten && choice.key === "0") {
         const changes = gesture(tab, () => s.press("0"), "ten");
-        return assert.deepEqual(changes.map((record) => record.values), [{ [question.name]: 10 }]);
+        return assert.deepEqual(
+          changes.map((record) => record.values),
+          [{ [question.name]: 10 }],
+        );
       }
       if (s.noting) return pick([moves.type, moves.enter, moves.enter])(tab);
       const [item, values] = [s.item(), { [question.name]: choice.value }];
@@ -154,7 +169,8 @@ async function play(seed, log) {
       for (const record of made) assert.equal(record.row, s.item().row, "undo changed an item that is not on screen");
       for (const { undoes, values } of changes) assert(undoes || Object.values(values)[0] === null);
       for (const record of made.filter((each) => "note" in each)) {
-        for (const word of record.note_was.split(/\s+/)) if (!record.note.includes(word)) typed[record.row]?.delete(word);
+        for (const word of record.note_was.split(/\s+/))
+          if (!record.note.includes(word)) typed[record.row]?.delete(word);
       }
       met.undo += changes.length;
     },
@@ -189,7 +205,26 @@ async function play(seed, log) {
       tabs.filter((tab) => tab.kernel === kernel).forEach(load);
     },
   };
-  const weights = { key: 24, click: 4, skip: 3, undo: 8, type: 4, enter: 2, back: 6, forward: 2, jump: 2, wait: 8, deliver: 6, work: 5, hear: 5, loseRequest: 2, loseReply: 2, reload: 1, die: 1, run: 1 };
+  const weights = {
+    key: 24,
+    click: 4,
+    skip: 3,
+    undo: 8,
+    type: 4,
+    enter: 2,
+    back: 6,
+    forward: 2,
+    jump: 2,
+    wait: 8,
+    deliver: 6,
+    work: 5,
+    hear: 5,
+    loseRequest: 2,
+    loseReply: 2,
+    reload: 1,
+    die: 1,
+    run: 1,
+  };
   const deck = Object.entries(weights).flatMap(([name, weight]) => Array(weight).fill(name));
 
   async function settle() {
@@ -208,20 +243,25 @@ async function play(seed, log) {
     log.push(`tab ${tabs.indexOf(tab)} at ${tab.s.at}.${tab.s.step}: ${name}`);
     time += pick([10, 200, 600]);
     if (name in events) await events[name](tab);
-    else if (tab.s.task) moves[name](tab), random() < 0.3 && tab.s.send();
-    if (!tab.s.waiting().length) assert(tab.page.own.every((id) => lines.has(id)), '"Saved" before it was');
+    else if (tab.s.task) (moves[name](tab), random() < 0.3 && tab.s.send());
+    if (!tab.s.waiting().length)
+      assert(
+        tab.page.own.every((id) => lines.has(id)),
+        '"Saved" before it was',
+      );
   }
 
   log.push("end");
   for (const kernel of kernels) if (!kernel.alive) events.run({ kernel });
-  for (let i = 0; i < 3; i++) {
+  for (let i = 0; i < 4; i++) {
     time += 3500;
     for (const each of tabs) each.s.tick(true);
     await settle();
   }
   for (const id of meant.keys()) assert(lines.has(id), "a label never reached the file");
   const joined = python("joined");
-  const cells = (item) => joined[item.fields.input.raw.match(/\d+/)[0]].map((cell) => (typeof cell === "boolean" ? +cell : cell));
+  const cells = (item) =>
+    joined[item.fields.input.raw.match(/\d+/)[0]].map((cell) => (typeof cell === "boolean" ? +cell : cell));
   for (const [row, item] of rowsSeen) {
     const labels = tab.s.task.questions.map((q) => inFile[row]?.[q.name] ?? null);
     assert.deepEqual(cells(item).slice(0, -1), labels, "with_labels reads another label");
@@ -230,6 +270,7 @@ async function play(seed, log) {
   for (const { s } of tabs) {
     met.recovered += s.recovered > 0;
     assert.deepEqual(s.waiting(), []);
+    assert.equal(s.items.size, s.task.total, "a lost page was not asked for again");
     for (const [index, item] of s.items) {
       const labels = s.task.questions.map((q) => truly(item, s.given(index, q)));
       assert.deepEqual(labels, cells(item).slice(0, -1), "a tab does not follow the file");

@@ -107,6 +107,14 @@ def test_a_view_that_is_out_of_date_replaces_no_label_and_no_note(path):
     assert both.loc[row, ["human", "human_note"]].tolist() == [4, "First\nSecond"]
 
 
+def test_an_item_that_was_skipped_and_then_begun_is_open_again(path):
+    rater = Rater(frame(), path, criteria=[GOOD, TOPIC])
+    rater.say(0, {}, skipped=True)
+    assert rater.ask("open")["answers"]["0"]["skipped"]
+    rater.say(0, {"good": 1})
+    assert not rater.ask("open")["answers"]["0"]["skipped"]
+
+
 def test_raters_see_further_columns_and_those_of_other_tools(path, tmp_path):
     def titles(df, path, **options):
         return [each["title"] for each in Rater(df, path, **options).items[0]["fields"].values()]

@@ -65,7 +65,7 @@ def test_no_label_is_lost_changed_unasked_or_put_on_an_unseen_item(tmp_path, mon
     monkeypatch.setattr(os, "fsync", lambda file: None)  # no disk fails here, and it is slow
     script = tmp_path / "play.cjs"
     play = Path(__file__).with_name("play.js").read_text()
-    script.write_text(assets("outbox.js", "labelling.js") + play)
+    script.write_text(assets("outbox.js", "labeller-state.js") + play)
     kernels, games = Kernels(tmp_path, DESIGNS[design]), GAMES // len(DESIGNS)
     command = [node, script, str(games * list(DESIGNS).index(design)), str(games)]
     with subprocess.Popen(command, stdin=-1, stdout=-1, text=True) as player:

@@ -1,9 +1,10 @@
-// Draws the state in labelling.js, and hands it keys and clicks.
+// Draws the state in labeller-state.js, and hands it keys and clicks.
 const TICK_MS = 250;
 const IDLE_MS = 300_000; // after which the kernel is left in peace
-const LISTED = 100; // rows of the list that are drawn at once
 const SWAPPED = "Its reason has the two letters the other way round:";
-const CORRECTED = "This label was given in sight of the verdict. If there is a blind one too, with_labels uses that, unless corrections=True.";
+const RETRYING = "Trying again; if the kernel restarted, run the cell again.";
+const RECOVERED = "Labels that waited in this browser are saved only now. Run the cells below again to count them.";
+const CORRECTED = "Given in sight of the verdict. with_labels prefers a blind label, unless corrections=True.";
 
 function render({ model, el }) {
   const ask = connect(model);
@@ -11,9 +12,7 @@ function render({ model, el }) {
   const outbox = openOutbox(model.get("outbox"), () => window.localStorage, Date.now);
   const s = startLabelling({ ask, outbox, now: Date.now, onChange: draw });
   const view = { raw: false, open: false, list: false };
-  const excerpts = new Map();
   const drawn = new Map(); // what each part of the screen shows now
-  let cursor = 0; // the item that is chosen in the list
   let usedAt = Date.now();
 
   const count = h("span", { class: "jk-count" });
@@ -41,15 +40,7 @@ function render({ model, el }) {
       act(focus);
     },
   });
-  const search = h("input", {
-    type: "search",
-    "aria-label": "Search your labels and notes",
-    placeholder: "Search your labels and notes",
-    oninput: draw,
-    onkeydown: (event) => onListKey(event.key) && event.preventDefault(),
-  });
-  const rows = h("div", { class: "jk-own-rows", role: "listbox", "aria-label": "Your labels" });
-  const list = h("div", { class: "jk-own" }, search, rows);
+  const list = labelList({ s, ask, act, button, draw, close: () => ((view.list = false), focus()) });
   const shown = () => !view.list && Boolean(s.item());
   const commands = [
     { key: "ArrowLeft", cap: "←", name: "Back", run: s.back, can: () => !view.list && s.at + s.step > 0 },
@@ -96,12 +87,13 @@ function render({ model, el }) {
     const space = event.shiftKey ? -page : page;
     const scroll = { ArrowDown: 60, ArrowUp: -60, PageDown: page, PageUp: -page, " ": space }[key];
     const command = commands.find((c) => c.key === key);
-    if (view.list && !command) return onListKey(key);
+    if (view.list && !command) return list.onKey(key);
     if (scroll) text.scrollBy(0, scroll);
     else if (event.repeat && !command?.cap) return true;
     else if (command) act(() => (focus(), command.can() && command.run()));
     else if (key === "Enter" && s.at === s.task.total) act(s.toSkipped);
-    else if (s.press(key)) act(focus); // a focused button is about to be replaced
+    else if (s.press(key))
+      act(focus); // a focused button is about to be replaced
     else {
       if (/^[\d.,-]$/.test(key)) panel.querySelector("input")?.focus();
       return false;
@@ -112,11 +104,12 @@ function render({ model, el }) {
   /** Redraws a part only if what it shows has changed, so that a reply disturbs no reader. */
   function update(part, state, redraw) {
     const now = JSON.stringify(state);
-    if (drawn.get(part) !== now) drawn.set(part, now), redraw();
+    if (drawn.get(part) !== now) (drawn.set(part, now), redraw());
   }
 
   function draw() {
-    if (!s.task) return fill(root, centred("Waiting for the kernel…", s.error && h("p", { class: "jk-error" }, s.error)));
+    if (!s.task)
+      return fill(root, centred("Waiting for the kernel…", s.error && h("p", { class: "jk-error" }, s.error)));
     update(root, true, drawFrame);
     const [labelled, left] = [s.where(s.done).length, s.where(s.skipped).length];
     const closed = s.at === s.task.total;
@@ -136,9 +129,9 @@ function render({ model, el }) {
       if (command.view) command.button.setAttribute("aria-pressed", view[command.view]);
     }
     root.dataset.loaded = s.items.size;
-    [text.hidden, list.hidden, panel.hidden] = [view.list, !view.list, !shown()];
+    [text.hidden, list.el.hidden, panel.hidden] = [view.list, !view.list, !shown()];
     last.textContent = s.last;
-    if (view.list) drawList();
+    if (view.list) list.draw();
     drawNote();
     drawSaved();
   }
@@ -152,8 +145,14 @@ function render({ model, el }) {
       root,
       h("div", { class: "jk-head" }, count, who, saved),
       bar,
-      h("div", { class: "jk-work" }, h("div", { class: "jk-page" }, notices, text, list, note), panel),
-      h("div", { class: "jk-foot" }, commands.map((c) => c.button), last, hint),
+      h("div", { class: "jk-work" }, h("div", { class: "jk-page" }, notices, text, list.el, note), panel),
+      h(
+        "div",
+        { class: "jk-foot" },
+        commands.map((c) => c.button),
+        last,
+        hint,
+      ),
     );
   }
 
@@ -161,7 +160,8 @@ function render({ model, el }) {
     const typing = document.activeElement === note && s.noting;
     if (!typing || note.value.trim() !== s.note()) note.value = s.note();
     note.hidden = !shown() || !(s.noting || note.value);
-    note.placeholder = s.noting === "why" ? "Why? Enter goes on, with or without a note." : "A note on this item. Enter keeps it.";
+    note.placeholder =
+      s.noting === "why" ? "Why? Enter goes on, with or without a note." : "A note on this item. Enter keeps it.";
     if (s.noting && root.contains(document.activeElement)) note.focus({ preventScroll: true });
   }
 
@@ -182,7 +182,16 @@ function render({ model, el }) {
       fieldView(field, view.raw, swapped && h("span", { class: "jk-badge jk-bad" }, `${other} in the judge's reason`));
     fill(
       text,
-      value && h("p", { class: "jk-verdict" }, h("b", {}, "Judge: ", value, "."), " ", swapped && h("i", {}, SWAPPED), " ", h("bdi", {}, reason)),
+      value &&
+        h(
+          "p",
+          { class: "jk-verdict" },
+          h("b", {}, "Judge: ", value, "."),
+          " ",
+          swapped && h("i", {}, SWAPPED),
+          " ",
+          h("bdi", {}, reason),
+        ),
       Object.values(support).map((field) => fieldView(field, view.raw)),
       output && h("div", { class: "jk-judged" }, fieldView(output, view.raw)),
       a && h("div", { class: "jk-pair" }, side(a, "B"), side(b, "A")),
@@ -197,14 +206,22 @@ function render({ model, el }) {
     const left = s.where(s.skipped).length;
     return centred(
       h("b", {}, `${s.where(s.done).length} of ${s.task.total} labelled`),
-      h("p", {}, "Add them to the same frame with ", h("code", {}, `.judge.with_labels(${JSON.stringify(s.task.path)})`)),
+      h(
+        "p",
+        {},
+        "Add them to the same frame with ",
+        h("code", {}, `.judge.with_labels(${JSON.stringify(s.task.path)})`),
+      ),
       left > 0 && button({ class: "jk-button" }, s.toSkipped, h("kbd", {}, "Enter"), ` Go to the ${left} skipped`),
     );
   }
 
   function drawPanel() {
     const { questions } = s.task;
-    fill(panel, questions.map((q, i) => (i === s.step ? openQuestion(q) : foldedQuestion(q, i))));
+    fill(
+      panel,
+      questions.map((q, i) => (i === s.step ? openQuestion(q) : foldedQuestion(q, i))),
+    );
     if (questions.length > 1) {
       const { offsetTop, offsetHeight } = panel.querySelector(".jk-question");
       panel.scrollTop = offsetTop + offsetHeight > panel.clientHeight ? offsetTop - 8 : 0;
@@ -237,7 +254,12 @@ function render({ model, el }) {
       "div",
       { class: "jk-question", role: "group", "aria-label": question.text },
       h("div", { class: "jk-wording", dir: "auto" }, question.text),
-      question.steps.length > 0 && h("ol", {}, question.steps.map((s) => h("li", { dir: "auto" }, s))),
+      question.steps.length > 0 &&
+        h(
+          "ol",
+          {},
+          question.steps.map((s) => h("li", { dir: "auto" }, s)),
+        ),
       choices.length
         ? h("div", { class: `jk-choices ${described ? "jk-described" : ""}` }, choices)
         : numberEntry(question, value),
@@ -265,58 +287,10 @@ function render({ model, el }) {
     ];
   }
 
-  // The list of one's own labels
-
   function toggleList() {
     s.closeNote(false);
     view.list = !view.list;
-    [cursor, search.value] = [s.at, ""];
-  }
-
-  function labelsOf(index) {
-    const said = s.task.questions.map((q) => s.said(q, s.given(index, q)) ?? "–");
-    return s.skipped(index) ? "skipped" : said.join(" · ");
-  }
-
-  function listed() {
-    const words = search.value.trim().toLowerCase();
-    const matches = (i) => labelsOf(i).toLowerCase() === words || s.answer(i).note.toLowerCase().includes(words);
-    const found = s.where((i) => s.touched(i) && matches(i));
-    return [found, Math.max(0, found.findLastIndex((i) => i <= cursor))];
-  }
-
-  function jump(index) {
-    view.list = false;
-    if (index !== undefined) s.go(index, 0);
-    focus();
-  }
-
-  function onListKey(key) {
-    const [found, place] = listed();
-    const move = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10 }[key];
-    if (move) act(() => (cursor = found[Math.min(Math.max(place + move, 0), found.length - 1)] ?? 0));
-    else if (key === "Enter" || key === "Escape") act(() => jump(key === "Enter" ? found[place] : undefined));
-    else if (key === "/" && document.activeElement !== search) search.focus();
-    else return false;
-    return true;
-  }
-
-  function drawList() {
-    const [found, place] = listed();
-    const start = Math.max(0, Math.min(place - LISTED / 2, found.length - LISTED));
-    const page = found.slice(start, start + LISTED);
-    const cells = page.map((i) => [`${i + 1}`, labelsOf(i), excerpts.get(i) ?? "", s.answer(i).note]);
-    update(list, [cells, place], () => {
-      const row = (i, n) =>
-        button({ role: "option", "aria-selected": i === found[place], tabindex: -1 }, () => jump(i), cells[n].map((cell) => h("bdi", {}, cell)));
-      const more = found.length > page.length && `${page.length} of ${found.length}. Search, or move on with the arrow keys.`;
-      fill(rows, page.map(row), h("p", { class: "jk-muted" }, found.length ? more : "Nothing here."));
-      const chosen = rows.querySelector('[aria-selected="true"]');
-      if (chosen) rows.scrollTop = chosen.offsetTop - rows.clientHeight / 2;
-      const indices = page.filter((i) => !excerpts.has(i));
-      const take = (texts) => (indices.forEach((i, n) => excerpts.set(i, texts[n])), draw());
-      if (indices.length) ask("excerpts", { indices }).then(take, () => {}); // the list works without
-    });
+    list.reset();
   }
 
   function drawSaved() {
@@ -327,14 +301,19 @@ function render({ model, el }) {
     if (saved.textContent !== state) saved.textContent = state;
     saved.dataset.state = late ? "late" : waiting.length ? "saving" : "saved";
     saved.title = late ? "The kernel is busy or gone. If it restarted, run the cell again." : "";
-    const error = s.error && (waiting.length > 0 || (!s.item() && s.at < s.task.total));
+    const error = `${waiting.length ? "Not saved yet: " : ""}${s.error} ${RETRYING}`;
     const lines = [
-      ["jk-error", error && `${waiting.length ? "Not saved yet: " : ""}${s.error} Trying again; if the kernel restarted, run the cell again.`],
-      ["jk-notice", s.recovered > 0 && "Labels that waited in this browser are saved only now. Run the cells below again to count them."],
+      ["jk-error", s.error && error],
+      ["jk-notice", s.recovered > 0 && RECOVERED],
       ["jk-notice", s.warning],
       ["jk-notice", s.task.notice],
     ].filter(([, line]) => line);
-    update(notices, lines, () => fill(notices, lines.map(([style, line]) => h("div", { class: style }, line))));
+    update(notices, lines, () =>
+      fill(
+        notices,
+        lines.map(([style, line]) => h("div", { class: style }, line)),
+      ),
+    );
   }
 
   function tick() {

@@ -47,13 +47,34 @@ function startLabelling({ ask, outbox, now, onChange }) {
     warning: "",
     error: "",
     recovered: 0, // records that an earlier widget could not save
-    items, answer, given, done, skipped, touched, where, question, said,
+    items,
+    answer,
+    given,
+    done,
+    skipped,
+    touched,
+    where,
+    question,
+    said,
     item: () => items.get(s.at),
     note: () => draft?.note ?? answer().note,
     waiting: () => [...outbox.records(), ...(draft ? [draft] : [])],
     // No jumping ahead: the labels made so far must stay the start of the random order.
     canForward: () => s.at < s.task.total && (skipped(s.at) || given(s.at, question()) != null),
-    go, press, choose, skip, undo, back, forward, toSkipped, openNote, typeNote, closeNote, cancelNote, send, tick,
+    go,
+    press,
+    choose,
+    skip,
+    undo,
+    back,
+    forward,
+    toSkipped,
+    openNote,
+    typeNote,
+    closeNote,
+    cancelNote,
+    send,
+    tick,
   };
 
   // Changes
@@ -61,7 +82,12 @@ function startLabelling({ ask, outbox, now, onChange }) {
   function apply({ index, draw, values, note, skipped }) {
     if (draw !== s.task.stamp.draw) return; // made on another sample, whose order is not this one's
     const old = answer(index);
-    answers[index] = { ...old, values: { ...old.values, ...values }, note: note ?? old.note, skipped: skipped ?? old.skipped };
+    answers[index] = {
+      ...old,
+      values: { ...old.values, ...values },
+      note: note ?? old.note,
+      skipped: skipped ?? old.skipped,
+    };
   }
 
   function recordOf(index, change) {
