@@ -126,6 +126,8 @@ def test_raters_see_further_columns_and_those_of_other_tools(path, tmp_path):
     df = pd.DataFrame([["q", "['one', 'two']", "r", "a"]], columns=ragas)
     for _ in ("new", "resumed"):
         assert titles(df, tmp_path / "ragas.jsonl") == ragas
+    context = Rater(df, tmp_path / "ragas.jsonl").items[0]["fields"]["context"]
+    assert context["raw"] == "[1] one\n\n[2] two"
 
 
 def test_the_list_names_an_item_by_its_input(path):

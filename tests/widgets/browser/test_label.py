@@ -1,7 +1,9 @@
 """The labelling widget in a real JupyterLab."""
 
 import json
+import os
 import re
+import signal
 
 from playwright.sync_api import expect
 
@@ -215,11 +217,16 @@ def test_tabs_follow_each_other_and_undo_acts_on_what_is_on_screen(notebook):
     # Another notebook with a kernel of its own, in another browser.
     other = notebook(f"import os; os.chdir({str(nb.folder)!r})" + SETUP, LABEL)
     late = Screen(other)
-    other.start("import ctypes; ctypes.PyDLL(None).sleep(6)")  # so that its view is out of date
-    screen = Screen(nb)
-    numbers = screen.label(5)
-    screen.saved()
-    late.press(str(truth(late.number() + 1)), "u")
+    late.prefetched()
+    kernel = other.value("__import__('os').getpid()")
+    os.kill(kernel, signal.SIGSTOP)  # so that its view is out of date
+    try:
+        screen = Screen(nb)
+        numbers = screen.label(5)
+        screen.saved()
+        late.press(str(truth(late.number() + 1)), "u")
+    finally:
+        os.kill(kernel, signal.SIGCONT)
     late.shows(".jk-count", "Item 6 of 405 labelled")
     late.saved()
     assert_labelled(nb, numbers)
