@@ -18,8 +18,8 @@ import pandas as pd
 from judgekit.arguments import NotEnoughData, check_frame, check_names, get_column, names
 from judgekit.frames.seen import SEEN, answer_id
 from judgekit.frames.spec import ROLES, SAMPLING, SPLITS, STATUSES, Part, Spec
-from judgekit.frames.values import distinct, read_words
-from judgekit.scale import BINARY, PAIR, UNIT, Scale
+from judgekit.frames.values import distinct, map_distinct, read_words
+from judgekit.scale import BINARY, PAIR, UNIT, Scale, fold
 from judgekit.wording import quote
 
 Kind = Literal["score", "pairwise"]
@@ -401,7 +401,10 @@ class Verdicts:
     @cached_property
     def failed(self) -> np.ndarray:
         """Where the judge's status says that it gave no verdict."""
-        failed = pd.Index(self.statuses).isin(STATUSES[1:])
+        if (name := self.companion("status")) is None:
+            return np.zeros(len(self.layout), bool)
+        statuses = get_column(self.layout.df, name)
+        failed = map_distinct(statuses, lambda cell: fold(str(cell)) in STATUSES[1:], False, bool)
         # The status is the whole row's: one criterion, member or order may still have its verdict.
         partial = self.part or self.what in ("ab", "ba")
         return failed & self.layout.df[self.column].isna().to_numpy() if partial else failed
@@ -537,7 +540,9 @@ class Labels:
 
     def _words(self, what: str, allowed: Collection[str]) -> np.ndarray | None:
         """A column of our own words, with "" for NA; None if it is absent or someone else's."""
-        words = read_words(self.layout.df, self.companion(what))
+        if (name := self.companion(what)) is None:
+            return None
+        words = read_words(self.layout.df, name)
         return words if pd.Index(words).isin(allowed).any() else None
 
     @cached_property
