@@ -6,6 +6,7 @@ const PAGE = 10; // items in one request
 const AHEAD = 200;
 const RETRY_MS = 3000; // a message may have been lost
 const FOLLOW_MS = 2000; // between looks at the file
+const SETTLE_MS = 200; // in which the view sends a change itself, once it has painted
 const PAUSE_MS = 700; // in typing, after which a note is sent
 const TEN_MS = 1000; // in which "1", "0" is ten
 const UNREAD_MS = 500; // in which nobody has read an item that came up by itself
@@ -357,7 +358,8 @@ function startLabelling({ ask, outbox, now, onChange }) {
     if (draft && now() - draft.clock >= PAUSE_MS) sendNote();
     s.recovered += outbox.adopt(now() - RETRY_MS).length; // younger ones are still being sent
     const records = outbox.records();
-    if (mayAsk("save") && (records.length || (watched && now() - heardAt >= FOLLOW_MS))) save(records);
+    const unsent = records.length > 0 && now() - records[0].clock > SETTLE_MS;
+    if (mayAsk("save") && (unsent || (watched && now() - heardAt >= FOLLOW_MS))) save(records);
     prefetch();
   }
 

@@ -116,6 +116,16 @@ function render({ model, el }) {
     update(text, [s.at, Boolean(s.item()), view.raw, closed && [labelled, left]], drawText);
     update(commands, [drawn.get(text), view.open], unfold);
     update(panel, [s.at, s.step, s.task.questions.map((q) => s.given(s.at, q))], drawPanel);
+    const status = [drawn.get(panel), labelled, left, s.answer(), s.last, shown(), view];
+    update(count, status, () => drawStatus(labelled, left, closed));
+    update(s.items, s.items.size, () => (root.dataset.loaded = s.items.size));
+    if (view.list) list.draw();
+    update(note, [s.noting, s.note(), note.value, shown()], drawNote);
+    if (s.noting && root.contains(document.activeElement)) note.focus({ preventScroll: true });
+    drawSaved();
+  }
+
+  function drawStatus(labelled, left, closed) {
     Object.assign(bar, { max: s.task.total, value: labelled + left });
     fill(
       count,
@@ -128,12 +138,8 @@ function render({ model, el }) {
       command.button.disabled = !command.can();
       if (command.view) command.button.setAttribute("aria-pressed", view[command.view]);
     }
-    root.dataset.loaded = s.items.size;
     [text.hidden, list.el.hidden, panel.hidden] = [view.list, !view.list, !shown()];
     last.textContent = s.last;
-    if (view.list) list.draw();
-    drawNote();
-    drawSaved();
   }
 
   function drawFrame() {
@@ -162,7 +168,6 @@ function render({ model, el }) {
     note.hidden = !shown() || !(s.noting || note.value);
     note.placeholder =
       s.noting === "why" ? "Why? Enter goes on, with or without a note." : "A note on this item. Enter keeps it.";
-    if (s.noting && root.contains(document.activeElement)) note.focus({ preventScroll: true });
   }
 
   function unfold() {
@@ -249,6 +254,7 @@ function render({ model, el }) {
         h("span", { dir: "auto" }, c.key !== c.label && !s.task.pair && h("b", {}, c.label, " "), c.text),
       ),
     );
+    const layout = described ? "jk-described" : choices.length > 7 ? "jk-many" : "";
     const ordered = question.choices.length > 2 && typeof question.choices[0].value === "number";
     return h(
       "div",
@@ -260,9 +266,7 @@ function render({ model, el }) {
           {},
           question.steps.map((s) => h("li", { dir: "auto" }, s)),
         ),
-      choices.length
-        ? h("div", { class: `jk-choices ${described ? "jk-described" : ""}` }, choices)
-        : numberEntry(question, value),
+      choices.length ? h("div", { class: `jk-choices ${layout}` }, choices) : numberEntry(question, value),
       ordered && !described && h("div", { class: "jk-ends" }, h("span", {}, "worst"), h("span", {}, "best")),
     );
   }
@@ -298,9 +302,11 @@ function render({ model, el }) {
     const late = waiting.length > 0 && Date.now() - waiting[0].clock > 2000;
     const kept = outbox.stored ? "kept in this browser" : "not saved: keep this page open";
     const state = late ? `${waiting.length} ${kept}` : waiting.length ? "Saving…" : "Saved";
-    if (saved.textContent !== state) saved.textContent = state;
-    saved.dataset.state = late ? "late" : waiting.length ? "saving" : "saved";
-    saved.title = late ? "The kernel is busy or gone. If it restarted, run the cell again." : "";
+    update(saved, state, () => {
+      saved.textContent = state;
+      saved.dataset.state = late ? "late" : waiting.length ? "saving" : "saved";
+      saved.title = late ? "The kernel is busy or gone. If it restarted, run the cell again." : "";
+    });
     const error = `${waiting.length ? "Not saved yet: " : ""}${s.error} ${RETRYING}`;
     const lines = [
       ["jk-error", s.error && error],
