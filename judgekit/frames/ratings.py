@@ -120,6 +120,11 @@ class Ratings:
         """The rows that have a verdict and a label that counts."""
         return self.rated & self.judged
 
+    @property
+    def tuned(self) -> np.ndarray:
+        """The rows that are left out for having tuned the rubric. Their verdicts are too good."""
+        return read_tuned(self.verdicts) & ~self.rated
+
     def require_both(self) -> None:
         """Stop, with the cause, unless a row has a verdict and a label that counts."""
         if not self.rated.any() and self.left_out:
@@ -193,8 +198,7 @@ class Ratings:
         # Where every row has a label, the labels' weights can only be the rows' own.
         rows = own if self.rated[self.judged].all() else _complete(self.row_weights, len(judge))
         human = np.where(self.rated, human, np.nan)
-        tuned = read_tuned(self.verdicts) & ~self.rated
-        return replace(scores, human=human, label_weights=own, weights=rows, tuned=tuned)
+        return replace(scores, human=human, label_weights=own, weights=rows, tuned=self.tuned)
 
 
 @dataclass(frozen=True)

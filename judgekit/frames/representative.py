@@ -79,7 +79,7 @@ def _chance(values: np.ndarray, ratings: Ratings) -> float:
     """
     from scipy import stats
 
-    judged = ratings.judged
+    judged = ratings.judged & ~ratings.tuned
     values, labelled = values[judged], ratings.rated[judged]
     levels = np.unique(values)
     cuts = levels[:-1] if len(levels) <= 5 else np.unique(np.quantile(values, [0.2, 0.4, 0.6, 0.8]))

@@ -356,6 +356,9 @@ def test_verdicts_on_the_tuning_rows_do_not_move_an_estimate():
     assert (again.score == again.human)[again.score_tuned].all()
     figures = again.judge.estimate(human="human").to_frame().estimate
     assert figures.corrected == pytest.approx(result.rows.human.mean())
+    # Nor do they pass for unlabelled rows that differ from the labelled ones.
+    again.loc[again.score_tuned, ["score", "score_passed"]] = [0, False]
+    assert again.judge.estimate(human="human").to_frame().estimate.corrected == figures.corrected
 
 
 def test_failed_rows_cannot_buy_a_gain():
