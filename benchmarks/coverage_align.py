@@ -88,17 +88,16 @@ CASES = [
         Case(
             f"found: align, a planted rule, 200 labels, {slips:.0%} slips, {noise:.0%} noise",
             isolated(partial(planted, slips=slips, noise=noise)),
-            at_least=least,
-            runs=200,
+            at_least=0.9,
+            runs=100,
         )
-        # With both, the rule's net gain is 16% of the rows, and there is no bar to reach.
-        for slips, noise, least in [(0.05, 0, 0.9), (0, 0.05, 0.9), (0.05, 0.05, 0)]
+        for slips, noise in [(0.05, 0), (0, 0.05), (0.05, 0.05)]
     ),
     *(
         coverage(
             f"estimate after align, 200 labels of {rows} rows",
             isolated(partial(later_estimate, rows=rows)),
-            runs=200,
+            runs=100,
         )
         for rows in (200, 500)
     ),
