@@ -56,7 +56,8 @@ def items_ask(criterion: Criterion, case: Case) -> Ask:
     role, noun = items.role_of(criterion), str(criterion.each).split()[-1]
     answers: dict[str, float] = {"Yes": 1, "No": 0}
     request = "Answer Yes or No."
-    if "no claim" in items.answers_of(criterion):
+    # Not offered for a reference, where the model would skip what was not retrieved.
+    if criterion.each == "sentence":
         answers["Skip"] = -1  # off the scale, so that no example is given this answer
         request = "Answer Yes or No, or Skip if it is only a greeting, a question or a heading."
     task = f"You are a strict and impartial judge. Grade one {noun} on this criterion only."

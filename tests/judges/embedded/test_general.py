@@ -160,6 +160,11 @@ def test_an_empty_answer_does_not_count_against_its_retrieval(scripted):
     assert row.score__answer_relevance == 1 and pd.isna(row.score__faithfulness)
 
 
+def test_a_reference_sentence_that_was_not_retrieved_is_not_left_out(scripted):
+    scripted.chances = {"Yes": 0.1, "No": 0.2, "Skip": 0.7}
+    assert RETRIEVED.judge.score(jk.rubrics.CONTEXT_RECALL, **QUIET).score[0] == 0
+
+
 def test_an_example_of_each_holds_for_all_of_its_items(scripted):
     scripted.chances = {"Yes": 1}
     each = jk.Criterion("Polite?", each="sentence", examples=[{"output": "Go. Now.", "score": 0}])
