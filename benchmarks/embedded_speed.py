@@ -3,9 +3,9 @@
     python -m benchmarks.embedded_speed [--rows 48] [--threads 1]
 
 Both judge the first rows of `support_answers`, with the same prompts and loaded weights.
-transformers runs in the faster of float32 and bfloat16, as found on one row, and takes every sixth
-row, half before judgekit and half after, so that a change in load meets both. It gets an
-environment of its own, made on the first run, and needs 13 GB of memory.
+transformers runs in the faster of float32 and bfloat16, as found on the model's first four layers.
+It takes every sixth row, and ends before judgekit starts, so that only one model is in memory. It
+gets an environment of its own, made on the first run. On a busy machine, go by the CPU seconds.
 """
 
 import argparse
@@ -29,13 +29,12 @@ def timed(work):
 
 
 def peer(model: str, threads: int) -> None:
-    """Runs in the other environment. Each line in is a list of asks; each line out, its result."""
+    """Runs in the other environment. It reads a list of asks, and prints their results."""
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
     torch.set_num_threads(threads)
     tokenizer = AutoTokenizer.from_pretrained(model)
-    network = AutoModelForCausalLM.from_pretrained(model, dtype=torch.bfloat16).eval()
     answers = [tokenizer.encode(word, add_special_tokens=False)[0] for word in (" Yes", " No")]
 
     @torch.inference_mode()
@@ -49,16 +48,18 @@ def peer(model: str, threads: int) -> None:
         logits = network(**tokens, use_cache=False, logits_to_keep=1).logits[0, -1]
         return logits[answers].float().softmax(0)[0].item()
 
-    (first,), seconds = json.loads(sys.stdin.readline()), {}
-    yes(first)  # reads the weights from disk
+    asks, seconds = json.load(sys.stdin), {}
+    first = asks[0]
     for kind in (torch.bfloat16, torch.float32):
-        network.to(kind)
-        seconds[kind] = timed(lambda: yes(first))[2]
-    if seconds[torch.bfloat16] < seconds[torch.float32]:  # casting back would round the buffers
         network = AutoModelForCausalLM.from_pretrained(model, dtype=torch.bfloat16).eval()
-    print(json.dumps({str(kind): round(cpu, 1) for kind, cpu in seconds.items()}), flush=True)
-    for line in sys.stdin:
-        print(json.dumps(timed(lambda: list(map(yes, json.loads(line))))), flush=True)  # noqa: B023
+        network.model.layers = network.model.layers[:4]
+        network.to(kind)
+        yes(first)  # reads the weights from disk
+        seconds[kind] = timed(lambda: yes(first))[2]
+    network = AutoModelForCausalLM.from_pretrained(model, dtype=min(seconds, key=seconds.get))
+    yes(first)
+    trial = {str(kind): round(cpu, 2) for kind, cpu in seconds.items()}
+    print(json.dumps([trial, *timed(lambda: list(map(yes, asks)))]))
 
 
 def peer_python() -> Path:
@@ -80,30 +81,26 @@ def main(model: str, rows: int, threads: int) -> None:
     df = jk.datasets.load("support_answers").head(rows)[["input", "output"]]
     criterion = jk.Criterion(CRITERION, scale="binary")
     asks = [score_ask(criterion, case)._asdict() for case in df.to_dict("records")][::EVERY]
+    command = [peer_python(), __file__, "--peer", "--model", model, "--threads", str(threads)]
+    trial, exact, *other = json.loads(
+        subprocess.check_output(command, input=json.dumps(asks), text=True)
+    )
+    print(f"CPU seconds for one row and four layers in transformers: {trial}", flush=True)
+
     judge = jk.Model(f"local:{model}")
     judge.judge().prepare(progress=False)
-
-    def ours():
-        return df.judge.score(criterion, model=judge, cache=False, progress=False).score
-
-    command = [peer_python(), __file__, "--peer", "--model", model, "--threads", str(threads)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as p:
-
-        def theirs(some):
-            print(json.dumps(some), file=p.stdin, flush=True)
-            return json.loads(p.stdout.readline())
-
-        print(f"CPU seconds for one row in transformers: {theirs(asks[:1])}", flush=True)
-        half = len(asks) // 2
-        before, (scores, *own), after = theirs(asks[:half]), timed(ours), theirs(asks[half:])
-    own, other = np.divide(own, len(df)), np.add(before[1:], after[1:]) / len(asks)
+    scores, *own = timed(
+        lambda: df.judge.score(criterion, model=judge, cache=False, progress=False).score
+    )
+    assert scores.notna().all(), "a row that failed took no time"
+    own, other = np.divide(own, len(df)), np.divide(other, len(asks))
 
     print(f"{len(df)} rows, {model}, {threads} threads")
     for name, (wall, cpu) in (("judgekit", own), ("transformers", other)):
         print(f"  {name:<13}{1 / wall:6.2f} rows/s  {cpu:5.2f} CPU s a row")
     wall, cpu = other / own
     print(f"  ratio        {wall:6.2f} in rows/s (goal: 2), {cpu:.2f} in CPU")
-    exact, scores = np.array(before[0] + after[0]), scores.to_numpy(float)[::EVERY]
+    exact, scores = np.array(exact), scores.to_numpy(float)[::EVERY]
     same = ((scores >= 0.5) == (exact >= 0.5)).sum()
     print(f"  {same} of {len(asks)} verdicts the same, with probabilities")
     print(f"    {scores.round(2)} against {exact.round(2)}")
