@@ -6,8 +6,11 @@ import shutil
 from pathlib import Path
 
 import nbformat
+import pandas as pd
 import pytest
 from nbclient import NotebookClient
+
+import judgekit as jk
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
 # These judges say nonsense, and write it until they are stopped. A notebook must run all the same.
@@ -55,3 +58,8 @@ def test_the_readme_lists_it_and_its_links_lead_somewhere(path):
     cells = nbformat.read(path, as_version=4).cells
     prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
     assert not [to for to in re.findall(r"\]\(([^)#]+)", prose) if not (FOLDER / to).exists()]
+
+
+def test_a_card_reads_without_its_styles_as_in_a_notebook_not_yet_trusted():
+    card = jk.win_rate(pd.DataFrame({"winner": ["b"] * 30}), "winner")._repr_html_()
+    assert "? better" in re.sub(r"<[^>]*>", "", card)
