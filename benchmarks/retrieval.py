@@ -1,8 +1,9 @@
 """Calls and input tokens a row of `RAG`, and of Ragas's and DeepEval's four matching metrics.
 
-    uv venv /tmp/peers && uv pip install -p /tmp/peers ragas==0.4.3 deepeval==4.3.1 \\
+    uv venv benchmarks/.envs/rag
+    uv pip install -p benchmarks/.envs/rag ragas==0.4.3 deepeval==4.3.1 \\
         "langchain-community<0.4.2"
-    python -m benchmarks.retrieval /tmp/peers/bin/python
+    python -m benchmarks.retrieval benchmarks/.envs/rag/bin/python
 
 The rows are ExpertQA answers, each with five of its passages. All tools ask one server on loopback.
 A token is four characters of a prompt or of its reply's schema. The server's replies are as short

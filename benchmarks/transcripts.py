@@ -1,7 +1,7 @@
 """CPU time of five checks on 10,000 long transcripts, against the released version.
 
-    git worktree add /tmp/released f6442d4
-    python benchmarks/transcripts.py /tmp/released
+    git worktree add ../released f6442d4
+    python benchmarks/transcripts.py ../released
 
 The transcripts are tau-bench's 200 runs, each made distinct 50 times. The goal is a third.
 """

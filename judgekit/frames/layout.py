@@ -51,9 +51,12 @@ def verdict_columns(spec: Spec) -> dict[tuple[str, str], str]:
         derived = ["norm", "passed"] if isinstance(spec.scale, str) else []
     keys = [("", what) for what in ["", *derived]]
     itemised = [part.name for part in spec.parts if part.each]
+    several = len(spec.parts) > 1
     for part in spec.part_names:
         keys += [(part, what) for what in ("", "reason", "confidence")]
         keys += [(part, "items")] * (part in itemised)
+        # A member's mean of several criteria cannot tell whether it passed each.
+        keys += [(part, "passed")] * (part in spec.members and several and "passed" in derived)
     keys += [("", "items")] * bool(itemised)
     cascade = ["decided_by", "saved"] if spec.cascade else []
     keys += [("", what) for what in ["reason", "confidence", "status", *cascade]]
@@ -355,8 +358,9 @@ class Verdicts:
     def companion(self, what: str) -> str | None:
         """The column that holds this one's "status", "confidence", "ab"..., if there is one."""
         own = self.part and what in ("reason", "confidence", "items")
+        own = own or (what == "passed" and self.is_member)
         if self.part and not own and what not in ("status", "tuned", "time", "spec"):
-            return None  # a member's orders and passes are not the ensemble's
+            return None  # a member's orders and cost are not the ensemble's
         name = column_name(self.stem, what, parts=[self.part] if own else [])
         return self.layout.find(name, self.suffix)
 

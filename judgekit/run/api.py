@@ -20,8 +20,8 @@ from judgekit.frames.values import is_numeric
 from judgekit.judges.model import Cascade, ModelLike
 from judgekit.run.budget import DEFAULT_CAP, Budget
 from judgekit.run.job import Job, build_job
-from judgekit.run.progress import dollars
 from judgekit.run.settings import Settings
+from judgekit.wording import dollars
 
 OVERALL = Criterion("Does the response answer the input correctly and helpfully?", name="overall")
 

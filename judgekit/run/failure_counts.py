@@ -26,7 +26,7 @@ class FailureCounts:
         status = outcome.overall.status
         failed = np.flatnonzero(status != OK)
         absent = {
-            label: int(((member.status != OK) & (status == OK)).sum())
+            label: int(((member.overall.status != OK) & (status == OK)).sum())
             for label, member in zip(members, outcome.members, strict=True)
         }
         counts = dict(zip(STATUSES, np.bincount(status[failed]).tolist(), strict=False))

@@ -31,9 +31,7 @@ def with_outcome(
         own["consistent"] = pd.arrays.BooleanArray(ab == ba, np.isnan(ab + ba))
         own["support_b"] = as_column(overall.support)
     else:
-        values = {}
         for part, grades in zip(spec.parts, outcome.parts, strict=True):
-            values[part.name] = grades.value
             if len(spec.parts) > 1:
                 parts[part.name] = _verdict_columns(grades, Scale.parse(part.scale))
             if part.each and len(spec.parts) > 1:
@@ -41,10 +39,10 @@ def with_outcome(
         if any(part.each for part in spec.parts):
             own["items"] = _items(overall)
         own["norm"] = as_column(scale.normalise(overall.value))
-        passed = rule.passed(values, overall.value)
-        own["passed"] = pd.arrays.BooleanArray(passed, np.isnan(overall.value))
-    for member, grades in zip(spec.members, outcome.members, strict=True):
-        parts[member] = _verdict_columns(grades, scale)
+        own["passed"] = _passed(spec, outcome, rule)
+    for member, its in zip(spec.members, outcome.members, strict=True):
+        parts[member] = _verdict_columns(its.overall, scale)
+        parts[member]["passed"] = _passed(spec, its, rule) if rule else None
     unasked = np.isnan(outcome.bill.time)
     if outcome.decided_by is not None and outcome.saved is not None:
         own["decided_by"] = pd.array(outcome.decided_by, dtype="string")
@@ -64,6 +62,12 @@ def with_outcome(
 
 def _items(grades: Grades) -> Any:
     return pd.array(list(map(as_json, grades.items)), dtype="string")
+
+
+def _passed(spec: Spec, outcome: Outcome, rule: PassRule) -> Any:
+    values = {part.name: own.value for part, own in zip(spec.parts, outcome.parts, strict=True)}
+    overall = outcome.overall.value
+    return pd.arrays.BooleanArray(rule.passed(values, overall), np.isnan(overall))
 
 
 def _verdict_columns(grades: Grades, scale: Scale) -> dict[str, Any]:

@@ -30,12 +30,12 @@ from judgekit.run.frame import with_outcome
 from judgekit.run.grades import Grades
 from judgekit.run.loop import together
 from judgekit.run.panels import CascadePanel, Ensemble, Panel, as_panel, judge_fields
-from judgekit.run.progress import dollars
 from judgekit.run.session import Forecast, Session
 from judgekit.run.settings import Settings, check_count, resuming
 from judgekit.run.steps import replace_auto_steps, write_auto_steps
 from judgekit.run.tasks import Outcome, Pairing, Scoring, Task, run_checks
 from judgekit.scale import WINNERS
+from judgekit.wording import dollars
 
 
 @dataclass(frozen=True, kw_only=True)

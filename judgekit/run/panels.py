@@ -67,7 +67,7 @@ class Ensemble:
         share /= len(self.members)
         outcomes = await together(*(m.grade(session, task, rows, share) for m in self.members))
         pooled = _pool(task, outcomes)
-        pooled.members = [outcome.overall for outcome in outcomes]
+        pooled.members = list(outcomes)
         return pooled
 
 

@@ -17,7 +17,7 @@ from dask.dataframe.utils import clear_known_categories, meta_nonempty
 from dask.system import CPU_COUNT
 
 from judgekit.errors import CostLimitError, JudgeError
-from judgekit.frames.layout import Layout
+from judgekit.frames.layout import Layout, column_name
 from judgekit.judges.base import Failure
 from judgekit.run import cluster
 from judgekit.run.api import job_for
@@ -48,7 +48,7 @@ def judge_lazily(ddf: dd.DataFrame, arguments: dict[str, Any]) -> dd.DataFrame:
         check_price(judge, job.settings.budget)
     meta = job.frame(*job.forecast()[1]).iloc[:0]
     if has_auto_steps(job.task.rubric):  # the steps are part of the rubric's version
-        meta = clear_known_categories(meta, [f"{job.spec.name}_spec"], index=False)
+        meta = clear_known_categories(meta, [column_name(job.spec.name, "spec")], index=False)
 
     named = isinstance(model, str | None)
     threads = cluster.threads() or dask.config.get("num_workers", None) or CPU_COUNT

@@ -12,8 +12,9 @@ from judgekit.criteria.question import Prompt
 from judgekit.errors import CostLimitError, JudgeError
 from judgekit.judges.base import MAX_IN_FLIGHT, Failure, Fault, Judge, Reply, Transient
 from judgekit.run.limit import AdaptiveLimit, Call, backoff
-from judgekit.run.progress import Progress, dollars
+from judgekit.run.progress import Progress
 from judgekit.run.settings import Settings
+from judgekit.wording import dollars
 
 # For one row. One that is told to slow down waits for as long as other rows get through.
 ATTEMPTS = {Fault.SERVER: 6, Fault.UNAVAILABLE: 8, Fault.UNREACHABLE: 8, Fault.TIMEOUT: 3}

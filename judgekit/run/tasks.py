@@ -34,7 +34,7 @@ class Outcome:
     overall: Grades
     parts: list[Grades]  # one for each criterion; for a pair, one for each order
     bill: Bill
-    members: list[Grades] = field(default_factory=list)
+    members: list[Outcome] = field(default_factory=list)
     decided_by: np.ndarray | None = None
     saved: np.ndarray | None = None
 

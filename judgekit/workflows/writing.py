@@ -19,8 +19,8 @@ from judgekit.judges.base import Judge
 from judgekit.judges.embedded.files import GENERAL
 from judgekit.judges.embedded.local import LocalJudge
 from judgekit.run.budget import Budget
-from judgekit.run.progress import dollars
 from judgekit.run.settings import Settings
+from judgekit.wording import dollars
 
 CHOICES = f'a chat model ("anthropic:…", "openai:…"), the embedded "local:{GENERAL}", or a function'
 DATA_ONLY = (

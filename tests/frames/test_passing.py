@@ -63,6 +63,16 @@ def test_a_calls_threshold_of_a_half_replaces_a_criterions_own():
     assert passes(score([A.replace(threshold=0.9), B], threshold=0.5), "score__a")
 
 
+def test_a_member_passes_a_list_only_if_it_passes_each_criterion():
+    replies = {"even": (4, 4), "uneven": (5, 2)}
+    panel = [
+        says(k, json.dumps({"a": {"score": a}, "b": {"score": b}})) for k, (a, b) in replies.items()
+    ]
+    for criteria, expected in (([A, B], [True, False]), (jk.Rubric([A, B]), [True, True])):
+        df = score(criteria, panel)
+        assert [passes(df, f"score__{name}") for name in replies] == expected
+
+
 def test_a_member_has_the_calls_mark():
     df = score(A, [says("kind", "Score: 5"), says("fair", "Score: 4")], threshold=0.9)
     assert [passes(df, f"score__{name}") for name in ("kind", "fair")] == [True, False]
