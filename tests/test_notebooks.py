@@ -13,12 +13,10 @@ from nbclient import NotebookClient
 import judgekit as jk
 
 FOLDER = Path(__file__).parents[1] / "notebooks"
-# These judges say nonsense, and write it until they are stopped. A notebook must run all the same.
+# These judges say nonsense. A notebook must run all the same.
 SMALL_JUDGES = """
 from judgekit.judges import default
-from judgekit.judges.embedded import general
 default.CHECKER, default.GENERAL = "google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"
-general.WRITING_TOKENS = 64
 """
 each = pytest.mark.parametrize("path", sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem)
 
