@@ -1,8 +1,9 @@
 """The general judge against the same model in transformers, a row at a time.
 
-    python -m benchmarks.embedded_speed [--rows 48] [--threads 1]
+    python -m benchmarks.embedded_speed [--rows 48] [--threads 1] [--long]
 
-Both judge the first rows of `support_answers`, with the same prompts and loaded weights.
+Both judge the first rows of `support_answers`, or with `--long` of ExpertQA with their passages,
+with the same prompts and loaded weights.
 transformers runs in the faster of float32 and bfloat16, as found on the model's first four layers.
 It takes every sixth row, and ends before judgekit starts, so that only one model is in memory. It
 gets an environment of its own, made on the first run. On a busy machine, go by the CPU seconds.
@@ -71,7 +72,7 @@ def peer_python() -> Path:
     return python
 
 
-def main(model: str, rows: int, threads: int) -> None:
+def main(model: str, rows: int, threads: int, long: bool) -> None:
     os.environ["OMP_NUM_THREADS"] = str(threads)
     import numpy as np
 
@@ -79,6 +80,9 @@ def main(model: str, rows: int, threads: int) -> None:
     from judgekit.judges.embedded.wording import score_ask
 
     df = jk.datasets.load("support_answers").head(rows)[["input", "output"]]
+    if long:
+        df = jk.datasets.load("expertqa").head(rows)[["input", "context", "output"]]
+        df["context"] = df.context.map("\n\n".join)
     criterion = jk.Criterion(CRITERION, scale="binary")
     asks = [score_ask(criterion, case)._asdict() for case in df.to_dict("records")][::EVERY]
     command = [peer_python(), __file__, "--peer", "--model", model, "--threads", str(threads)]
@@ -111,9 +115,10 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM3-3B")
     parser.add_argument("--rows", type=int, default=48)
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--long", action="store_true")
     parser.add_argument("--peer", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.peer:
         peer(arguments.model, arguments.threads)
     else:
-        main(arguments.model, arguments.rows, arguments.threads)
+        main(arguments.model, arguments.rows, arguments.threads, arguments.long)
