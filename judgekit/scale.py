@@ -154,7 +154,7 @@ class Scale:
         A side of a pair needs more than half of the votes, or it is a tie. Other categories have
         no consensus where they split evenly.
 
-        >>> PAIR.consensus(np.array([[0, 0, 2, 1], [0, 0, 0, 2]])).tolist()
+        >>> PAIR.consensus(np.array([[0, 0, 2, 1], [0, 0, 0, 2]], float)).tolist()
         [1.0, 0.0]
         """
         count = (~np.isnan(votes)).sum(axis=1)

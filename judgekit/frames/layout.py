@@ -147,10 +147,13 @@ class Layout:
         found = [each.column for each in self.judged if kind in (None, each.kind)]
         if len(found) > 1 and found[0] not in ("score", "winner"):
             raise ValueError(f"Several columns were judged: {quote(found)}. Name one as `judge`.")
-        found = found or [
-            each.column for each in self.judged
-        ]  # the caller says why it cannot serve
-        return found[0] if found else "winner" if kind == "pairwise" else "score"
+        if found:
+            return found[0]
+        usual = "winner" if kind == "pairwise" else "score"
+        # A log of pairs may hold the two orders alone.
+        if self.judged and not self.foreign(usual).companion("ab"):
+            return self.judged[0].column  # of another kind: the caller says why it cannot serve
+        return usual
 
     @cached_property
     def labelled(self) -> list[Labels]:
