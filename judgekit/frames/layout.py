@@ -446,7 +446,7 @@ class Verdicts:
         """The columns that were judged in one row."""
         return self.roles[self.spec_of[position]]
 
-    @cached_property
+    @property
     def texts(self) -> dict[str, pd.Series]:
         """The cells that the judge read, by role. After a concat, each row has its own run's."""
         df, found = self.layout.df, {}
