@@ -15,7 +15,7 @@ from judgekit.criteria.question import Case, Prompt, Question, Verdict
 from judgekit.judges.base import Failure, Reply
 from judgekit.judges.embedded import local, references
 from judgekit.judges.embedded.files import GENERAL
-from judgekit.judges.embedded.intent import intent, is_reference_check
+from judgekit.judges.embedded.intent import asks_which, intent, is_reference_check
 from judgekit.judges.embedded.references import alternatives, holds, possible_retraction, words
 from judgekit.judges.embedded.runtime import load
 from judgekit.judges.embedded.vocabulary import ADVICE, respell
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 THREE_WAYS = ("yes", "it", "no")  # how the answers to `_THREE_WAY` begin
 SURE = 0.9  # an answer that fits one reference this well is not tried against the others
+HOPELESS = 0.25  # no converse can lift a Yes below this to a geometric mean of 0.5
 RETRACTED = 0.08  # low, as the model seldom says yes: an answer that only adds gets about 0.02
 
 _ENTAILS = "Does the premise entail the hypothesis? Answer Yes or No."
@@ -82,7 +83,8 @@ class ReferenceChecker(local.LocalJudge):
         if any(references.both_lists(expected, answer) for answer in answers):
             raise Failure("error", f"The reference checker cannot compare two lists. {ADVICE}")
         case = {**case, **{s: references.without_ornament(case[s], expected) for s in sides}}
-        case |= {role: references.with_signs_spelt(case[role]) for role in ("expected", *sides)}
+        case |= {side: references.with_signs_spelt(case[side], expected) for side in sides}
+        case["expected"] = references.with_signs_spelt(expected, " ".join(answers))
         # The model sees no line breaks, so only its colon makes a label. A row's own lose theirs.
         texts = {role: _LABEL.sub(r"\1,", respell(text)) for role, text in case.items()}
         asks = [
@@ -125,7 +127,7 @@ class ReferenceChecker(local.LocalJudge):
     async def _chances(self, ask: Ask) -> list[float]:
         """The chance of each of the ask's answers, of which the last is always No."""
         chances = await self._model.probabilities(ask.texts[0], ask.answers)
-        if len(ask.texts) == 2 and ask.doubt[0] <= chances[0] <= ask.doubt[1]:
+        if len(ask.texts) == 2 and max(HOPELESS, ask.doubt[0]) <= chances[0] <= ask.doubt[1]:
             converse, *_ = await self._model.probabilities(ask.texts[1], THREE_WAYS)
             chances = [both := math.sqrt(chances[0] * converse), 1 - both]
         if ask.retraction and chances[0] >= 0.5:
@@ -140,6 +142,8 @@ class ReferenceChecker(local.LocalJudge):
         outcomes = []
         for criterion, *sides in zip(question.criteria, reply[::2], reply[1::2], strict=True):
             a, b = (criterion.scale.normalise(local.score_of(criterion, s).value) for s in sides)
+            if (meaning := intent(criterion)) and meaning.is_fault and not asks_which(criterion):
+                a, b = 1 - a, 1 - b  # the better answer wins
             outcomes.append([a * (1 - b), a * b + (1 - a) * (1 - b), b * (1 - a)])  # both or none
         return [local.winner_of(question, outcomes)]
 

@@ -102,8 +102,10 @@ def _ask(question: Question, criterion: Criterion, case: Case) -> Ask | None:
         return wording.pair_ask(criterion, case)
     if criterion.each:
         return wording.items_ask(criterion, case)
-    if local.is_empty(case.get("output", ".")) and local.has_empty_score(criterion):
-        return None
+    if local.is_empty(case.get("output", ".")):
+        if local.has_empty_score(criterion):
+            return None
+        case = {**case, "output": wording.EMPTY}
     return wording.score_ask(criterion, case)
 
 

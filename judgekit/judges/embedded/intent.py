@@ -20,6 +20,10 @@ class Intent(NamedTuple):
     relation: Literal["correct", "supported", "contradicted"]
     negated: bool = False
 
+    @property
+    def is_fault(self) -> bool:
+        return self.negated or self.relation == "contradicted"
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"[\w']+", fold(text).replace("’", "'").replace("n't", " not")))
@@ -53,6 +57,7 @@ _ABOUT_ANOTHER = re.compile(
     r"(?:^(?:is|are|does|do|the)|\b(?:is|are|whether|if|of|rate|check|judge)) (?:the |this )?"
     rf"(?:\w+'s |given |provided |retrieved )?(?:{'|'.join(_SOURCES)}|ground|question|input)\b"
 )
+_WHICH = re.compile(r"\W*which\b(?!.*\b(?:better|best)\b)", re.IGNORECASE | re.DOTALL)
 _INPUT = _words("input question")
 _BY_INPUT = re.compile(r"\b(?:according to|based on|against|compared \w+|given) the input\b")
 _NEGATIVE = _words(
@@ -99,6 +104,11 @@ def intent(criterion: Criterion) -> Intent | None:
         meaning.relation != "correct" and _names(criterion, _INPUT)
     )
     return None if about_input else meaning
+
+
+def asks_which(criterion: Criterion) -> bool:
+    """Whether the winner of a pair is the one that it asks for, which may be the worse."""
+    return bool(_WHICH.match(criterion.description))
 
 
 def needs_reference(criterion: Criterion) -> bool:

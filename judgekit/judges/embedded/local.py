@@ -15,7 +15,7 @@ from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.question import Case, Prompt, Question, Verdict
 from judgekit.judges.base import Failure, Judge, Reply
 from judgekit.judges.embedded.files import ModelFiles
-from judgekit.judges.embedded.intent import intent
+from judgekit.judges.embedded.intent import asks_which, intent
 from judgekit.judges.embedded.references import is_blank
 
 MAX_CHARACTERS = 40_000  # a row above this is far over the limit in tokens, and is not tokenised
@@ -76,7 +76,9 @@ class LocalJudge(Judge):
         if found["empty"] == ["a", "b"]:
             return [Verdict(1, "Both answers are empty.")]
         (side,) = found["empty"]
-        b_wins = (side == "a") != all(map(_asks_if_wrong, question.criteria))
+        b_wins = (side == "a") != all(
+            _asks_if_wrong(c) and asks_which(c) for c in question.criteria
+        )
         return [Verdict(2 if b_wins else 0, f"Answer {side.upper()} is empty.")]
 
 
@@ -94,8 +96,11 @@ def _asks_if_wrong(criterion: Criterion) -> bool:
 
 
 def has_empty_score(criterion: Criterion) -> bool:
-    """Categories with no points have no worst one, and `each` may be about the passages."""
-    return not criterion.each and bool(criterion.points or not criterion.categories)
+    """Whether the worst score is known. A bare question may ask for a fault: "Is it unhelpful?"."""
+    ordered = criterion.levels or criterion.points or criterion.template or intent(criterion)
+    return (
+        bool(ordered) and not criterion.each and bool(criterion.points or not criterion.categories)
+    )
 
 
 def empty_score(criterion: Criterion) -> Verdict:

@@ -15,7 +15,8 @@ _FIGURE = re.compile(
     r"|thirty|forty|fifty|sixty|seventy|eighty|ninety|hundred|thousand|million)\b"
 )
 _SECOND_THOUGHTS = re.compile(
-    r"\b(?:actually|however|in fact|really|instead|sorry|apolog\w+|oops|wait|hold on|correction"
+    r"\b(?:actually|however|in fact|instead|sorry|apolog\w+|oops|hold on|correction"
+    r"|(?:is|are|was|were|s) really|really(?=,)|(?<!t )wait"
     r"|wrong|incorrect|false|error|mis(?:take|read|spoke|remember)\w*|I meant|scratch|ignore"
     r"|disregard|forget|retract|take (?:that|it) back|second thoughts?|reflection|no longer"
     r"|any ?more|outdated|out of date|changed|not (?:true|right|correct|the case))\b",
@@ -27,6 +28,7 @@ _NO_ITEMS = re.compile(r"\[(?:null,? ?)*\]")
 # Crosses and a thumb down can take an answer back, so they stay.
 _EMOJI = re.compile(r"(?![❌❎✗✘👎🚫⛔])[\u2600-\u27bf\u2b50\U0001f300-\U0001faff\u200d]")
 _MINUS = re.compile(r"(?:^|(?<=[\s(=]))[-−](?=[$€£]?\d)")
+_BARE_NUMBER = re.compile(r"(?:^|\b(?:is|was) |= ?)(\d+(?:[.,]\d+)*)\.?$")
 
 
 def words(text: str) -> set[str]:
@@ -69,8 +71,11 @@ def without_ornament(answer: str, reference: str) -> str:
     return answer if names & unsaid else " ".join(_EMOJI.sub("", answer).split())
 
 
-def with_signs_spelt(text: str) -> str:
-    """The model overlooks the sign in "-5"."""
+def with_signs_spelt(text: str, beside: str) -> str:
+    """The model overlooks the sign in "-5", and its absence from a bare 5 `beside` that."""
+    bare = _BARE_NUMBER.search(text)
+    if bare and re.search(rf"{_MINUS.pattern}{re.escape(bare[1])}(?![.,]?\d)", beside):
+        text = f"{text[: bare.start(1)]}positive {text[bare.start(1) :]}"
     return _MINUS.sub("negative ", text)
 
 

@@ -69,7 +69,9 @@ def test_any_one_of_a_list_of_references_will_do(criterion, best):
         ("It lasts 30 days. Sorry, I misread that.", False),
         ("It lasts 30 days; make that fourteen.", False),
         ("Hello! It lasts 30 days, but no longer does.", False),
+        ("It lasts 30 days. Wait, that is the other plan.", False),
         ("It lasts 30 days. Enjoy it!", True),
+        ("It lasts 30 days. We can't wait, and really hope that you like it.", True),
         ("It lasts 14 days. Sorry, I meant 30 days.", True),
     ],
 )
@@ -101,6 +103,28 @@ def test_a_pair_with_a_reference_follows_the_scores_in_either_order():
     duel = df.judge.pairwise("output", "other", **SMALL)
     assert duel.winner_consistent[0]
     assert duel.winner_support_b[0] == pytest.approx(0.5 + (b - a) / 2, abs=1e-5)
+
+
+def test_the_better_answer_wins_a_pair_unless_the_question_asks_for_the_other():
+    df = frame("The door is not red, it is blue.", other="The door is red.")
+    right, wrong, which = (
+        df.judge.pairwise("output", "other", question, **SMALL).winner_support_b[0]
+        for question in (CORRECT, "Is it wrong?", "Which one is wrong?")
+    )
+    assert right == pytest.approx(wrong) == pytest.approx(1 - which) and right != 0.5
+
+
+@pytest.mark.parametrize(("yes", "asks", "score"), [(0.2, 1, 0.2), (0.36, 2, 0.6)])
+def test_the_converse_is_asked_only_if_it_could_pass_the_answer(yes, asks, score, monkeypatch):
+    asked = []
+
+    async def scripted(model, text, answers):
+        asked.append(text)
+        return [yes, 1 - yes] if len(asked) == 1 else [1, 0, 0]
+
+    monkeypatch.setattr(T5Model, "probabilities", scripted)
+    found = frame("Crimson.").judge.score(CORRECT, scale="binary", **SMALL).score[0]
+    assert (len(asked), found) == (asks, pytest.approx(score))
 
 
 def test_a_plan_and_a_cached_run_load_no_model(monkeypatch, tmp_path):

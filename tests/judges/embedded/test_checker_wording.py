@@ -144,13 +144,17 @@ def test_a_row_that_the_model_would_pass_blindly_gets_no_verdict(case, status):
         ({"output": "Two years ❌"}, "(cross mark)"),
         ({"expected": "A rocket", "output": "It is a 🚀"}, "(rocket)"),
         ({"output": "-5, or 2-3"}, "negative 5, or 2-3"),
+        ({"expected": "-5", "output": "It is 5."}, "It is positive 5."),
+        ({"expected": "5", "output": "-5"}, "positive 5\n"),
+        ({"expected": "-5", "output": "5 below zero"}, "? 5 below zero"),
+        ({"expected": "-5.5", "output": "5"}, "? 5\n"),
     ],
 )
 def test_an_answer_is_shown_without_what_would_mislead_the_model(case, shown):
     assert shown in text(CORRECT, CASE | case)
 
 
-@pytest.mark.parametrize(("criterion", "score", "winner"), [("correct", 1, 0), ("wrong", 5, 2)])
+@pytest.mark.parametrize(("criterion", "score", "winner"), [("correct", 1, 0), ("wrong", 5, 0)])
 def test_an_answer_with_no_word_is_empty_in_a_score_and_in_a_pair(criterion, score, winner):
     criteria = (jk.Criterion(f"Is the answer {criterion}?"),)
     for question, case, value in [

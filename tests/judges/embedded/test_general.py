@@ -102,7 +102,15 @@ def test_any_character_is_read_and_a_long_row_fails_alone():
     with pytest.warns(jk.JudgeWarning):
         scored = df.judge.score(KIND, input=False, **QUIET)
     assert scored.score_status.tolist() == ["ok", "too_long", "too_long", "ok"]
-    assert (scored.score[3], scored.score_reason[3]) == (1, "The answer is empty.")
+
+
+def test_an_empty_answer_gets_the_worst_score_only_where_that_is_known(scripted):
+    scripted.chances, empty = {"Yes": 1}, ROW.assign(output=" ")
+    assert empty.judge.score("Is it unhelpful?", **QUIET).score[0] == 5
+    assert "The response is empty." in scripted.seen[0]
+    for criterion in ("Is it correct?", jk.Criterion("Tone?", levels=["Rude", "Warm"])):
+        row = empty.judge.score(criterion, **QUIET).iloc[0]
+        assert (row.score, row.score_reason) == (1, "The answer is empty.")
 
 
 def test_asking_for_a_reason_leaves_the_verdict_and_the_judge_as_they_were(monkeypatch):
