@@ -19,7 +19,7 @@ from judgekit.frames.roles import roles_for
 from judgekit.frames.stacking import stack_duels
 from judgekit.frames.values import is_numeric
 from judgekit.judges.model import Cascade, ModelLike
-from judgekit.run.budget import DEFAULT_CAP
+from judgekit.run.budget import DEFAULT_CAP, Budget
 from judgekit.run.job import Job, build_job
 from judgekit.run.settings import Settings
 from judgekit.wording import dollars
@@ -89,7 +89,20 @@ def score(
     progress
         Show a bar.
     """
-    return job_for(**locals()).run()
+    return score_job(
+        df,
+        criteria,
+        output=output,
+        model=model,
+        name=name,
+        scale=scale,
+        threshold=threshold,
+        input=input,
+        expected=expected,
+        context=context,
+        samples=samples,
+        settings=Settings(Budget(max_cost), concurrency, cache, batch, progress),
+    ).run()
 
 
 def pairwise(
@@ -123,7 +136,19 @@ def pairwise(
     Several `criteria` are weighed together in one verdict; by default the judge looks for the
     more correct and helpful answer. The other arguments are those of `score`.
     """
-    return job_for(**locals()).run()
+    return pairwise_job(
+        df,
+        a,
+        b,
+        criteria,
+        model=model,
+        name=name,
+        input=input,
+        expected=expected,
+        context=context,
+        samples=samples,
+        settings=Settings(Budget(max_cost), concurrency, cache, batch, progress),
+    ).run()
 
 
 def tournament(
