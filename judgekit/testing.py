@@ -191,7 +191,7 @@ def _read(
 ) -> Ratings:
     if not len(verdicts.layout):
         raise AssertionError("The frame has no rows, so nothing was judged.")
-    reader = Reader(scale, threshold, ends=ends)
+    reader = Reader(scale, threshold, ends=ends, as_drawn=False)
     try:
         data = reader.read(verdicts.layout, verdicts.column)
     except NotEnoughData:  # no row has a verdict, and each counts as the worst on any scale

@@ -322,3 +322,20 @@ def test_the_items_of_all_rows_are_one_table_also_after_csv():
         assert copy.iloc[[1]].judge.item_verdicts().empty
     with pytest.raises(ValueError, match="no verdicts on items"):
         df.assign(score=1).judge.item_verdicts()
+
+
+def test_people_who_agree_on_every_criterion_agree_on_the_whole(tmp_path):
+    outputs = [f"It is Oslo {i}. It is {'bad' if i % 3 else 'big'}." for i in range(12)]
+    scored = frame(*({"output": text} for text in outputs)).judge.score(
+        RAG, model=judge, progress=False
+    )
+
+    def same(item):
+        row = scored[scored.output == item["fields"]["output"]["raw"]].iloc[0]
+        values = {name: float(row[f"score__{name}"]) for name in PARTS}
+        return values | {"faithfulness": int(values["faithfulness"])}
+
+    Rater(scored, tmp_path / "labels.jsonl").label(same)
+    both = scored.judge.with_labels(tmp_path / "labels.jsonl")
+    assert both.human.tolist() == scored.score_passed.tolist() == [True, False, False] * 4
+    assert both.judge.agreement().table.estimate["exact"] == 1

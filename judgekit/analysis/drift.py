@@ -19,7 +19,7 @@ from judgekit.frames.pooling import describe_judge, read_judges
 from judgekit.frames.ratings import Ratings, Reader
 from judgekit.frames.repeats import read_replies, repeated, with_copies
 from judgekit.frames.scales import ScaleLike
-from judgekit.frames.systems import require_ordered
+from judgekit.frames.systems import require_ordered, side_names
 from judgekit.scale import PAIR
 from judgekit.stats.drift_tests import judge_minus_people, moves
 from judgekit.stats.intervals import Interval, fit_difference
@@ -102,7 +102,9 @@ def drift(
 
 
 def _drift(ratings: Ratings, level: float, over: Hashable) -> Drift:
-    if ratings.scale != PAIR:
+    if ratings.scale == PAIR:
+        side_names(ratings.verdicts)
+    else:
         require_ordered(ratings.scale, ratings.verdicts.column)
     period, periods, notes = read_periods(ratings.layout, over)
     labels = bool(ratings.humans)

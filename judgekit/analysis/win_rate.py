@@ -12,13 +12,13 @@ import pandas as pd
 from judgekit.analysis.result import Result, decide, measures, repeatable, to_settle
 from judgekit.analysis.slices import analyse
 from judgekit.arguments import check_names, names, require
-from judgekit.frames.groups import read_groups
-from judgekit.frames.layout import Layout, Verdicts
+from judgekit.frames.layout import Layout
 from judgekit.frames.ratings import Ratings, Reader
 from judgekit.frames.representative import TO_CORRECT, require_random, unused_labels
-from judgekit.frames.systems import MAX_SYSTEMS
+from judgekit.frames.spec import FLIPPED
+from judgekit.frames.systems import side_names
 from judgekit.frames.texts import read_lengths
-from judgekit.frames.values import read_values
+from judgekit.frames.values import map_distinct, read_values
 from judgekit.scale import PAIR, WINNERS
 from judgekit.stats.intervals import Interval
 from judgekit.stats.logistic import length_controlled_rate
@@ -94,7 +94,7 @@ def win_rate(
 
 
 def _win_rate(data: Ratings, level: float, extra_length: np.ndarray | None) -> WinRate:
-    (a, b), scores, corrected = _sides(data.verdicts), data.scores(), bool(data.humans)
+    (a, b), scores, corrected = side_names(data.verdicts), data.scores(), bool(data.humans)
     require(data.judged, "a verdict")
     notes = require_random(data) if corrected else []
     if extra_length is not None and (blank := int(np.isnan(extra_length[data.judged]).sum())):
@@ -160,23 +160,14 @@ def _win_rate(data: Ratings, level: float, extra_length: np.ndarray | None) -> W
 def count_flips(data: Ratings) -> int:
     """How many ties are no verdict of the judge's, but a disagreement between its two orders."""
     ab, ba = (data.verdicts.derived(order) for order in ("ab", "ba"))
-    if ab is None or ba is None:
+    if ab and ba:
+        apart = np.abs(read_values(ab.cells, PAIR) - read_values(ba.cells, PAIR)) > 0
+    elif reason := data.verdicts.companion("reason"):  # an ensemble's member has only that
+        apart = map_distinct(data.layout.cells(reason), _tells_of_flip, False, bool)
+    else:
         return 0
-    apart = np.abs(read_values(ab.cells, PAIR) - read_values(ba.cells, PAIR)) > 0
     return int((apart & (data.judge == WINNERS.index("tie"))).sum())
 
 
-def _sides(verdicts: Verdicts) -> tuple[str, str]:
-    """What to call a and b. A concat may hold runs on different columns."""
-    a, b = ({str(s.roles.get(side, side)) for s in verdicts.specs} or {side} for side in "ab")
-    advice = f"Separate the runs with by={verdicts.companion('spec')!r}."
-    if verdicts.systems:
-        sides, systems = read_groups(verdicts.layout, verdicts.systems, MAX_SYSTEMS)
-        a, b = ({str(systems[i]) for i in np.unique(side) if i >= 0} for side in sides)
-        advice = f"Use `ranking`, or take each pair apart with by={verdicts.systems}."
-    if swapped := (a & b if len(a | b) > 1 else set()):
-        raise ValueError(
-            f"Column {verdicts.column!r} has {min(swapped)!r} as a in some rows and as b in "
-            f"others, so wins would cancel out. {advice}"
-        )
-    return " or ".join(sorted(a)), " or ".join(sorted(b))
+def _tells_of_flip(reason: Any) -> bool:
+    return str(reason).startswith(FLIPPED)

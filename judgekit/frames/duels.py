@@ -21,6 +21,7 @@ from judgekit.frames.groups import (
 )
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.systems import MAX_SYSTEMS
+from judgekit.frames.values import is_numeric
 from judgekit.stats.design import SIMPLE
 from judgekit.stats.logistic import Strengths, bradley_terry, win_table
 from judgekit.stats.scores import Scores
@@ -43,6 +44,13 @@ class Duels:
         layout, scores, notes = data.layout, data.scores(), list(data.notes)
         (a, b), names = read_groups(layout, sides, MAX_SYSTEMS)
         used = scores.judged & (a >= 0) & (b >= 0) & (a != b)
+        numbers = any(is_numeric(layout.cells(side)) for side in sides)
+        lost = scores.judged & ((a < 0) | (b < 0) | ((a == b) & numbers))
+        if lost.any() and data.verdicts.specs and sides == data.verdicts.systems:
+            raise ValueError(
+                f"The columns {sides} have lost a system's name: pandas reads 'None' as a blank, "
+                "and '1.10' as 1.1. Read the file with dtype=str and keep_default_na=False."
+            )
         require(used, "a verdict on two different systems")
 
         if data.clusters is None and (item is not None or data.verdicts.specs):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,18 +26,29 @@ def name_key(value: Any) -> str:
     return fold(cell_text(value) or "")
 
 
+def number_key(value: Any) -> str:
+    """`name_key`, which is also the same for "0.10" and 0.1."""
+    try:
+        return repr(float(name_key(value)))
+    except ValueError:
+        return name_key(value)
+
+
 def read_groups(
-    layout: Layout, columns: Iterable[Hashable], most: int
+    layout: Layout, columns: Sequence[Hashable], most: int
 ) -> tuple[list[np.ndarray], list]:
     """Each column as positions in one list of names, in order of appearance; -1 for a blank."""
     positions: dict[str, int] = {"": -1}
     found: list[Any] = []
     codes = []
+    # CSV keeps the name "0.10" in a column that also has words, and makes it 0.1 in another.
+    mixed = len({is_numeric(layout.cells(column)) for column in columns}) > 1
+    key = number_key if mixed else name_key
     for column in columns:
         code, values = distinct(layout.cells(column))
         own = []
         for value in values:
-            own.append(positions.setdefault(name_key(value), len(found)))
+            own.append(positions.setdefault(key(value), len(found)))
             if own[-1] == len(found):
                 plain = isinstance(value, Hashable) and not isinstance(value, str)
                 value = value.item() if isinstance(value, np.generic) else value
@@ -107,11 +118,15 @@ def read_clusters(layout: Layout, name: Hashable | None) -> np.ndarray | None:
 
 
 def read_duel_rows(verdicts: Verdicts, counted: np.ndarray) -> np.ndarray | None:
-    """A tournament's own clusters, if any has several duels: its prompts, or else its rows."""
-    if not (verdicts.systems and (name := verdicts.layout.find(DUEL_ROW, verdicts.suffix))):
+    """The clusters of a tournament, or of a concat of several pairs: prompts, or else rows."""
+    name = verdicts.systems and verdicts.layout.find(DUEL_ROW, verdicts.suffix)
+    pairs = {tuple(spec.answers) for spec in verdicts.specs if spec.kind == "pairwise"}
+    if not name and len(pairs) < 2:
         return None
     rows = read_prompts(verdicts)
     if len(np.unique(rows[counted])) < FEW_CLUSTERS or rows.min() < 0:
+        if not name:
+            return None
         rows = as_clusters(read_items(verdicts.layout, name))
     return rows if pd.Index(rows[counted]).has_duplicates else None
 

@@ -10,6 +10,7 @@ import json
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -197,9 +198,19 @@ class Layout:
         for _, stem, suffix in records:
             bare = text.removesuffix(suffix)
             if text.endswith(suffix) and (bare == stem or bare.startswith(f"{stem}__")):
-                return Labels(self, name, stem, suffix, tuple(bare[len(stem) :].split("__")[1:]))
-        stem, *parts = text.split("__")
-        return Labels(self, name, stem, "", tuple(parts))
+                parts = tuple(bare[len(stem) :].split("__")[1:])
+                return Labels(self, name, stem, suffix or self.side_of(text, stem), parts)
+        stem, *rest = text.split("__")
+        return Labels(self, name, stem, self.side_of(text, stem), tuple(rest))
+
+    def side_of(self, name: str, stem: str) -> str:
+        """The suffix of the labels that a column with none stands among; "" if that is unknown.
+
+        A merge adds no suffix to a column that only one side had, such as a rater's.
+        """
+        sides = {s + suffix: suffix for _, s, suffix in self._marked("sampling") if s == stem}
+        before = takewhile(name.__ne__, self._names) if name != stem else ()
+        return ["", *(sides[column] for column in before if column in sides)][-1]
 
     def labels_for(self, verdicts: Verdicts, humans: Iterable[Hashable] = ()) -> list[Hashable]:
         """People's columns for the question that `verdicts` answer; of `humans`, if any are named.
@@ -258,7 +269,10 @@ class Layout:
             columns = {what: self.find(column_name(stem, what), suffix) for what in TRIAGE}
             if not columns["audit"]:
                 continue
-            if (source := self.record(columns["audit_source"])).get("drawn") == len(self):
+            source, own = self.record(columns["audit_source"]), self.sample_source()
+            if own and own["digest"] == source.get("digest"):  # a sample of the audit's rows
+                return Origin(own)
+            if source.get("drawn") == len(self):
                 return Origin(source, source["size"] / len(self))
             accepted = self.words(columns["action"]) == "accept"
             audited = np.isin(self.words(columns["audit"]), ["true", "1", "1.0"])
@@ -370,6 +384,12 @@ class Verdicts:
     def kind(self) -> str:
         paired = self.column == "winner" or self.companion("ab")
         return self.spec.kind if self.spec else "pairwise" if paired else "score"
+
+    @property
+    def as_labels(self) -> Labels | None:
+        """The same column as people's labels, if `with_labels` wrote it."""
+        labels = self.layout.labels(self.column)
+        return labels if labels.companion("sampling") and self.column in labels.columns() else None
 
     @property
     def is_member(self) -> bool:
@@ -539,7 +559,9 @@ class Labels:
 
     def companion(self, what: str) -> str | None:
         """The column that holds these labels' "weight", "note" or "file", if there is one."""
-        return self.layout.find(column_name(self.stem, what), self.suffix)
+        found = self.layout.find(name := column_name(self.stem, what), self.suffix)
+        theirs = found == name and self.layout.side_of(name, self.stem) not in ("", self.suffix)
+        return None if self.suffix and theirs else found
 
     @cached_property
     def _records(self) -> list[dict[str, Any]]:
@@ -617,9 +639,10 @@ class Labels:
         if verdicts.part:
             answered = verdicts.criteria.intersection(self.criteria)
             return bool(answered) and verdicts.part in verdicts.criteria - answered
+        means = (each.get("shares") or dict.fromkeys(each["criteria"]) for each in self._records)
         return any(
-            shares.keys() >= spec.shares.keys() and shares != spec.shares
-            for shares in (each.get("shares", {}) for each in self._records)
+            shares != spec.shares and not shares.keys().isdisjoint(spec.shares)
+            for shares in means
             for spec in verdicts.specs
             if len(spec.parts) > 1
         )

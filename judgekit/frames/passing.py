@@ -151,6 +151,16 @@ def read_passes(
     return np.where(np.isnan(values), np.nan, passed)
 
 
+def as_recorded(spec: Spec, mean: np.ndarray, parts: Mapping[str, np.ndarray]) -> np.ndarray:
+    """1 where people's labels, on 0-1, pass at the marks that the judge's verdicts had to reach."""
+    each_alone = len(spec.required) == len(spec.parts)
+    passed = cut(mean, 0 if each_alone else DEFAULT if spec.threshold is None else spec.threshold)
+    for part in spec.parts:
+        if part.name in spec.required and part.name in parts:
+            passed *= reaches(parts[part.name], part.mark)
+    return passed
+
+
 def misses_required(verdicts: Verdicts, threshold: float) -> np.ndarray:
     """Where a criterion that had to pass by itself, as in a list, does not reach `threshold`."""
     missed = np.zeros(len(verdicts.layout), bool)

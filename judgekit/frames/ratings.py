@@ -25,6 +25,10 @@ from judgekit.stats.design import LEVEL, Design
 from judgekit.stats.scores import Scores
 from judgekit.wording import plural, quote
 
+NOT_DRAWN = "from outside the blind random draw"
+NONE_DRAWN = "No label was drawn at random, so the figures describe these rows only."
+ROUNDING = 0.006  # a mean that was saved with two decimals is still its raters' mean
+
 
 class Sides(NamedTuple):
     """Labelled rows, of which one where people split evenly stands once for each side."""
@@ -131,7 +135,8 @@ class Ratings:
         if self.threshold is not None or (spec and len(spec.parts) < 2) or self.verdicts.part:
             return f"{note}."
         if column := self.verdicts.companion("passed"):
-            return f"A verdict passes as column {column!r} has it, at a threshold of {marks[0]:g}."
+            mark = f", at a threshold of {marks[0]:g}" if spec else ""
+            return f"A verdict passes as column {column!r} has it{mark}."
         return f"{note}." if spec else f"{note}; threshold= sets another cut."
 
     @cached_property
@@ -172,12 +177,7 @@ class Ratings:
     @cached_property
     def votes(self) -> np.ndarray:
         """The labels, with a column for each rater. Where they differ from it, `human` decides."""
-        if not self.raters:
-            return self.human[:, None]
-        votes = np.column_stack(list(self.raters.values()))
-        overruled = ~np.isnan(self.human) & (self.scale.consensus(votes) != self.human)
-        votes[overruled] = self.human[overruled, None]
-        return votes
+        return _votes(self.human, self.raters, self.scale)
 
     def sides(self, rows: np.ndarray, level: float = LEVEL) -> Sides:
         """The marked rows that have a label, for a table of the judge against people."""
@@ -259,6 +259,7 @@ class Reader:
     mixed: bool = False  # whether a column may hold the verdicts of several judges
     tuning: bool = False  # whether the labels that tuned an aligned rubric count
     blind: bool = False  # whether picked and corrected labels are left out, even if all are so
+    as_drawn: bool = True  # whether labels in the judge's place go by the record of their draw
 
     def settled(self, layout: Layout, judges: Sequence[Any], human: Any = None) -> Reader:
         """A reader with one scale for all slices, unless the specs give each slice its own."""
@@ -275,7 +276,10 @@ class Reader:
         data = self._values(verdicts, names(human))
         if not self.mixed:
             require_one_mark([data.marks])
-        return self._with_design(data)
+        if self.as_drawn and not data.humans and (own := verdicts.as_labels):
+            data, weights = _as_drawn(data, own)
+            return self._with_design(data, weights if self.weights is None else self.weights)
+        return self._with_design(data, self.weights)
 
     def leniently(self, layout: Layout, judge: Any = None, human: Any = None) -> Ratings:
         """What can be read, for showing; `problem` says why the rest could not be."""
@@ -319,8 +323,8 @@ class Reader:
         if other := [name for name in humans if layout.labels(name).sums_up_otherwise(verdicts)]:
             raise ValueError(
                 f"{other[0]!r} sums up other criteria than {verdicts.column!r} does, or by other "
-                "weights. Name one criterion's columns, or call `with_labels` again on a frame "
-                "with these verdicts alone."
+                "weights. Name one criterion's columns. If people answered them all, call "
+                "`with_labels` again on a frame with these verdicts alone."
             )
         scales = self._scales(layout, [verdicts], humans)
         scale, raw = scales.labels, read_values(verdicts.cells, scales.judge)
@@ -345,8 +349,9 @@ class Reader:
             if scale.categories:
                 raise ValueError(f"`threshold` needs ordered scores, but these are {scale}.")
             if not scale.binary:
+                votes = scale.normalise(_votes(agreed, raters, scale))
+                agreed = BINARY.consensus(cut(votes, self.threshold))
                 raters = {k: cut(scale.normalise(v), self.threshold) for k, v in raters.items()}
-                agreed = BINARY.consensus(np.column_stack([*raters.values()] or [agreed]))
         notes += other_words(verdicts, labels) if labels else []
         data = Ratings(
             verdicts=verdicts,
@@ -363,8 +368,9 @@ class Reader:
         )
         return _that_count(data, self)
 
-    def _with_design(self, data: Ratings) -> Ratings:
-        layout, labels, name = data.layout, data.labels, self.weights
+    def _with_design(self, data: Ratings, name: Hashable | None) -> Ratings:
+        """With clusters, and the weights in the column `name`, or else the recorded ones."""
+        layout, labels = data.layout, data.labels
         sampled = layout.sample_column("weight", data.verdicts.suffix)
         counted, nowhere = data.rated if labels else data.judged, np.zeros(len(layout), bool)
         row_weights, unrecorded = read_weights(layout, sampled, nowhere), nowhere
@@ -388,6 +394,21 @@ class Reader:
         return replace(
             data, weights=weights, row_weights=row_weights, clusters=clusters, notes=tuple(notes)
         )
+
+
+def _as_drawn(data: Ratings, labels: Labels) -> tuple[Ratings, str | None]:
+    """Labels that are analysed by themselves: the random ones, and the column of their weights."""
+    if labels.sampling is None:
+        return replace(data, notes=()), None
+    if not (drawn := np.isin(labels.sampling, DRAWN))[data.judged].any():
+        return replace(data, notes=(NONE_DRAWN,)), None
+    notes = []
+    if count := int((data.judged & ~drawn).sum()):
+        notes.append(f"Left out: {plural(count, 'label')} {NOT_DRAWN}.")
+    if count := int((labels.sampling == "outside").sum()):
+        notes.append(f"The figures do not cover {plural(count, 'row')} with no chance of a label.")
+    data = replace(data, raw=np.where(drawn, data.raw, np.nan), notes=tuple(notes))
+    return data, labels.companion("weight")
 
 
 def _label_weights(data: Ratings, labels: Labels, sampled: str | None) -> str | None:
@@ -424,9 +445,9 @@ def _that_count(data: Ratings, reader: Reader) -> Ratings:
             blind = (sampling == "random") | data.unrecorded
             keep(blind, "label", "picked by hand, or made in sight of the verdict")
         elif (drawn := pd.Index(sampling).isin(DRAWN) | data.unrecorded)[rated].any():
-            keep(drawn, "label", "from outside the blind random draw")
+            keep(drawn, "label", NOT_DRAWN)
         else:
-            notes.append("No label was drawn at random, so the figures describe these rows only.")
+            notes.append(NONE_DRAWN)
     if labels.held_out[rated].any():
         keep(labels.held_out, "label", "for tuning, as only held-out labels count")
     elif labels.split is not None:
@@ -440,6 +461,14 @@ def _that_count(data: Ratings, reader: Reader) -> Ratings:
         )
     notes = [*data.notes, *left_out, *notes]
     return replace(data, rated=rated, left_out=tuple(left_out), notes=tuple(notes))
+
+
+def _votes(agreed: np.ndarray, raters: dict[Any, np.ndarray], scale: Scale) -> np.ndarray:
+    """A column for each rater, with `agreed` for all in a row that they do not account for."""
+    votes = np.column_stack([*raters.values()] or [agreed])
+    overruled = ~np.isnan(agreed) & ~np.isclose(scale.consensus(votes), agreed, atol=ROUNDING)
+    votes[overruled] = agreed[overruled, None]
+    return votes
 
 
 def _raters_behind(

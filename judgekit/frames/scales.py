@@ -14,6 +14,7 @@ import pandas as pd
 
 from judgekit.arguments import NotEnoughData
 from judgekit.cells import valid_text
+from judgekit.frames.groups import number_key
 from judgekit.frames.layout import Labels, Verdicts
 from judgekit.frames.spec import DRAWN
 from judgekit.frames.values import distinct, is_blank, is_numeric
@@ -126,7 +127,13 @@ def refuse_lost_categories(
     verdicts: Verdicts, labels: Labels | None, scales: Scales, rated: np.ndarray
 ) -> None:
     """`read_csv` takes the category "None" for a blank, though the frame says there is a value."""
-    if not (names := list(filter(READ_AS_NA.fullmatch, scales.judge.categories))):
+    categories = scales.judge.categories
+    if is_numeric(verdicts.cells) and len(set(map(number_key, categories))) < len(categories):
+        raise ValueError(
+            f"Column {verdicts.column!r} was read as numbers, which cannot tell the categories "
+            f"{quote(categories)} apart. Read the file with dtype=str, or use Parquet."
+        )
+    if not (names := list(filter(READ_AS_NA.fullmatch, categories))):
         return
     blank = (verdicts.statuses == "ok") & verdicts.cells.isna().to_numpy()
     # A member of an ensemble may fail in a row that is ok.

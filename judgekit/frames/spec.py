@@ -12,6 +12,7 @@ from judgekit.scale import ScaleSpec
 STATUSES = ("ok", "unreadable", "refused", "truncated", "too_long", "error", "missing", "pending")
 ANSWERS = ("output", "a", "b")  # the roles that are judged
 ROLES = ("input", "context", "expected", *ANSWERS)
+FLIPPED = "The two orders disagree."  # starts the reason for such a tie
 
 # How a row stands to the random draws of its labels:
 #   "random"     drawn by chance and labelled blind; its weight is 1 / that chance

@@ -11,7 +11,7 @@ import numpy as np
 
 from judgekit.arguments import names
 from judgekit.frames.groups import read_groups, read_items
-from judgekit.frames.layout import Layout
+from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.pooling import require_one_mark, require_same_judge
 from judgekit.frames.ratings import Ratings, Reader
 from judgekit.frames.representative import require_random
@@ -87,6 +87,22 @@ def read_long(
     if items is None:
         notes.append("Rows are not paired. If the systems answered the same items, pass item=.")
     return entries, notes
+
+
+def side_names(verdicts: Verdicts) -> tuple[str, str]:
+    """What to call a and b. Stops if a concat or a tournament has one system on both sides."""
+    a, b = ({str(s.roles.get(side, side)) for s in verdicts.specs} or {side} for side in "ab")
+    advice = f"Separate the runs with by={verdicts.companion('spec')!r}."
+    if verdicts.systems:
+        sides, systems = read_groups(verdicts.layout, verdicts.systems, MAX_SYSTEMS)
+        a, b = ({str(systems[i]) for i in np.unique(side) if i >= 0} for side in sides)
+        advice = f"Use `ranking`, or take each pair apart with by={verdicts.systems}."
+    if swapped := (a & b if len(a | b) > 1 else set()):
+        raise ValueError(
+            f"Column {verdicts.column!r} has {min(swapped)!r} as a in some rows and as b in "
+            f"others, so wins would cancel out. {advice}"
+        )
+    return " or ".join(sorted(a)), " or ".join(sorted(b))
 
 
 def require_ordered(scale: Scale, judge: Any) -> None:

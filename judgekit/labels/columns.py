@@ -14,7 +14,8 @@ import pandas as pd
 
 from judgekit.criteria.rubric import Rubric
 from judgekit.frames.layout import Layout, column_name
-from judgekit.frames.spec import SPLITS, weight_shares
+from judgekit.frames.passing import as_recorded
+from judgekit.frames.spec import SPLITS, Spec, weight_shares
 from judgekit.frames.values import as_column, constant
 from judgekit.labels.row_ids import STEM, digest
 from judgekit.scale import BINARY, Scale
@@ -28,17 +29,25 @@ class Votes:
     scale: Scale
 
     @classmethod
-    def overall(cls, rubric: Rubric, criteria: Mapping[str, Votes], judged: Scale | None) -> Votes:
+    def overall(cls, rubric: Rubric, criteria: Mapping[str, Votes], spec: Spec | None) -> Votes:
         """Each rater's score by the whole rubric, once they have answered all of it.
 
-        A share of passes is not on the scale that was `judged`, so there it takes every pass.
+        `criteria` are in the rubric's order, under the names that the judge has for them.
+        A mean with passes in it is no match for one with grades, so there it is pass or fail.
         """
-        tables = [criteria[criterion.name].values for criterion in rubric.criteria]
+        tables = [own.values for own in criteria.values()]
         values = rubric.overall(np.column_stack([table.ravel() for table in tables]))
         values = values.reshape(tables[0].shape)
-        passes = all(criterion.scale.binary for criterion in rubric.criteria)
-        if passes and judged and judged.graded and judged != rubric.scale:
+        if spec is None or not (judged := Scale.parse(spec.scale)).graded:
+            return cls(values, rubric.scale)
+        passes = [own.scale.binary for own in criteria.values()]
+        graded = {part.name for part in spec.parts if Scale.parse(part.scale).graded}
+        coarser = any(own.scale.binary and name in graded for name, own in criteria.items())
+        if all(passes) and (coarser or judged != rubric.scale):
             return cls(np.floor(values), BINARY)
+        if coarser:
+            norms = {name: own.scale.normalise(own.values) for name, own in criteria.items()}
+            return cls(as_recorded(spec, rubric.scale.normalise(values), norms), BINARY)
         return cls(values, rubric.scale)
 
     @property

@@ -36,6 +36,7 @@ def with_labels(
     note: Hashable | None = None,
     split: Hashable | None = None,
     scale: ScaleLike | Mapping[str, ScaleLike] | None = None,
+    judge: Hashable | None = None,
 ) -> pd.DataFrame:
     """What did people say of these rows? A copy of the frame with their labels.
 
@@ -66,16 +67,18 @@ def with_labels(
         "holdout") or not ("train", "dev", "tune").
     scale
         The labels' scale, or a dict of scales by criterion. By default it is the judge's.
+    judge
+        If several texts were judged, the column of verdicts on those that the table rates.
     """
     layout, sources = Layout(df), _sources(paths)
     files = [each for each in sources if isinstance(each, Path)]
-    told = any(each is not None for each in (on, value, rater, note, split, scale))
+    told = any(each is not None for each in (on, value, rater, note, split, scale, judge))
     if not told and len(files) == len(sources):
         return _with_files(layout, files, name, holdout, corrections)
     from judgekit.labels.table import with_table  # openpyxl is slow to import
 
     about = {"rater": rater, "note": note, "split": split}
-    return with_table(layout, sources, name, holdout, on, value, scale, about)
+    return with_table(layout, sources, name, holdout, on, value, scale, about, judge)
 
 
 def _with_files(
@@ -124,7 +127,8 @@ def _with_files(
     if kept := [str(path.resolve()) for path in files if not file.is_sheet(path)]:
         companions["file"] = constant("\n".join(kept), len(layout))
 
-    overall = Votes.overall(rubric, votes, labels.judges[0].scales[0] if labels.judges else None)
+    summed = {titles.get(c.name, c.name): votes[c.name] for c in rubric.criteria}
+    overall = Votes.overall(rubric, summed, labels.judges[0].spec if labels.judges else None)
     criteria = {title: votes[criterion] for criterion, title in titles.items()}
     result = add_labels(layout, name, [spelt[r] for r in raters], overall, criteria, companions)
     rows = {row for (row, _), values in used.items() if values}

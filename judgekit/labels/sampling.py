@@ -72,8 +72,9 @@ def sample(
     if len(sizes) > 1:
         drawn = drawn[_shuffle([names[position] for position in drawn], _MIXED)]
     chance = np.bincount(strata[drawn], minlength=len(sizes)) / sizes
-    weights = sample_weights(layout)[drawn] / chance[strata[drawn]]
-    earlier = layout.sample_source()
+    earlier, factor, picked = layout.origin()
+    earlier = layout.sample_source() if picked else earlier
+    weights = factor * sample_weights(layout)[drawn] / chance[strata[drawn]]
     population = Population.from_record(earlier) if earlier else Population.of(texts.columns, names)
     added = {
         column_name(SAMPLE, "weight"): as_column(weights.round(12)),

@@ -27,7 +27,7 @@ from judgekit.labels.keys import Keys, texts_of, with_index
 from judgekit.labels.questions import judged_rubric, require_judged_scale
 from judgekit.labels.row_ids import digest
 from judgekit.labels.sheet import ID, KEY
-from judgekit.scale import BINARY, Scale
+from judgekit.scale import BINARY, PAIR, Scale
 from judgekit.wording import plural, quote
 
 MAX_RATERS = 200
@@ -44,6 +44,7 @@ def with_table(
     value: Any,
     scale: Any,
     about: Mapping[str, Hashable],
+    judge: Hashable | None,
 ) -> pd.DataFrame:
     """The frame with the tables' labels. `about` names their rater, note and split columns."""
     check_names(on, value, about)
@@ -63,7 +64,8 @@ def with_table(
     keys = Keys(layout, on)
     entries = _matched(pd.concat(_entries(each, keys, labels, about) for each in sources), keys)
     entries["person"], raters = _raters(entries)
-    judges = [each for each in layout.judged if each.specs]
+    judges = layout.judged if judge is None else [layout.verdicts(judge)]
+    judges = [each for each in judges if each.specs]
     spelt = {name_key(title): title for each in judges for title in each.parts}
 
     votes = {}
@@ -80,24 +82,33 @@ def with_table(
         "note": joined_notes(notes, keys.of_rows, signed=len(raters) > 1 and not wide),
         "sampling": pd.array([None] * len(layout), "string"),  # how rows were drawn is not known
     }
-    labelled = np.flatnonzero(np.isin(keys.of_rows, entries.key))
-    # Where several texts were judged, nothing says which of them the table is about.
-    if len(seen := {tuple(each.answer_ids(labelled)) for each in judges}) == 1:
-        hashes = pd.Series(seen.pop(), labelled, "string")
-        companions["seen"] = hashes.reindex(range(len(layout))).array
+    pairs = any(own.scale == PAIR for own in votes.values())
+    if alike := [each for each in judges if (each.kind == "pairwise") == pairs]:
+        companions["seen"] = _seen(alike, np.flatnonzero(np.isin(keys.of_rows, entries.key)))
     if "split" in about:
         companions["split"] = as_column(_sides(entries).reindex(keys.of_rows).to_numpy(), SPLITS)
     if holdout is not None:
         companions["split"] = split_column(list(map(digest, keys.texts())), holdout)
     if not (overall := votes.pop("", None)):
         rubric = _rubric(votes, judges)
-        overall = Votes.overall(rubric, votes, judges[0].scales[0] if judges else None)
-        if len(votes) > 1:
-            companions["asked"] = asked_column({}, rubric, {}, len(layout))
+        overall = Votes.overall(rubric, votes, judges[0].spec if judges else None)
+        companions["asked"] = asked_column({title: [] for title in votes}, rubric, {}, len(layout))
     result = add_labels(layout, name, raters, overall, votes, companions)
     if len(raters) == 1 and not (wide or "rater" in about):  # a nameless twin of the consensus
         del result[column_name(name, parts=raters)]
     return result
+
+
+def _seen(judges: list[Verdicts], labelled: np.ndarray) -> Any:
+    """A hash of the answers in each labelled row, on which all the `judges` must agree."""
+    ids = {tuple(each.answer_ids(labelled)): each.column for each in judges}
+    if len(ids) > 1:
+        raise ValueError(
+            f"The columns {quote(ids.values())} hold verdicts on different texts. Say which the "
+            f"table rates: judge={judges[0].column!r}."
+        )
+    hashes = pd.Series(next(iter(ids)), labelled, "string")
+    return hashes.reindex(range(len(judges[0].layout))).array
 
 
 def _label_columns(value: Any) -> dict[Hashable, tuple[str, str]]:

@@ -2,14 +2,14 @@
 
 Within a draw, a label's weight is its stratum's size over the labels made there. Where draws
 overlap, each gives its share of the weight by its sampling rate (Hartley's multiple-frame
-estimator), which is unbiased however the draws overlap.
+estimator), and each part of the overlap is then scaled to its known size.
 """
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import compress
 
 import numpy as np
@@ -26,7 +26,7 @@ MANY_SKIPPED = 0.2
 TELLING_ABSENCE = 5  # where this many earlier labels are due, finding none is no chance
 
 
-@dataclass
+@dataclass(eq=False)
 class _Round:
     """A draw, as far as people got with it."""
 
@@ -38,6 +38,11 @@ class _Round:
 
     def __post_init__(self) -> None:
         self.rate = len(self.weights) / sum(self.weights.values())
+        self._own = self.draw.row_weights if len(self.draw.rows) == len(self.members) else {}
+
+    def stands_for(self, row: str) -> float:
+        """How many rows of the population a member is: several, if the frame was a sample."""
+        return self._own.get(row, 1)
 
 
 def weigh(
@@ -121,6 +126,12 @@ def _rounds(
     rounds: list[_Round] = []
     done: set[str] = set()
     for draw, own in draws:
+        if first := next((each for each in rounds if _is_rest(draw, each)), None):
+            more = _stems(_weights(draw, own, labelled))
+            both = {*first.weights, *(row for row in first.draw.rows if row[:STEM] in more)}
+            rounds[rounds.index(first)] = replace(first, weights=_spread(first.draw, both))
+            done |= own
+            continue
         weights = {} if draw.picked else _weights(draw, own, labelled)
         if not weights:
             continue
@@ -131,7 +142,7 @@ def _rounds(
         rows = (row for row, s in zip(draw.rows, draw.strata, strict=True) if s in strata)
         placed = known is not None or len(draw.rows) == draw.population.size
         new = _Round(draw, weights, set(rows if known is None else known), placed)
-        if _independent(new, rounds, done):
+        if _by_chance(new, rounds, done):
             rounds.append(new)
         done |= own
     for each in rounds:
@@ -154,36 +165,47 @@ def _weights(draw: Draw, own: Set[str], labelled: Set[str]) -> dict[str, float]:
             reach = place
         elif not waiting:
             break
-    reached = zip(draw.rows[:reach], draw.strata, strict=False)
-    strata = {row: stratum for row, stratum in reached if row[:STEM] in labelled}
-    if reach - len(strata) > max(3, MANY_SKIPPED * reach):
+    rows = {row for row in draw.rows[:reach] if row[:STEM] in labelled}
+    if reach - len(rows) > max(3, MANY_SKIPPED * reach):
         warn(
-            f"{reach - len(strata):,} of the first {reach:,} rows drawn were skipped or left "
+            f"{reach - len(rows):,} of the first {reach:,} rows drawn were skipped or left "
             "unfinished. Estimates take them to be like the rest; label them if they may not be."
         )
+    return _spread(draw, rows)
+
+
+def _spread(draw: Draw, rows: Set[str]) -> dict[str, float]:
+    """Each stratum's size, shared among those of its rows that are given."""
+    strata = {row: s for row, s in zip(draw.rows, draw.strata, strict=True) if row in rows}
     counts = Counter(strata.values())
     return {row: draw.sizes[stratum] / counts[stratum] for row, stratum in strata.items()}
 
 
-def _independent(new: _Round, earlier: Sequence[_Round], done: Set[str]) -> bool:
-    """False if the new draw's frame was filtered by the earlier labels, which is no chance."""
-    if not earlier:
-        return True
+def _is_rest(draw: Draw, earlier: _Round) -> bool:
+    """Whether a draw is of just those rows that people did not get to in an earlier one."""
+    return _stems(draw.rows) == _stems(earlier.draw.rows) - _stems(earlier.weights)
+
+
+def _stems(rows: Iterable[str]) -> set[str]:
+    return {row[:STEM] for row in rows}
+
+
+def _by_chance(new: _Round, earlier: Sequence[_Round], done: Set[str]) -> bool:
+    """False if the new draw's frame was filtered by the earlier labels, which is no chance.
+
+    A frame of all the rows that were still unlabelled is no such filter: the round then takes
+    over the labelled ones too, each standing for itself, and so speaks for the whole (Des Raj).
+    """
     again = sum(row[:STEM] in done for row in new.members)
-    if again:
-        return again < len(new.members)
-    if sum(r.rate * len(r.members & new.members) for r in earlier) < TELLING_ABSENCE:
-        return True
-    # All the rows that were still unlabelled: the next part of the same sample.
-    for each in earlier:
-        if all(row[:STEM] in done for row in each.members - new.members):
-            # A draw by strata leaves a rest that is unlike the whole, so its rows count as well.
-            if any(len(r.draw.sizes) > 1 for r in earlier):
-                own = each.draw.row_weights if len(each.draw.rows) == len(each.members) else {}
-                new.weights |= {row: own.get(row, 1) for row in each.members - new.members}
-            new.members |= each.members
-            return True
-    return False
+    continued = [each for each in earlier if _stems(each.members - new.members) <= done]
+    others = new.members.difference(*(each.members for each in continued))
+    due = sum(each.rate * len(each.members & others) for each in earlier)
+    if earlier and (again == len(new.members) or (not again and due >= TELLING_ABSENCE)):
+        return False
+    for each in continued:
+        new.weights |= {row: each.stands_for(row) for row in each.members - new.members}
+        new.members |= each.members
+    return True
 
 
 def _combine(rounds: Sequence[_Round]) -> tuple[dict[str, float], list[str]]:
@@ -208,6 +230,10 @@ def _combine(rounds: Sequence[_Round]) -> tuple[dict[str, float], list[str]]:
         if found and all(len(rounds[i].draw.sizes) == 1 for i in shared):
             # These rows all had the same chance, and equal weights give a narrower interval.
             found = dict.fromkeys(found, sum(found.values()) / len(found))
+        if found and len(groups) > 1 and all(rounds[i].placed for i in shared):
+            # Draws share their lots, so a later one may find a part's first rows all labelled.
+            factor = sum(map(rounds[shared[0]].stands_for, rows)) / sum(found.values())
+            found = {row: weight * factor for row, weight in found.items()}
         weights |= found
         if found or len(rows) <= UNSEEN_SHARE * len(within):
             covered += rows

@@ -15,7 +15,7 @@ from judgekit.cells import valid_text
 from judgekit.criteria.check import Check, Row
 from judgekit.criteria.question import Question
 from judgekit.criteria.rubric import Rubric
-from judgekit.frames.spec import STATUSES
+from judgekit.frames.spec import FLIPPED, STATUSES
 from judgekit.judges.base import Failure
 from judgekit.judges.faults import redact
 from judgekit.run.asking import Asker
@@ -152,7 +152,7 @@ Task = Scoring | Pairing
 
 
 def _disagreement(ab: Grades, ba: Grades, row: int) -> str:
-    lines = ["The two orders disagree."]
+    lines = [FLIPPED]
     for shown, order in (("a", ab), ("b", ba)):
         verdict = PAIR.categories[int(order.value[row])]
         lines.append(

@@ -98,7 +98,7 @@ def triage(
     earlier = earlier if verdicts.triage("triage") in earlier else []  # else they are the user's
     layout.check_free(new, _RENAME, earlier)
     nothing = verdicts.spec is None and verdicts.cells.isna().all()
-    reader = Reader(scale or (UNIT if nothing else None), ends="required")
+    reader = Reader(scale or (UNIT if nothing else None), ends="required", as_drawn=False)
     ratings = reader.read(layout, verdicts.column, human)
     confidence = ratings.confidence()
     marks = np.maximum(read_marks(verdicts), MIN_SCORE) if min_score is None else min_score

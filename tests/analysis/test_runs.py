@@ -217,3 +217,65 @@ def test_copies_of_a_reply_in_one_period_are_no_further_evidence_of_drift():
     weeks = [[stock, first], [stock, later, *[later[:1]] * 100]]
     df = pd.concat(scored(pd.concat(rows)).assign(week=i) for i, rows in enumerate(weeks))
     assert df.judge.drift(over="week").table.p[1] == pytest.approx(1)
+
+
+def three_systems(names="xyz"):
+    texts = {name: [f"grade={(i * j) % 7}" for i in range(30)] for j, name in enumerate(names, 1)}
+    return pd.DataFrame({"input": [f"q{i}" for i in range(30)], **texts})
+
+
+def higher_wins(prompt):
+    a, b = re.findall(r"grade=(\d)", prompt)[-2:]
+    return {"winner": "A" if a > b else "B" if b > a else "tie"}
+
+
+HIGHER = {"model": higher_wins, "progress": False}
+
+
+def test_no_analysis_pools_a_pair_with_its_sides_exchanged():
+    runs = [three_systems().judge.pairwise(*p, **HIGHER).assign(run=p) for p in ("xy", "yx")]
+    both = pd.concat(runs).judge
+    for call in (both.win_rate, both.estimate, lambda: both.drift(over="run")):
+        with pytest.raises(ValueError, match="would cancel out"):
+            call()
+
+
+def test_a_concat_of_pairs_is_read_as_the_same_tournament_is(tmp_path):
+    both = pd.concat(three_systems().judge.pairwise("x", b, **HIGHER) for b in "yz")
+    duels = three_systems().judge.tournament(list("xyz"), baseline="x", **HIGHER)
+    pd.testing.assert_frame_equal(both.judge.win_rate().table, duels.judge.win_rate().table)
+    assert "win rate of y or z" in both.judge.report(tmp_path / "report.html").read_text()
+
+
+def saved(df, **options):
+    return pd.read_csv(io.StringIO(df.to_csv(index=False)), **options)
+
+
+@pytest.mark.parametrize("names", [["base", "0.10", "0.50"], ["001", "002", "base"]])
+def test_systems_that_csv_takes_for_numbers_rank_as_before(names):
+    duels = three_systems(names).judge.tournament(names, **HIGHER)
+    before, after = (df.judge.ranking().table.estimate for df in (duels, saved(duels)))
+    assert after.tolist() == pytest.approx(before.tolist())
+
+
+@pytest.mark.parametrize("names", [["1.1", "1.10", "2.0"], ["None", "rag", "rerank"]])
+def test_systems_that_csv_has_lost_are_refused(names):
+    duels = three_systems(names).judge.tournament(names, **HIGHER)
+    with pytest.raises(ValueError, match="lost a system's name"):
+        saved(duels).judge.ranking()
+    assert {*saved(duels, dtype=str, keep_default_na=False).judge.ranking().table.index} == {*names}
+
+
+def test_categories_that_csv_has_made_one_number_are_refused():
+    version = jk.Criterion("Which version?", categories=["1.1", "1.10"])
+    df = answers([1, 2]).judge.score(version, model=lambda p: {"score": "1.10"}, progress=False)
+    with pytest.raises(ValueError, match="cannot tell the categories"):
+        saved(df).judge.estimate()
+    assert saved(df, dtype=str).judge.estimate().table.estimate.tolist() == [0, 1]
+
+
+def test_a_members_flips_are_counted():
+    models = [jk.Model("test:first", function=lambda p: {"winner": "A"}), higher_wins]
+    duels = three_systems().judge.pairwise("x", "y", model=models, progress=False)
+    members = ("winner__test_first", "winner__higher_wins")
+    assert [duels.judge.win_rate(column).flips for column in members] == [30, 0]

@@ -8,6 +8,7 @@ from pytest import approx
 
 import judgekit as jk
 from tests.labels.test_join import through_csv
+from tests.support.people import Rater
 from tests.support.rated_frames import estimates
 
 RIGHT, KIND = jk.Criterion("Right?", name="right"), jk.Criterion("Kind?", name="kind")
@@ -134,3 +135,66 @@ def test_a_rows_label_is_not_copied_to_several_duels(systems, kept):
     df = numbered(range(3)).assign(a="one", b="two", c="three", human="a")
     duels = df.judge.tournament(list(systems), model=lambda _: "Winner: A", progress=False)
     assert ("human" in duels) == kept
+
+
+def test_labels_on_some_criteria_never_stand_for_the_whole_rubric(path):
+    scored = perfect(numbered(range(50)), [RIGHT, KIND])
+    table = pd.DataFrame(map(grades, range(50))).assign(id=range(50))
+    from_table = scored.judge.with_labels(table, on="id", value={"kind": "kind"})
+    Rater(scored, path, judge="score__kind").label(lambda item: 3)
+    whole = labelled(scored, path, 30)
+    for both in (from_table, scored.judge.with_labels(path), pd.concat([whole, from_table])):
+        with pytest.raises(ValueError, match="sums up other criteria"):
+            both.judge.estimate("score", "human")
+    assert estimates(from_table.judge.agreement("score__kind"))["exact"] == approx(1)
+
+
+def rated_by(df, **raters):
+    table = pd.DataFrame({"id": df.id.to_numpy(), **raters})
+    return df.judge.with_labels(table, on="id", value=list(raters))
+
+
+def test_a_threshold_cuts_labels_that_have_no_raters_column():
+    scored = perfect(numbered(range(60)), RIGHT)
+    table = pd.DataFrame({"id": range(30), "rating": 2})
+    one = scored[:30].judge.with_labels(table, on="id", value="rating")
+    both = pd.concat([one, rated_by(scored[30:], ann=5, bo=5, cy=1)])
+    for rows in (both, both.assign(human=both.human.round(2))):
+        assert estimates(rows.judge.estimate("score", "human", threshold=0.75))["corrected"] == (
+            approx(1 / 3)
+        )
+        assert rows.judge.agreement(threshold=0.75).confusion.to_numpy().sum() == 60
+
+
+@pytest.mark.parametrize("others", [("dee", "ed"), ("ann", "ed")])
+def test_each_side_of_a_merge_keeps_its_own_raters(others):
+    scored = perfect(numbered(range(40)), RIGHT)
+    left, right = rated_by(scored, ann=5, bo=1), rated_by(scored, **dict.fromkeys(others, 2))
+    merged = left.merge(right, on=["id", "input", "output"])
+    for side, rate, raters in [("_x", 0.5, ("ann", "bo")), ("_y", 0, others)]:
+        columns = f"score{side}", f"human{side}"
+        assert estimates(merged.judge.estimate(*columns, threshold=0.75))["corrected"] == rate
+        assert tuple(merged.judge.agreement(*columns).raters.index) == raters
+
+
+def test_each_side_of_a_merge_keeps_its_own_weights_and_hold_out(path):
+    scored = perfect(numbered(range(60)), RIGHT)
+    labelled(scored, path, 20)
+    drawn = scored.judge.with_labels(path.with_suffix(".csv"), holdout=0.5)
+    merged = drawn.merge(rated_by(scored, ann=2), on=["id", "input", "output"])
+    assert merged.judge.agreement("score_x", "human_x").n == drawn.judge.agreement().n < 20
+    assert merged.judge.agreement("score_y", "human_y").n == 60
+
+
+def test_a_table_must_say_which_of_several_judged_texts_it_rates():
+    df = numbered(range(20)).assign(other=[f"row {i + 1}" for i in range(20)])
+    two = perfect(df, RIGHT).judge.score(
+        RIGHT, output="other", name="next", model=lambda prompt: {"score": 3}, progress=False
+    )
+    table = pd.DataFrame({"id": range(20), "rating": [2, 4] * 10})
+    with pytest.raises(ValueError, match="Say which the table rates: judge='score'"):
+        two.judge.with_labels(table, on="id", value="rating")
+    both = two.judge.with_labels(table, on="id", value="rating", judge="next")
+    assert estimates(both.judge.estimate("next", "human"))["corrected"] == approx(3)
+    with pytest.raises(ValueError, match="other texts"):
+        both.judge.estimate("score", "human")

@@ -287,3 +287,83 @@ def test_a_draw_from_the_rest_of_a_sample_by_strata_reaches_every_stratum():
     df = skewed(4000)
     rest = df.drop(df.judge.sample(100, by="passed").index)
     assert 0.03 < 1 - rest.judge.sample(200).passed.mean() < 0.16
+
+
+def test_labels_analysed_by_themselves_go_by_their_draw(path):
+    df = judged(skewed()).assign(system=lambda df: df.index // 500)
+    Rater(df.judge.sample(100, by="passed"), path).label(lambda item: 1 + 4 * passes(item))
+    Rater(df[~df.passed], path, rater="bo", blind=False).label(lambda item: 1)
+    both = df.judge.with_labels(path)
+    for rows in (both, both.dropna(subset="human"), through_csv(both)):
+        result = rows.judge.estimate("human", scale="1-5")
+        assert (result.n, result.table.estimate.iloc[0]) == (100, pytest.approx(4.6))
+        assert result.sentence.startswith("The labels alone put the mean at 4.60")
+        assert "Left out: 50 labels from outside the blind random draw." in result.notes
+    assert both.judge.ranking("human", system="system").table.estimate.min() > 4.2
+
+
+def passes(item):
+    return number_in(item) % 10 > 0
+
+
+@pytest.mark.parametrize("more", [None, 30])
+def test_the_rest_of_a_sample_is_the_next_part_of_it(path, more):
+    drawn = skewed().judge.sample(120, by="passed")
+    Rater(drawn, path, 40).label()
+    Rater(drawn[drawn.judge.with_labels(path).human.isna()], path, more).label()
+    both = skewed().judge.with_labels(path)
+    assert counts(both)["random"] == 40 + (more or 80)
+    assert both.human_weight.groupby(both.passed).sum().tolist() == pytest.approx([100, 900])
+
+
+def audited():
+    df = judged(skewed()).assign(score=5, score_confidence=1).judge.triage(audit=0.3, summary=False)
+    return df, df[df.score_audit]
+
+
+def test_the_rest_of_an_audit_is_the_next_part_of_it(path):
+    df, audit = audited()
+    Rater(audit, path, 60).label()
+    Rater(audit[audit.judge.with_labels(path).human.isna()], path, 40).label()
+    assert df.judge.with_labels(path).human_weight.dropna().tolist() == [10] * 100
+
+
+@pytest.mark.parametrize("size", [40, 300])
+def test_a_sample_of_an_audit_stands_for_the_accepted_rows(path, size):
+    df, audit = audited()
+    Rater(audit.judge.sample(size, by="passed"), path).label()
+    both = df.judge.with_labels(path)
+    assert counts(both) == {"eligible": 1000 - size, "random": size}
+    totals = both.human_weight.groupby(both.passed).sum()
+    assert totals.tolist() == pytest.approx((audit.groupby("passed").size() / 0.3).tolist())
+
+
+def unlabelled(df, path):
+    return df[df.judge.with_labels(path).human.isna()]
+
+
+LATER_FRAMES = {
+    "fails": lambda df, path: df[~df.passed],
+    "passes": lambda df, path: df[df.passed],
+    "strata": lambda df, path: df.judge.sample(60, by="passed", seed=1),
+    "rest": unlabelled,
+    "sample of the rest": lambda df, path: unlabelled(df, path).judge.sample(50),
+    "strata of the rest": lambda df, path: unlabelled(df, path).judge.sample(30, by="passed"),
+}
+
+
+@pytest.mark.parametrize(
+    "rounds",
+    [
+        ["fails", "rest"],
+        ["fails", "passes", "sample of the rest"],
+        ["passes", "strata", "strata of the rest"],
+        ["fails", "strata of the rest"],
+    ],
+)
+def test_rounds_on_different_parts_leave_each_part_its_true_size(path, rounds):
+    df = skewed(500)
+    for name in rounds:
+        Rater(LATER_FRAMES[name](df, path), path, 30).label()
+    both = df.judge.with_labels(path)
+    assert both.human_weight.groupby(both.passed).sum().tolist() == pytest.approx([50, 450])

@@ -48,7 +48,7 @@ def find_raters(layout: Layout, human: Any) -> list[Hashable]:
 def among_raters(
     layout: Layout, raters: list[Hashable], reader: Reader, bars: dict[str, Any], by: Any
 ) -> Any:
-    each = Reader(reader.scale, reader.threshold).settled(layout, raters)
+    each = Reader(reader.scale, reader.threshold, as_drawn=False).settled(layout, raters)
 
     def analyse(rows: Layout, level: float) -> RaterAgreement:
         read = [each.read(rows, name) for name in raters]

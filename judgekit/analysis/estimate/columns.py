@@ -108,6 +108,7 @@ def several_columns(
         title = f"{lowest} fails most often, in {failing} of rows"
     whose = "That is the judge's own opinion, uncalibrated."
     whose = "Each figure is corrected by labels." if first.verdict == "corrected" else whose
+    whose = "That is by the labels alone." if layout.verdicts(lowest).as_labels else whose
     return Estimates.of_parts(
         results,
         sentence=f"{title}. {whose}",

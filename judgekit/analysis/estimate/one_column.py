@@ -14,7 +14,8 @@ from judgekit.arguments import NotEnoughData, require
 from judgekit.frames.passing import cut
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.representative import TO_CORRECT, UNRECORDED, require_random, unused_labels
-from judgekit.scale import BINARY, Scale
+from judgekit.frames.systems import side_names
+from judgekit.scale import BINARY, PAIR, Scale
 from judgekit.stats.intervals import Interval, MeanFit
 from judgekit.stats.prevalence import PrevalenceFit
 from judgekit.stats.scores import Scores
@@ -91,7 +92,10 @@ def as_estimate(
     percent, end = target.scale.binary, f": {category}" if category else ""
     form = ".1%" if percent else ".2f"
     own, figure = figures[f"judge_only{end}"], figures.get(f"corrected{end}")
-    if figure is None:
+    if figure is None and data.verdicts.as_labels:
+        title = f"The labels alone put {what} at {own.estimate:{form}}"
+        sentence = f"The labels alone put {what} at {span(own, form)}."
+    elif figure is None:
         title = f"The judge puts {what} at {own.estimate:{form}}, uncalibrated"
         sentence = f"The judge puts {what} at {span(own, form)}. "
         sentence += "No person's label has corrected that."
@@ -124,7 +128,7 @@ def as_estimate(
 def one_column(data: Ratings, level: float, at_least: float | None) -> Estimate:
     require(data.judged, "a verdict")
     corrected, n, n_labels = bool(data.humans), int(data.judged.sum()), int(data.both.sum())
-    notes = [TO_CORRECT]
+    notes = [] if data.verdicts.as_labels else [TO_CORRECT]
     if corrected:
         notes = [f"Corrected with {plural(n_labels, 'label')}.", *require_random(data)]
     what, targets = _targets(data, at_least)
@@ -164,6 +168,8 @@ def rate_of(labelled: Ratings, at_least: float | None) -> str:
     """What a rate means where raters differ: it is not the share that their majority passes."""
     if labelled.scale.binary and (labelled.human[labelled.both] % 1).any():
         return "People's figure is how often one rater passes a row, not how often most do."
+    if labelled.scale.categories and len(labelled.raters) > 2:
+        return "People's answer for a row is that of most of its raters."
     several = at_least is not None and labelled.scales.labels.graded and len(labelled.raters) > 1
     return "People's score for a row is the mean of its raters'." if several else ""
 
@@ -174,6 +180,8 @@ def _targets(data: Ratings, at_least: Any) -> tuple[str, dict[str, Scores]]:
     if scale.categories:
         if at_least is not None:
             raise ValueError(f"`at_least` needs ordered scores, but these are {scale}.")
+        if scale == PAIR:
+            side_names(data.verdicts)
         shares = {name: data.scores(category=i) for i, name in enumerate(scale.categories)}
         return "the largest share, {!r},", shares
     scores = data.scores()

@@ -16,6 +16,7 @@ from judgekit.cache import stored_rubric
 from judgekit.criteria.criterion import slug
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.spec import ANSWERS
+from judgekit.frames.systems import side_names
 from judgekit.scale import PAIR
 from judgekit.wording import first_sentence, plural, span, without_code
 from judgekit.workflows.assessment import AGREEMENT, LENGTH, ORDER, Assessment
@@ -145,7 +146,7 @@ class Summary(Assessment):
             return span(answer.win_rates.iloc[0], ".1%"), f"win rate of {answer.table.index[0]}"
         table = answer.table.drop(list(answer.beside))
         if scale == PAIR:
-            return span(table.iloc[0], ".1%"), f"win rate of {self.verdicts.roles[0].get('b', 'B')}"
+            return span(table.iloc[0], ".1%"), f"win rate of {side_names(self.verdicts)[1]}"
         if scale.categories:
             top = int(table.estimate.argmax())
             return span(table.iloc[top], ".1%"), f"are “{scale.categories[top]}”, the most common"
