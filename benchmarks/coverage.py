@@ -13,7 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-MODULES = [f"benchmarks.coverage_{part}" for part in ("decisions", "calibration", "probe", "align")]
+PARTS = ("decisions", "rounds", "calibration", "probe", "align")
+MODULES = [f"benchmarks.coverage_{part}" for part in PARTS]
 
 
 @dataclass(frozen=True)

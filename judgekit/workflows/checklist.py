@@ -19,6 +19,7 @@ from judgekit.frames.ratings import Ratings
 from judgekit.frames.spec import DRAWN
 from judgekit.frames.values import distinct, read_values
 from judgekit.scale import BINARY, PAIR
+from judgekit.stats.design import SIMPLE, Design
 from judgekit.stats.intervals import mean_interval
 from judgekit.wording import plural, span
 from judgekit.workflows.assessment import AGREEMENT, LENGTH, MIN_LABELS, Assessment
@@ -233,9 +234,12 @@ def _audited(e: Evidence) -> Finding:
     found = f"{done.sum():,} of {plural(int(drawn.sum()), 'row')} drawn for audit have a label."
     if done.any():
         policy = e.verdicts.layout.record(e.verdicts.triage("triage"))
-        wrong = mean_interval(overruled(e.data, policy.get("min_score", MIN_SCORE))[done])
-        found += f" People overruled {span(wrong, '.0%')}."
-        if wrong.low > policy.get("max_error", 1):
+        wrong = overruled(e.data, policy.get("min_score", MIN_SCORE))[done]
+        # A part of the audit may have been drawn by strata.
+        design = SIMPLE if done[drawn].all() else Design(e.data.scores().label_weights)[done]
+        figure = mean_interval(wrong, design)
+        found += f" People overruled {span(figure, '.0%')}."
+        if figure.low > policy.get("max_error", 1):
             return Finding(NOT_MET, f"{found} That breaks the guarantee.", _LABEL)
     return _decided(done[drawn].all(), found, f"Label them: df[df[{column!r}]].judge.label(path).")
 
