@@ -20,7 +20,8 @@ from judgekit.frames.groups import hash_cells, number_rows
 from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.passing import reaches
 from judgekit.frames.pooling import require_one_mark, require_same_judge
-from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.reader import Reader
 from judgekit.frames.scales import Ends, ScaleLike
 from judgekit.frames.spec import ANSWERS
 from judgekit.frames.systems import require_ordered

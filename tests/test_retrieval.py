@@ -326,13 +326,13 @@ def test_the_items_of_all_rows_are_one_table_also_after_csv():
 
 def test_people_who_agree_on_every_criterion_agree_on_the_whole(tmp_path):
     outputs = [f"It is Oslo {i}. It is {'bad' if i % 3 else 'big'}." for i in range(12)]
-    scored = frame(*({"output": text} for text in outputs)).judge.score(
-        RAG, model=judge, progress=False
-    )
+    df = frame(*({"output": text} for text in outputs))
+    df.loc[:4, "expected"] = None  # where nobody can rate recall
+    scored = df.judge.score(RAG, model=judge, progress=False)
 
     def same(item):
         row = scored[scored.output == item["fields"]["output"]["raw"]].iloc[0]
-        values = {name: float(row[f"score__{name}"]) for name in PARTS}
+        values = row.rename(lambda name: name.removeprefix("score__"))[PARTS].dropna().to_dict()
         return values | {"faithfulness": int(values["faithfulness"])}
 
     Rater(scored, tmp_path / "labels.jsonl").label(same)

@@ -16,7 +16,8 @@ from judgekit.analysis.result import Result, measures
 from judgekit.analysis.slices import analyse
 from judgekit.arguments import NotEnoughData
 from judgekit.frames.layout import Layout
-from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike
 from judgekit.stats.design import Design, clustered
 from judgekit.stats.intervals import Interval, mean_interval

@@ -20,7 +20,8 @@ from judgekit.frames.groups import hash_rows
 from judgekit.frames.layout import Layout, Verdicts, column_name
 from judgekit.frames.passing import DEFAULT, cut
 from judgekit.frames.pooling import require_same_judge
-from judgekit.frames.ratings import Ratings, Reader, Sides
+from judgekit.frames.ratings import Ratings, Sides
+from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike, Scales
 from judgekit.frames.spec import ANSWERS, Part, Spec
 from judgekit.frames.values import as_column

@@ -14,7 +14,7 @@ from judgekit.analysis.slices import by_slices
 from judgekit.arguments import NotEnoughData, check_names, names
 from judgekit.frames.groups import name_key, read_groups
 from judgekit.frames.layout import Layout
-from judgekit.frames.ratings import Reader
+from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike
 from judgekit.frames.systems import MAX_SYSTEMS, Entry, read_long, read_wide, system_gap
 from judgekit.wording import plural, span
@@ -149,7 +149,8 @@ def _comparison(
         doubt = doubt or (to_settle(figure, 0, *size) if figure.defined else "")
     percent = baseline.scores.scale.binary
     what = "pass rate" if percent else "mean"
-    found = "people would put" if corrected else "the judge puts"
+    found = "the labels put" if layout.verdicts(judge).as_labels else "the judge puts"
+    found = "people would put" if corrected else found
     found += f" the change in {what} at {span(figure, '+z.1%' if percent else '+z.2f')}"
     each = {k: side.lined_up().mean()(level) for k, side in zip(entries, sides, strict=True)}
     means = measures(each, "system")

@@ -16,7 +16,8 @@ from judgekit.arguments import NotEnoughData, require
 from judgekit.frames.layout import Layout
 from judgekit.frames.periods import read_periods
 from judgekit.frames.pooling import describe_judge, read_judges
-from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.reader import Reader
 from judgekit.frames.repeats import read_replies, repeated, with_copies
 from judgekit.frames.scales import ScaleLike
 from judgekit.frames.systems import require_ordered, side_names

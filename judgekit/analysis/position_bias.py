@@ -15,7 +15,8 @@ from judgekit.analysis.slices import analyse
 from judgekit.arguments import check_names, require
 from judgekit.display.charts import bars
 from judgekit.frames.layout import Layout, column_name
-from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.reader import Reader
 from judgekit.frames.values import read_values
 from judgekit.scale import PAIR, WINNERS
 from judgekit.stats.design import Design

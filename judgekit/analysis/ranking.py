@@ -17,7 +17,7 @@ from judgekit.analysis.win_rate import count_flips
 from judgekit.arguments import NotEnoughData, names
 from judgekit.frames.duels import Duels
 from judgekit.frames.layout import Layout
-from judgekit.frames.ratings import Reader
+from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike
 from judgekit.frames.systems import Entry, read_long, read_wide, system_gap
 from judgekit.scale import PAIR

@@ -18,7 +18,8 @@ from judgekit.cells import valid_text
 from judgekit.display.charts import Chart
 from judgekit.display.html import MAX_SHOWN, formatted, render
 from judgekit.frames.layout import Layout
-from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.reader import Reader
 from judgekit.stats.intervals import Interval
 from judgekit.wording import measure_name, plural
 

@@ -16,7 +16,8 @@ from judgekit.analysis.slices import analyse
 from judgekit.arguments import NotEnoughData, names, require
 from judgekit.frames.groups import as_clusters, name_key, read_prompts
 from judgekit.frames.layout import Layout
-from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike
 from judgekit.frames.values import distinct, map_distinct
 from judgekit.scale import PAIR

@@ -15,7 +15,8 @@ from judgekit.arguments import NotEnoughData, names
 from judgekit.errors import JudgeWarning
 from judgekit.frames.groups import name_key, read_slices
 from judgekit.frames.layout import Layout
-from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.reader import Reader
 from judgekit.stats.design import LEVEL
 from judgekit.wording import measure_name, plural
 

@@ -15,7 +15,8 @@ from judgekit.analysis.slices import analyse
 from judgekit.arguments import names, require
 from judgekit.display.charts import trend
 from judgekit.frames.layout import Layout
-from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike
 from judgekit.frames.texts import read_lengths
 from judgekit.scale import PAIR, Scale

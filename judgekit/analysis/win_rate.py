@@ -13,7 +13,8 @@ from judgekit.analysis.result import Result, decide, measures, repeatable, to_se
 from judgekit.analysis.slices import analyse
 from judgekit.arguments import check_names, names, require
 from judgekit.frames.layout import Layout
-from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.reader import Reader
 from judgekit.frames.representative import TO_CORRECT, require_random, unused_labels
 from judgekit.frames.spec import FLIPPED
 from judgekit.frames.systems import side_names

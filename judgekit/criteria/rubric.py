@@ -104,11 +104,12 @@ class Rubric:
         # The mean of several yes-or-no criteria is a share, so its scale is not binary.
         return UNIT if mixed or (BINARY in scales and len(self._counted) > 1) else scales.pop()
 
-    def overall(self, values: np.ndarray) -> np.ndarray:
+    def overall(self, values: np.ndarray, spared: Any = False) -> np.ndarray:
         """Each row's score on `scale`, from a column per criterion; NaN if any is NaN.
 
         A category is given as its position. With only categories, the first stands for the row.
-        A criterion with `each` may have no item to judge, and the mean is then of the others.
+        A criterion with `each` may have no item to judge, and the mean is then of the others;
+        `spared` marks further values that may be NaN for that reason.
         """
         if len(self.criteria) == 1 or not self._counted:
             mean = values[:, 0]
@@ -119,7 +120,9 @@ class Rubric:
                 mean = np.nansum(shares * weights, axis=1) / weights.sum(axis=1)
             mean = (self.scale.low + mean * (self.scale.high - self.scale.low)).round(12)
         required = [not criterion.each for criterion in self.criteria]
-        return np.where(np.isnan(values[:, required]).any(axis=1), np.nan, mean)
+        return np.where(
+            (np.isnan(values) & required & ~np.asarray(spared)).any(axis=1), np.nan, mean
+        )
 
     def to_dict(self) -> dict[str, Any]:
         values: dict[str, Any] = {"format": FORMAT, "name": self.name, "threshold": self.threshold}

@@ -1,23 +1,21 @@
-"""Whether people and the judge answered the same words."""
+"""Whether people and the judge answered the same question."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 from judgekit.cache import stored_rubric
+from judgekit.criteria.criterion import Criterion
 from judgekit.errors import JudgeError
 from judgekit.frames.layout import Labels, Verdicts
 from judgekit.scale import fold
+from judgekit.wording import quote
 
 
 def other_words(verdicts: Verdicts, labels: Labels) -> list[str]:
     """A note with both wordings if they differ. Only the reader can tell if that matters."""
-    rubric = None
-    if labels.asked and verdicts.spec:
-        with suppress(JudgeError):  # an analysis does not need the cache
-            rubric = stored_rubric(verdicts.spec.version)
-    criteria = rubric.criteria if rubric else ()
+    criteria = _criteria(verdicts) if labels.asked else ()
     judge = [c.description for c in [c for c in criteria if c.name == verdicts.part] or criteria]
     asked = [item for each in labels.asked for item in each.items()]
     own = [(name, texts) for name, texts in asked if name in labels.parts]
@@ -26,6 +24,31 @@ def other_words(verdicts: Verdicts, labels: Labels) -> list[str]:
     if not (ours and theirs) or ours.keys() == theirs.keys():
         return []
     return [f"People answered {_listed(ours, theirs)}, and the judge {_listed(theirs, ours)}."]
+
+
+def require_same_criteria(verdicts: Verdicts, labels: Labels) -> None:
+    """Stop if the labels are another column's, and the user has named the criteria apart.
+
+    A name that comes from the wording proves nothing, as it changes when a question is reworded.
+    """
+    if labels.may_answer(verdicts):
+        return
+    ours = [(c.name, [c.description]) for c in _criteria(verdicts)]
+    theirs = [item for each in labels.asked for item in each.items()]
+    worded = (Criterion(text).name == name for name, texts in ours + theirs for text in texts)
+    if ours and not any(worded):
+        raise ValueError(
+            f"The labels in {labels.column!r} answer {quote(dict(theirs))}, but the verdicts in "
+            f"{verdicts.column!r} answer {quote(dict(ours))}. If that is one question, give it one "
+            "name, or copy the labels to a column of another name."
+        )
+
+
+def _criteria(verdicts: Verdicts) -> Sequence[Criterion]:
+    with suppress(JudgeError):  # an analysis does not need the cache
+        if rubric := verdicts.spec and stored_rubric(verdicts.spec.version):
+            return rubric.criteria
+    return ()
 
 
 def _lines(texts: Iterable[str]) -> dict[str, str]:

@@ -385,7 +385,7 @@ class Verdicts:
         paired = self.column == "winner" or self.companion("ab")
         return self.spec.kind if self.spec else "pairwise" if paired else "score"
 
-    @property
+    @cached_property
     def as_labels(self) -> Labels | None:
         """The same column as people's labels, if `with_labels` wrote it."""
         labels = self.layout.labels(self.column)
@@ -574,6 +574,20 @@ class Labels:
         """Each record of the wordings that people answered, by criterion."""
         return [record["criteria"] for record in self._records]
 
+    @property
+    def joins(self) -> np.ndarray:
+        """A number shared by the rows that `with_labels` gave one record; a concat has several."""
+        column = self.companion("asked")
+        return distinct(self.layout.cells(column))[0] if column else np.zeros(len(self.layout), int)
+
+    @property
+    def scale(self) -> Scale | None:
+        """This column's scale, if every record gives the same."""
+        key = "" if self._is_overall else self.parts[0]
+        specs = (record.get("scales", {}).get(key) for record in self._records)
+        found = {spec and Scale.parse(spec) for spec in specs}
+        return found.pop() if len(found) == 1 else None
+
     def of_other_texts(self, verdicts: Verdicts) -> bool:
         """Whether, in some row, people read other answers than the judge did."""
         if not (verdicts.spec and (column := self.companion("seen"))):
@@ -637,7 +651,7 @@ class Labels:
         if not self._is_overall:
             return False
         if verdicts.part:
-            answered = verdicts.criteria.intersection(self.criteria)
+            answered = verdicts.criteria & set(self.criteria).union(*self.asked)
             return bool(answered) and verdicts.part in verdicts.criteria - answered
         means = (each.get("shares") or dict.fromkeys(each["criteria"]) for each in self._records)
         return any(

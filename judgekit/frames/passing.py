@@ -157,7 +157,7 @@ def as_recorded(spec: Spec, mean: np.ndarray, parts: Mapping[str, np.ndarray]) -
     passed = cut(mean, 0 if each_alone else DEFAULT if spec.threshold is None else spec.threshold)
     for part in spec.parts:
         if part.name in spec.required and part.name in parts:
-            passed *= reaches(parts[part.name], part.mark)
+            passed *= cut(parts[part.name], part.mark) != 0
     return passed
 
 

@@ -1,8 +1,7 @@
-"""A frame's verdicts, labels, weights and clusters as arrays: the one reader of them all."""
+"""A frame's verdicts, labels, weights and clusters as arrays. `reader.py` makes them."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,23 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from judgekit.arguments import NotEnoughData, names, require, require_shares
-from judgekit.frames.asked import other_words
-from judgekit.frames.groups import cluster_notes, read_clusters, read_duel_rows, read_weights
+from judgekit.arguments import NotEnoughData, require
 from judgekit.frames.layout import Labels, Layout, Verdicts
 from judgekit.frames.passing import as_compared, cut, misses_required, read_marks, read_passes
-from judgekit.frames.pooling import describe_judge, require_one_judge, require_one_mark
-from judgekit.frames.scales import Ends, ScaleLike, Scales, find_scales, refuse_lost_categories
+from judgekit.frames.scales import Scales
 from judgekit.frames.spec import DRAWN
-from judgekit.frames.texts import read_examples, read_tuned
+from judgekit.frames.texts import read_tuned
 from judgekit.frames.values import read_values
 from judgekit.scale import BINARY, PAIR, UNIT, Scale
 from judgekit.stats.design import LEVEL, Design
 from judgekit.stats.scores import Scores
-from judgekit.wording import plural, quote
+from judgekit.wording import quote
 
-NOT_DRAWN = "from outside the blind random draw"
-NONE_DRAWN = "No label was drawn at random, so the figures describe these rows only."
 ROUNDING = 0.006  # a mean that was saved with two decimals is still its raters' mean
 
 
@@ -58,6 +52,7 @@ class Ratings:
     row_weights: np.ndarray | None = None  # if the frame is itself a sample
     clusters: np.ndarray | None = None  # whole numbers from 0
     notes: tuple[str, ...] = ()
+    in_parts: bool = False  # whether `raw` is the share of people who pass each row
     problem: str = ""  # why a lenient reading lacks the labels, or the verdicts too
 
     @property
@@ -77,6 +72,8 @@ class Ratings:
         """1 for a verdict that passes and 0 for one that fails. Categories do neither."""
         if self.scales.judge.categories:
             return np.full(len(self.raw), np.nan)
+        if self.in_parts:
+            return self.raw
         passed = read_passes(self.verdicts, self.raw, self.scales.judge, self.threshold)
         if self.threshold is None or not self._cuts_each:
             return passed
@@ -151,6 +148,19 @@ class Ratings:
         return self.labelled & (sampling == "")
 
     @property
+    def unanswered(self) -> np.ndarray:
+        """The rows that were drawn and labelled, but only by others or on other criteria."""
+        if self.labels is None or (sampling := self.labels.sampling) is None:
+            return np.zeros(len(self.raw), bool)
+        return pd.Index(sampling).isin(DRAWN) & ~self.labelled
+
+    @property
+    def outside(self) -> int:
+        """How many rows had no chance of a label, and so are not spoken for."""
+        sampling = self.labels.sampling if self.labels else None
+        return 0 if sampling is None else int((sampling == "outside").sum())
+
+    @property
     def both(self) -> np.ndarray:
         """The rows that have a verdict and a label that counts."""
         return self.rated & self.judged
@@ -177,7 +187,7 @@ class Ratings:
     @cached_property
     def votes(self) -> np.ndarray:
         """The labels, with a column for each rater. Where they differ from it, `human` decides."""
-        return _votes(self.human, self.raters, self.scale)
+        return as_votes(self.human, self.raters, self.scale)
 
     def sides(self, rows: np.ndarray, level: float = LEVEL) -> Sides:
         """The marked rows that have a label, for a table of the judge against people."""
@@ -234,7 +244,7 @@ class Ratings:
             scale, judge = BINARY, np.where(self.judged, judge == category, np.nan)
         elif scale == PAIR:
             scale, judge, human = UNIT, PAIR.normalise(judge), PAIR.normalise(human)
-        own = _complete(self.weights, len(judge))
+        own = complete(self.weights, len(judge))
         failed = self.verdicts.failed
         scores = Scores(
             scale=scale, judge=judge, failed=failed, weights=own, clusters=self.clusters
@@ -242,228 +252,12 @@ class Ratings:
         if not self.humans:
             return scores
         # Where every row has a label, the labels' weights can only be the rows' own.
-        rows = own if self.rated[self.judged].all() else _complete(self.row_weights, len(judge))
+        rows = own if self.rated[self.judged].all() else complete(self.row_weights, len(judge))
         human = np.where(self.rated, human, np.nan)
         return replace(scores, human=human, label_weights=own, weights=rows, tuned=self.tuned)
 
 
-@dataclass(frozen=True)
-class Reader:
-    """How a call reads its columns. It refuses what an analysis cannot use."""
-
-    scale: ScaleLike | Scales | None = None
-    threshold: float | None = None  # in place of the recorded mark; it cuts graded labels too
-    cluster: Hashable | None = None
-    weights: Hashable | None = None
-    ends: Ends = "seen"
-    mixed: bool = False  # whether a column may hold the verdicts of several judges
-    tuning: bool = False  # whether the labels that tuned an aligned rubric count
-    blind: bool = False  # whether picked and corrected labels are left out, even if all are so
-    as_drawn: bool = True  # whether labels in the judge's place go by the record of their draw
-
-    def settled(self, layout: Layout, judges: Sequence[Any], human: Any = None) -> Reader:
-        """A reader with one scale for all slices, unless the specs give each slice its own."""
-        columns = [layout.verdicts(name) for name in judges]
-        if self.scale is None and any(len(each.scales) > 1 for each in columns):
-            return self
-        return replace(self, scale=self._scales(layout, columns, names(human)))
-
-    def read(self, layout: Layout, judge: Any = None, human: Any = None) -> Ratings:
-        """Read a judge's column, and any of people's."""
-        verdicts = layout.verdicts(judge)
-        if not self.mixed:
-            require_one_judge(verdicts)
-        data = self._values(verdicts, names(human))
-        if not self.mixed:
-            require_one_mark([data.marks])
-        if self.as_drawn and not data.humans and (own := verdicts.as_labels):
-            data, weights = _as_drawn(data, own)
-            return self._with_design(data, weights if self.weights is None else self.weights)
-        return self._with_design(data, self.weights)
-
-    def leniently(self, layout: Layout, judge: Any = None, human: Any = None) -> Ratings:
-        """What can be read, for showing; `problem` says why the rest could not be."""
-        verdicts, problem = layout.verdicts(judge), ""
-        for humans in [names(human), []]:
-            try:
-                return replace(self._values(verdicts, humans), problem=problem)
-            except ValueError as error:
-                problem = problem if isinstance(error, NotEnoughData) else str(error)
-        blank, none = np.full(len(layout), np.nan), np.zeros(len(layout), bool)
-        return Ratings(
-            verdicts=verdicts,
-            scales=Scales(UNIT, UNIT),
-            raw=blank,
-            scale=UNIT,
-            human=blank,
-            raters={},
-            labelled=none,
-            rated=none,
-            problem=problem,
-        )
-
-    def _scales(self, layout: Layout, judges: Sequence[Verdicts], humans: Sequence[Any]) -> Scales:
-        if isinstance(self.scale, Scales):
-            return self.scale
-        labels = [layout.labels(layout.labels(name).answering(judges[0])) for name in humans]
-        return find_scales(judges, labels, self.scale, self.ends, cut=self.threshold is not None)
-
-    def _values(self, verdicts: Verdicts, humans: list[Any]) -> Ratings:
-        layout = verdicts.layout
-        humans = [layout.labels(name).answering(verdicts) for name in humans]
-        if verdicts.column in humans or len(set(humans)) < len(humans):
-            raise ValueError(f"A column is named twice among {[verdicts.column, *humans]}.")
-        if other := [name for name in humans if layout.labels(name).of_other_texts(verdicts)]:
-            raise ValueError(
-                f"The labels in {other[0]!r} are of other texts than the verdicts in "
-                f"{verdicts.column!r}, or of a pair's sides the other way round. Join them "
-                f"again, or label these with label(path, judge={verdicts.column!r}). If the texts "
-                f"were only tidied, drop the column {layout.labels(other[0]).companion('seen')!r}."
-            )
-        if other := [name for name in humans if layout.labels(name).sums_up_otherwise(verdicts)]:
-            raise ValueError(
-                f"{other[0]!r} sums up other criteria than {verdicts.column!r} does, or by other "
-                "weights. Name one criterion's columns. If people answered them all, call "
-                "`with_labels` again on a frame with these verdicts alone."
-            )
-        scales = self._scales(layout, [verdicts], humans)
-        scale, raw = scales.labels, read_values(verdicts.cells, scales.judge)
-        raters = {name: read_values(layout.verdicts(name).cells, scale) for name in humans}
-        agreed = scale.consensus(np.column_stack([*raters.values()] or [raw * np.nan]))
-        notes = [describe_judge(verdicts.spec)]
-        labels = layout.labels(humans[0]) if humans else None
-        if labels and len(humans) == 1 and (each := labels.raters(verdicts.spec).values()):
-            if behind := _raters_behind(layout, list(each), agreed, scale):
-                raters = behind
-            else:
-                notes.append(
-                    f"{humans[0]!r} is not the consensus of {quote(each)}: they are not used."
-                )
-        votes = np.column_stack([agreed, *raters.values()])
-        # With no consensus, a row has a label only if its raters split; else it was blanked.
-        split = np.isnan(scale.consensus(votes)) & ~np.isnan(votes).all(axis=1)
-        labelled = ~np.isnan(agreed) | split
-        refuse_lost_categories(verdicts, labels, scales, labelled)
-        if self.threshold is not None:
-            require_shares(threshold=self.threshold)
-            if scale.categories:
-                raise ValueError(f"`threshold` needs ordered scores, but these are {scale}.")
-            if not scale.binary:
-                votes = scale.normalise(_votes(agreed, raters, scale))
-                agreed = BINARY.consensus(cut(votes, self.threshold))
-                raters = {k: cut(scale.normalise(v), self.threshold) for k, v in raters.items()}
-        notes += other_words(verdicts, labels) if labels else []
-        data = Ratings(
-            verdicts=verdicts,
-            humans=tuple(humans),
-            scales=scales,
-            threshold=self.threshold,
-            raw=raw,
-            scale=scale if self.threshold is None else BINARY,
-            human=agreed,
-            raters=raters,
-            labelled=labelled,
-            rated=labelled,
-            notes=tuple(notes),
-        )
-        return _that_count(data, self)
-
-    def _with_design(self, data: Ratings, name: Hashable | None) -> Ratings:
-        """With clusters, and the weights in the column `name`, or else the recorded ones."""
-        layout, labels = data.layout, data.labels
-        sampled = layout.sample_column("weight", data.verdicts.suffix)
-        counted, nowhere = data.rated if labels else data.judged, np.zeros(len(layout), bool)
-        row_weights, unrecorded = read_weights(layout, sampled, nowhere), nowhere
-        if name is None:
-            name = (labels and labels.companion("weight")) or sampled
-            if labels and name != sampled:
-                name, unrecorded = _label_weights(data, labels, sampled), data.unrecorded
-        weights = read_weights(layout, name, counted & ~unrecorded)
-        if labels and weights is not None and unrecorded.any():
-            rows = _complete(row_weights, len(layout))
-            share = rows[unrecorded].sum() / rows[labels.sampling == ""].sum()
-            weights = np.where(unrecorded, rows / share, weights)
-        clusters = read_clusters(layout, self.cluster)
-        notes = [*data.notes, *filter(None, [data.cut_note])]
-        if clusters is None and (clusters := read_duel_rows(data.verdicts, counted)) is not None:
-            notes.append("Duels on one prompt count as related.")
-        if weights is not None and len(np.unique(weights[counted])) > 1:
-            notes.append(f"Rows are weighted by {name!r}.")
-        if clusters is not None:
-            notes += cluster_notes(clusters[counted])
-        return replace(
-            data, weights=weights, row_weights=row_weights, clusters=clusters, notes=tuple(notes)
-        )
-
-
-def _as_drawn(data: Ratings, labels: Labels) -> tuple[Ratings, str | None]:
-    """Labels that are analysed by themselves: the random ones, and the column of their weights."""
-    if labels.sampling is None:
-        return replace(data, notes=()), None
-    if not (drawn := np.isin(labels.sampling, DRAWN))[data.judged].any():
-        return replace(data, notes=(NONE_DRAWN,)), None
-    notes = []
-    if count := int((data.judged & ~drawn).sum()):
-        notes.append(f"Left out: {plural(count, 'label')} {NOT_DRAWN}.")
-    if count := int((labels.sampling == "outside").sum()):
-        notes.append(f"The figures do not cover {plural(count, 'row')} with no chance of a label.")
-    data = replace(data, raw=np.where(drawn, data.raw, np.nan), notes=tuple(notes))
-    return data, labels.companion("weight")
-
-
-def _label_weights(data: Ratings, labels: Labels, sampled: str | None) -> str | None:
-    """The column that weighs these labels: their own, unless it is for none of them."""
-    own = labels.companion("weight")
-    if labels.sampling is not None:  # picked labels have none
-        return own if np.isin(labels.sampling[data.rated], DRAWN).any() else None
-    # A table's labels have a blank one in their slice of a concat.
-    blank = labels.companion("sampling") and labels.layout.cells(own).isna().all()
-    return sampled if blank else own
-
-
-def _that_count(data: Ratings, reader: Reader) -> Ratings:
-    """The ratings with only the labels that count as `rated`, and notes on the others.
-
-    Random labels count before picked ones and held-out ones before the rest. Those that shaped
-    the prompt never do. A row with no verdict is left out for that, and not counted again.
-    """
-    if (labels := data.labels) is None or not data.labelled.any():
-        return data
-    rated, left_out, notes = data.labelled.copy(), [], []
-
-    def keep(rows: np.ndarray, noun: str, why: str) -> None:
-        if count := int((rated & data.judged & ~rows).sum()):
-            left_out.append(f"Left out: {plural(count, noun)} {why}.")
-        rated[~rows] = False
-
-    if (sampling := labels.sampling) is not None:
-        if count := int(data.unrecorded.sum()):
-            notes.append(
-                f"With no record of a draw, and taken as random: {plural(count, 'label')}."
-            )
-        if reader.blind:
-            blind = (sampling == "random") | data.unrecorded
-            keep(blind, "label", "picked by hand, or made in sight of the verdict")
-        elif (drawn := pd.Index(sampling).isin(DRAWN) | data.unrecorded)[rated].any():
-            keep(drawn, "label", NOT_DRAWN)
-        else:
-            notes.append(NONE_DRAWN)
-    if labels.held_out[rated].any():
-        keep(labels.held_out, "label", "for tuning, as only held-out labels count")
-    elif labels.split is not None:
-        notes.append("No label here was held out from tuning, so the judge may look too good.")
-    if not reader.tuning:
-        keep(~read_tuned(data.verdicts), "label", "that tuned the rubric")
-    keep(~read_examples(data.verdicts, rated), "row", "shown to the judge as an example")
-    if sampling is not None and (changed := int((sampling[rated] == "corrected").sum())):
-        notes.append(
-            f"{plural(changed, 'label')} changed in sight of the verdict, which flatters the judge."
-        )
-    notes = [*data.notes, *left_out, *notes]
-    return replace(data, rated=rated, left_out=tuple(left_out), notes=tuple(notes))
-
-
-def _votes(agreed: np.ndarray, raters: dict[Any, np.ndarray], scale: Scale) -> np.ndarray:
+def as_votes(agreed: np.ndarray, raters: dict[Any, np.ndarray], scale: Scale) -> np.ndarray:
     """A column for each rater, with `agreed` for all in a row that they do not account for."""
     votes = np.column_stack([*raters.values()] or [agreed])
     overruled = ~np.isnan(agreed) & ~np.isclose(scale.consensus(votes), agreed, atol=ROUNDING)
@@ -471,21 +265,7 @@ def _votes(agreed: np.ndarray, raters: dict[Any, np.ndarray], scale: Scale) -> n
     return votes
 
 
-def _raters_behind(
-    layout: Layout, columns: list[Hashable], agreed: np.ndarray, scale: Scale
-) -> dict[Any, np.ndarray]:
-    """People's columns, if `agreed` sums them up. By name alone they could be other questions."""
-    try:
-        raters = {name: read_values(layout.cells(name), scale) for name in columns}
-    except ValueError:
-        return {}
-    gaps = np.abs(scale.consensus(np.column_stack(list(raters.values()))) - agreed)
-    gaps = gaps[~np.isnan(gaps)]
-    near = 0.125 * scale.span if scale.continuous else 0.5
-    return raters if not len(gaps) or np.mean(gaps <= near) >= 0.9 else {}
-
-
-def _complete(weights: np.ndarray | None, count: int) -> np.ndarray:
+def complete(weights: np.ndarray | None, count: int) -> np.ndarray:
     """Only rows that count must have a weight. A failed row may come to count as an average one."""
     if weights is None:
         return np.ones(count)

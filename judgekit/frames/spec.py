@@ -22,6 +22,7 @@ FLIPPED = "The two orders disagree."  # starts the reason for such a tie
 #   "corrected"  as "random", but the label was then changed with the verdict in sight
 SAMPLING = ("random", "picked", "eligible", "outside", "corrected")
 DRAWN = ("random", "corrected")
+UNSEEN_SHARE = 0.05  # a larger part of the population with no label at all is not represented
 SPLITS = ("tune", "holdout")
 
 

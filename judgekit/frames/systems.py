@@ -13,13 +13,15 @@ from judgekit.arguments import names
 from judgekit.frames.groups import read_groups, read_items
 from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.pooling import require_one_mark, require_same_judge
-from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.reader import Reader
 from judgekit.frames.representative import require_random
 from judgekit.scale import PAIR, Scale
 from judgekit.stats.intervals import Figure
 from judgekit.stats.scores import Scores, difference
 
 MAX_SYSTEMS = 200
+_DRAWN_APART = "The labels were drawn at different rates, so rows are not paired."
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +67,12 @@ def read_wide(
     read = [reader.read(layout, *both) for both in zip_longest(columns, humans)]
     require_one_mark(data.marks for data in read)
     entries, notes, rows = {}, [], np.arange(len(layout))
+    weights = [data.scores().weights for data in read if data.verdicts.as_labels]
+    if apart := any(not np.allclose(own, weights[0]) for own in weights):
+        notes.append(_DRAWN_APART)
     for name, data in zip(columns, read, strict=True):
         scores, own = _scores(data)
-        entries[name] = Entry(scores, rows, rows, len(layout))
+        entries[name] = Entry(scores, rows, None if apart else rows, len(layout))
         notes += own
     return entries, list(dict.fromkeys(notes))
 
@@ -78,13 +83,16 @@ def read_long(
     """A row for each system and item. Repeats of an item are averaged."""
     scores, notes = _scores(data)
     (codes,), systems = read_groups(data.layout, [system], MAX_SYSTEMS)
-    items = read_items(data.layout, item) if names(item) else None
+    apart = data.verdicts.as_labels and np.ptp(scores.weights) > 1e-9
+    items = read_items(data.layout, item) if names(item) and not apart else None
     count = 0 if items is None else int(items.max(initial=-1)) + 1
     entries = {}
     for code, name in enumerate(systems):
         rows = np.flatnonzero((codes == code) & (True if items is None else items >= 0))
         entries[name] = Entry(scores[rows], rows, None if items is None else items[rows], count)
-    if items is None:
+    if apart:
+        notes.append(_DRAWN_APART)
+    elif items is None:
         notes.append("Rows are not paired. If the systems answered the same items, pass item=.")
     return entries, notes
 

@@ -13,12 +13,14 @@ import numpy as np
 import pandas as pd
 
 from judgekit.criteria.rubric import Rubric
-from judgekit.frames.layout import Layout, column_name
+from judgekit.errors import warn
+from judgekit.frames.layout import Layout, Verdicts, column_name
 from judgekit.frames.passing import as_recorded
-from judgekit.frames.spec import SPLITS, Spec, weight_shares
+from judgekit.frames.spec import SPLITS, weight_shares
 from judgekit.frames.values import as_column, constant
 from judgekit.labels.row_ids import STEM, digest
 from judgekit.scale import BINARY, Scale
+from judgekit.wording import plural
 
 
 @dataclass(frozen=True)
@@ -29,21 +31,25 @@ class Votes:
     scale: Scale
 
     @classmethod
-    def overall(cls, rubric: Rubric, criteria: Mapping[str, Votes], spec: Spec | None) -> Votes:
+    def overall(
+        cls, rubric: Rubric, criteria: Mapping[str, Votes], judged: Verdicts | None
+    ) -> Votes:
         """Each rater's score by the whole rubric, once they have answered all of it.
 
         `criteria` are in the rubric's order, under the names that the judge has for them.
         A mean with passes in it is no match for one with grades, so there it is pass or fail.
         """
         tables = [own.values for own in criteria.values()]
-        values = rubric.overall(np.column_stack([table.ravel() for table in tables]))
-        values = values.reshape(tables[0].shape)
-        if spec is None or not (judged := Scale.parse(spec.scale)).graded:
+        rows, raters = tables[0].shape
+        spared = [_nothing_to_rate(judged, name, rows).repeat(raters) for name in criteria]
+        values = np.column_stack([table.ravel() for table in tables])
+        values = rubric.overall(values, np.column_stack(spared)).reshape(tables[0].shape)
+        if not (judged and (spec := judged.spec) and (scale := Scale.parse(spec.scale)).graded):
             return cls(values, rubric.scale)
         passes = [own.scale.binary for own in criteria.values()]
         graded = {part.name for part in spec.parts if Scale.parse(part.scale).graded}
         coarser = any(own.scale.binary and name in graded for name, own in criteria.items())
-        if all(passes) and (coarser or judged != rubric.scale):
+        if all(passes) and (coarser or scale != rubric.scale):
             return cls(np.floor(values), BINARY)
         if coarser:
             norms = {name: own.scale.normalise(own.values) for name, own in criteria.items()}
@@ -60,6 +66,13 @@ class Votes:
         column = as_column(values, self.scale.categories)
         whole = self.scale.binary and not (values % 1 > 0).any()
         return column.astype("boolean") if whole else column
+
+
+def _nothing_to_rate(judged: Verdicts | None, criterion: str, rows: int) -> np.ndarray:
+    """Where the judge found nothing to ask of, such as recall in a row with no reference."""
+    if not (judged and (part := judged.parts.get(criterion))):
+        return np.zeros(rows, bool)
+    return part.cells.isna().to_numpy() & (judged.statuses == "ok")
 
 
 def add_labels(
@@ -83,18 +96,33 @@ def add_labels(
                 raise ValueError(f"A rater and a criterion share the column name {column!r}.")
             added[column] = votes.column(values)
     added |= {column_name(name, what): column for what, column in companions.items()}
-    return layout.write(added, "Pass another `name=`.", layout.earlier_labels(name))
+    earlier = layout.earlier_labels(name)
+    rated = np.any([~np.isnan(own.values).all(axis=1) for own in (overall, *criteria.values())], 0)
+    if name in earlier and (lost := int((layout.cells(name).notna() & ~rated).sum())):
+        warn(
+            f"This drops {plural(lost, 'earlier label')} from {name!r}. To keep both sets, pass "
+            "all the files in one call, or another name=."
+        )
+    return layout.write(added, "Pass another `name=`.", earlier)
 
 
 def asked_column(
-    wordings: Mapping[str, list[str]], rubric: Rubric, titles: Mapping[str, str], rows: int
+    wordings: Mapping[str, list[str]],
+    weights: Mapping[str, float],
+    votes: Mapping[str, Votes],
+    holdout: float | None,
 ) -> Any:
-    """A record of the questions that people answered, and of each one's share of their mean."""
-    record: dict[str, Any] = {"criteria": wordings}
-    if len(rubric.criteria) > 1:
-        weights = {titles.get(c.name, c.name): c.weight for c in rubric.criteria}
-        record["shares"] = weight_shares(weights)
-    return constant(json.dumps(record), rows)
+    """A record of the questions that people answered, and of how their answers were joined.
+
+    All go by the criteria's names; "" stands for the overall label among `votes`.
+    """
+    scales = {name: own.scale.spec for name, own in votes.items()}
+    record: dict[str, Any] = {"criteria": wordings, "scales": scales}
+    if len(weights) > 1:
+        record["shares"] = weight_shares(dict(weights))
+    if holdout is not None:
+        record["holdout"] = float(holdout)
+    return constant(json.dumps(record), len(votes[""].values))
 
 
 def joined_notes(notes: Iterable[tuple[Any, str, str]], rows: Iterable[Any], signed: bool) -> Any:

@@ -68,7 +68,7 @@ def with_labels(
     scale
         The labels' scale, or a dict of scales by criterion. By default it is the judge's.
     judge
-        If several texts were judged, the column of verdicts on those that the table rates.
+        If several texts or questions were judged, the column of verdicts that the table answers.
     """
     layout, sources = Layout(df), _sources(paths)
     files = [each for each in sources if isinstance(each, Path)]
@@ -103,16 +103,18 @@ def _with_files(
     changed = np.any([_changed(before[k], votes[k]) for k in votes], axis=0)
 
     # Rows that were since filtered out still count towards the weights of the rest.
-    needed = {criterion.name for criterion in rubric.criteria}
-    whole = {row for (row, _), values in blind.items() if needed <= values.keys()}
-    weight, eligible = weigh(layout, labels.texts, labels.contents, {row[:STEM] for row in whole})
-    weight[[row not in whole for row in ids]] = np.nan
+    stems = {row[:STEM] for row in with_blind}
+    weight, eligible = weigh(layout, labels.texts, labels.contents, stems)
+    weight[[row not in with_blind for row in ids]] = np.nan
     drawn = ~np.isnan(weight)
     sampling = np.select(
         [~eligible, drawn & changed, drawn, labelled],
         ["outside", "corrected", "random", "picked"],
         "eligible",
     )
+    summed = {titles.get(c.name, c.name): votes[c.name] for c in rubric.criteria}
+    overall = Votes.overall(rubric, summed, next(iter(labels.judges), None))
+    criteria = {title: votes[criterion] for criterion, title in titles.items()}
     companions = {
         "note": _notes(labels, spelt),
         "weight": as_column(weight.round(9)),
@@ -121,15 +123,13 @@ def _with_files(
     if holdout is not None:
         companions["split"] = split_column(ids, holdout)
     asked = {titles.get(k, k): sorted(texts - {k}) for k, texts in labels.contents.wordings.items()}
-    companions["asked"] = asked_column(asked, rubric, titles, len(layout))
+    weights = {titles.get(c.name, c.name): c.weight for c in rubric.criteria}
+    companions["asked"] = asked_column(asked, weights, {"": overall, **criteria}, holdout)
     seen = [labels.texts.answer_id(i) if own else None for i, own in enumerate(labelled)]
     companions["seen"] = pd.array(seen, "string")
     if kept := [str(path.resolve()) for path in files if not file.is_sheet(path)]:
         companions["file"] = constant("\n".join(kept), len(layout))
 
-    summed = {titles.get(c.name, c.name): votes[c.name] for c in rubric.criteria}
-    overall = Votes.overall(rubric, summed, labels.judges[0].spec if labels.judges else None)
-    criteria = {title: votes[criterion] for criterion, title in titles.items()}
     result = add_labels(layout, name, [spelt[r] for r in raters], overall, criteria, companions)
     rows = {row for (row, _), values in used.items() if values}
     if lost := len(rows.difference(ids)):

@@ -40,7 +40,7 @@ def merge(layout: Layout, paths: Sequence[Path], suffix: str | None = None) -> M
             raise ValueError(f"{str(path)!r} {lost if own.unread else 'is empty'}.")
         tasks[path] = own.task
         own.warn_of_damage(path)
-        names = _add_criteria(merged, own, paths[0])
+        names = _add_criteria(merged, own, paths[0], layout)
         for record in own.records:
             values = {names[name]: value for name, value in record["values"].items()}
             records.append(record | {"values": values, "path": path})
@@ -89,13 +89,15 @@ def _read(path: Path, paths: Sequence[Path]) -> Contents:
     return read_sheet(path, f"{folder.name} {path.stem}" if apart else path.stem)
 
 
-def _add_criteria(merged: Contents, own: Contents, first: Path) -> dict[str, str]:
+def _add_criteria(merged: Contents, own: Contents, first: Path, layout: Layout) -> dict[str, str]:
     """Add a file's criteria, and give the names that they have in the earlier files."""
     assert own.task is not None
     latest = [criterion.name for criterion in own.task.rubric.criteria]
     used = {name: c for name, c in own.criteria.items() if name in own.wordings or name in latest}
     every = Rubric(used.values())
-    if merged.task:
+    # Criteria that one rubric has side by side are different ones, however alike they read.
+    apart = any(each.criteria >= {*used, *merged.criteria} for each in layout.judged)
+    if merged.task and not (apart and used.keys().isdisjoint(merged.criteria)):
         every = named_as(every, list(merged.criteria.values()), repr(str(first)))
     renamed = dict(zip(used, every.criteria, strict=True))
     for name, criterion in renamed.items():

@@ -50,6 +50,9 @@ def with_table(
     check_names(on, value, about)
     about = {what: column for what, column in about.items() if column is not None}
     on = on if isinstance(on, Mapping) else {column: column for column in names(on)}
+    named = None if judge is None else layout.verdicts(judge)
+    if named and named.part and not (named.is_member or isinstance(value, Mapping)):
+        value = {named.part: value}
     labels = _label_columns(value)
     wide = any(rater for _, rater in labels.values())
     if not (on and labels):
@@ -64,8 +67,7 @@ def with_table(
     keys = Keys(layout, on)
     entries = _matched(pd.concat(_entries(each, keys, labels, about) for each in sources), keys)
     entries["person"], raters = _raters(entries)
-    judges = layout.judged if judge is None else [layout.verdicts(judge)]
-    judges = [each for each in judges if each.specs]
+    judges = [each for each in ([named] if named else layout.judged) if each.specs]
     spelt = {name_key(title): title for each in judges for title in each.parts}
 
     votes = {}
@@ -84,28 +86,34 @@ def with_table(
     }
     pairs = any(own.scale == PAIR for own in votes.values())
     if alike := [each for each in judges if (each.kind == "pairwise") == pairs]:
-        companions["seen"] = _seen(alike, np.flatnonzero(np.isin(keys.of_rows, entries.key)))
+        labelled = np.flatnonzero(np.isin(keys.of_rows, entries.key))
+        companions["seen"] = _seen(alike, labelled, overall="" in votes and not pairs)
     if "split" in about:
         companions["split"] = as_column(_sides(entries).reindex(keys.of_rows).to_numpy(), SPLITS)
     if holdout is not None:
         companions["split"] = split_column(list(map(digest, keys.texts())), holdout)
-    if not (overall := votes.pop("", None)):
-        rubric = _rubric(votes, judges)
-        overall = Votes.overall(rubric, votes, judges[0].spec if judges else None)
-        companions["asked"] = asked_column({title: [] for title in votes}, rubric, {}, len(layout))
+    if overall := votes.pop("", None):
+        rubric = judged_rubric(named.spec) if named and named.spec else None
+        wordings = {c.name: [c.description] for c in (rubric.criteria if rubric else ())}
+    else:
+        rubric, wordings = _rubric(votes, judges), {title: [] for title in votes}
+        overall = Votes.overall(rubric, votes, next(iter(judges), None))
+    weights = {c.name: c.weight for c in (rubric.criteria if rubric else ())}
+    companions["asked"] = asked_column(wordings, weights, {"": overall, **votes}, holdout)
     result = add_labels(layout, name, raters, overall, votes, companions)
     if len(raters) == 1 and not (wide or "rater" in about):  # a nameless twin of the consensus
         del result[column_name(name, parts=raters)]
     return result
 
 
-def _seen(judges: list[Verdicts], labelled: np.ndarray) -> Any:
-    """A hash of the answers in each labelled row, on which all the `judges` must agree."""
-    ids = {tuple(each.answer_ids(labelled)): each.column for each in judges}
-    if len(ids) > 1:
+def _seen(judges: list[Verdicts], labelled: np.ndarray, *, overall: bool) -> Any:
+    """A hash of the answers in each labelled row. The `judges` must agree on what is rated."""
+    ids = {tuple(each.answer_ids(labelled)) for each in judges}
+    asked = [each.criteria for each in judges if each.criteria]
+    if len(ids) > 1 or (overall and asked and not set.intersection(*asked)):
         raise ValueError(
-            f"The columns {quote(ids.values())} hold verdicts on different texts. Say which the "
-            f"table rates: judge={judges[0].column!r}."
+            f"The columns {quote(each.column for each in judges)} hold verdicts on different "
+            f"texts or questions. Say which the table rates: judge={judges[0].column!r}."
         )
     hashes = pd.Series(next(iter(ids)), labelled, "string")
     return hashes.reindex(range(len(judges[0].layout))).array

@@ -16,12 +16,12 @@ import numpy as np
 
 from judgekit.errors import warn
 from judgekit.frames.layout import Layout
+from judgekit.frames.spec import UNSEEN_SHARE
 from judgekit.labels.file import Contents
 from judgekit.labels.row_ids import STEM, draw_names, row_ids
 from judgekit.labels.sampling import Draw, Population, sample_weights, sampled_texts
 from judgekit.labels.texts import Texts
 
-UNSEEN_SHARE = 0.05  # a larger part of the population with no label at all is not represented
 MANY_SKIPPED = 0.2
 TELLING_ABSENCE = 5  # where this many earlier labels are due, finding none is no chance
 

@@ -75,7 +75,7 @@ class Session:
     ) -> None:
         self.settings, self.dry = settings, dry
         self.store = Store() if settings.cache else None
-        self.batches = self.store and Batches(self.store, failed or {}, settings.budget)
+        self.batches = Batches(self.store, failed or {}, settings.budget) if self.store else None
         self.forecast = Forecast()
         self.progress = Progress(title, shown=settings.progress and not dry)
         self.sender = Sender(settings, self.progress)

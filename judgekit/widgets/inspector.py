@@ -15,7 +15,8 @@ from judgekit.cells import plain
 from judgekit.display.charts import Chart, histogram
 from judgekit.display.html import render
 from judgekit.frames.layout import Layout, Verdicts
-from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike
 from judgekit.scale import Scale
 from judgekit.widgets.base import Widget, assets

@@ -65,7 +65,7 @@ class Evidence(Assessment):
         return None if column is None else self.data.layout.words(column) == verb
 
 
-_NO_LABELS = Finding(NOT_CHECKED, "The frame has no labels.", _LABEL)
+_NO_LABELS = Finding(NOT_CHECKED, "The frame has no labels for this question.", _LABEL)
 _NO_SPEC = Finding(NOT_CHECKED, "The judge is unknown: the column has no spec.", _JUDGE)
 _NO_TRIAGE = Finding(NOT_CHECKED, "The frame has not been triaged.", _TRIAGE)
 
@@ -129,7 +129,8 @@ def _labels(e: Evidence) -> Finding:
     found = f"{plural(int(drawn.sum()), 'judged row')} with {how}"
     found += f"; none is {' or '.join(unseen)}." if unseen and drawn.any() else "."
     step = f"Draw rare scores: df.judge.sample(100, by={e.verdicts.column!r}).judge.label(path)."
-    enough = drawn.sum() >= MIN_LABELS
+    found += f" {plural(data.outside, 'row')} had no chance of one." if data.outside else ""
+    enough = drawn.sum() >= MIN_LABELS and not data.outside
     return _decided(enough and not unseen, found, step if enough else _LABEL)
 
 

@@ -19,7 +19,7 @@ from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Criteria, as_rubric
 from judgekit.frames.groups import read_clusters, read_weights
 from judgekit.frames.layout import Layout, column_name, verdict_columns
-from judgekit.frames.ratings import Reader
+from judgekit.frames.reader import Reader
 from judgekit.frames.values import as_column
 from judgekit.judges.model import ModelLike
 from judgekit.run.api import score_job

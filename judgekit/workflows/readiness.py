@@ -11,7 +11,7 @@ from judgekit.analysis.result import Result
 from judgekit.arguments import check_names, names
 from judgekit.criteria.rubric import Criteria, as_rubric
 from judgekit.frames.layout import Layout
-from judgekit.frames.ratings import Reader
+from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike
 from judgekit.workflows.checklist import ITEMS, MET, NOT_CHECKED, NOT_MET, Evidence
 

@@ -17,7 +17,7 @@ from judgekit.arguments import get_column, names, require_shares
 from judgekit.cells import valid_text
 from judgekit.frames.layout import TRIAGE, Layout, column_name
 from judgekit.frames.passing import reaches, read_marks
-from judgekit.frames.ratings import Reader
+from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike
 from judgekit.frames.values import constant, read_values
 from judgekit.labels.sampling import sample_of_rows

@@ -207,7 +207,7 @@ def test_a_rubric_gives_its_weighted_mean_once_complete(path):
     both = frame().judge.with_labels(path)
     columns = ["human", "human__ann", "human__correct", "human__safe__ann", "human_sampling"]
     assert both.loc[whole, columns].tolist() == [0.625, 0.625, 3, True, "random"]
-    assert both.loc[part, columns].tolist() == [pd.NA, pd.NA, 5, pd.NA, "picked"]
+    assert both.loc[part, columns].tolist() == [pd.NA, pd.NA, 5, pd.NA, "random"]
 
     reweighted = judged(frame(), "0-1", (Part("correct", "1-5"), Part("safe", "binary")))
     assert reweighted.judge.with_labels(path)["human"][whole] == 0.75

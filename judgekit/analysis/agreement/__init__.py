@@ -14,7 +14,7 @@ from judgekit.analysis.result import Result, repeatable
 from judgekit.analysis.slices import by_slices
 from judgekit.arguments import names
 from judgekit.frames.layout import Layout
-from judgekit.frames.ratings import Reader
+from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike, Scales
 
 

@@ -17,7 +17,7 @@ from judgekit.arguments import names, require
 from judgekit.display import charts
 from judgekit.frames.groups import cluster_notes, read_clusters, read_weights
 from judgekit.frames.layout import Layout
-from judgekit.frames.ratings import Reader
+from judgekit.frames.reader import Reader
 from judgekit.scale import Scale
 from judgekit.stats.design import Design
 from judgekit.stats.intervals import Interval, mean_interval

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.analysis.agreement.confidence import Confidence, assess
-from judgekit.analysis.agreement.raters import ceiling, each_rater
+from judgekit.analysis.agreement.raters import ceiling, each_rater, second_looks
 from judgekit.analysis.result import Result, measures
 from judgekit.arguments import names
 from judgekit.display import charts
@@ -137,6 +137,7 @@ def one_judge(
         data,
         sentence=" ".join(filter(None, sentences)),
         title=f"{headline}: {_named(weakest, table)}",
+        assumes=f"{_reach(data)} {second_looks(data)}".strip(),
         table=table,
         verdict=grades[weakest],
         notes=notes,
@@ -155,6 +156,11 @@ def one_judge(
         raters_are_the_limit=limited,
         lead=tuple(name for name in shown if name in figures),
     )
+
+
+def _reach(data: Ratings) -> str:
+    rest = plural(data.outside, "row")
+    return f"This says nothing of the {rest} that had no chance of a label." if data.outside else ""
 
 
 def _row_notes(data: Ratings) -> list[str]:

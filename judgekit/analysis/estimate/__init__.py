@@ -15,7 +15,7 @@ from judgekit.analysis.result import repeatable
 from judgekit.analysis.slices import by_slices
 from judgekit.arguments import is_list, names
 from judgekit.frames.layout import Layout
-from judgekit.frames.ratings import Reader
+from judgekit.frames.reader import Reader
 from judgekit.frames.scales import Ends, ScaleLike
 
 

@@ -13,7 +13,8 @@ from judgekit.arguments import NotEnoughData, require
 from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.passing import cut, read_marks
 from judgekit.frames.pooling import require_one_mark, require_same_judge
-from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.reader import Reader
 from judgekit.frames.representative import require_not_by_verdict
 from judgekit.scale import BINARY
 from judgekit.stats.intervals import MeanFit

@@ -15,7 +15,8 @@ from judgekit.criteria.rubric import Rubric
 from judgekit.frames.groups import read_clusters
 from judgekit.frames.layout import Layout, Verdicts, column_name
 from judgekit.frames.passing import PassRule, read_passes
-from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.reader import Reader
 from judgekit.frames.spec import ROLES, SPLITS
 from judgekit.frames.texts import case_ids
 from judgekit.frames.values import as_column, read_values

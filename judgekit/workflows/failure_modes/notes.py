@@ -9,7 +9,7 @@ import numpy as np
 
 from judgekit.arguments import NotEnoughData
 from judgekit.frames.layout import Labels, Layout
-from judgekit.frames.ratings import Reader
+from judgekit.frames.reader import Reader
 from judgekit.frames.roles import find_roles
 from judgekit.frames.seen import answer_id
 from judgekit.frames.texts import case_ids

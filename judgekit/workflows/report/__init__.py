@@ -25,7 +25,8 @@ from judgekit.display.html import render
 from judgekit.errors import warn
 from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.pooling import require_one_judge
-from judgekit.frames.ratings import Ratings, Reader
+from judgekit.frames.ratings import Ratings
+from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike
 from judgekit.frames.spec import Spec
 from judgekit.scale import PAIR

@@ -1,0 +1,157 @@
+"""Labels that cover only some rows, criteria or raters, or that were joined in different ways."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+import judgekit as jk
+from judgekit.arguments import NotEnoughData
+from tests.labels.test_mixed_sources import KIND, RIGHT, grades, numbered, perfect, rated_by
+from tests.support.people import Rater, counts, number_in
+from tests.support.rated_frames import estimates
+
+
+def true(item, *names):
+    return {name: grades(number_in(item))[name] for name in names}
+
+
+def right(item):
+    return true(item, "right")
+
+
+def test_a_blank_criterion_costs_a_row_none_of_its_other_labels(path):
+    scored = perfect(numbered(range(200)), [RIGHT, KIND])
+    Rater(scored, path).label(lambda i: right(i) if number_in(i) % 5 < 2 else true(i, *grades(0)))
+    both = scored.judge.with_labels(path)
+    assert counts(both) == {"random": 200}
+    assert estimates(both.judge.estimate("score__right", "human"))["human_only"] == approx(3)
+    with pytest.raises(NotEnoughData, match="were drawn and have none"):
+        both.judge.estimate("score", "human")
+
+
+def test_a_rater_who_stopped_early_stands_for_each_stratum_in_full(path):
+    scored = perfect(numbered(range(500)), RIGHT).assign(top=lambda df: df.score == 5)
+    drawn = scored.judge.sample(100, by="top")
+    Rater(drawn, path).label(right)
+    Rater(drawn, path, 25, rater="bo").label(lambda item: 5 if right(item)["right"] == 5 else 1)
+    result = scored.judge.with_labels(path).judge.estimate("score", "human__bo")
+    assert estimates(result)["human_only"] == approx(0.2 * 5 + 0.8 * 1)
+
+
+def test_a_rater_who_had_only_some_kinds_of_row_corrects_nothing(path):
+    scored = perfect(numbered(range(500)), RIGHT).assign(odd=lambda df: df.id % 10 == 1)
+    Rater(scored.judge.sample(100, by="odd"), path).label(right)
+    Rater(scored[scored.odd], path, rater="bo", blind=False).label(right)
+    Rater(scored[scored.score < 3], path, rater="cy", blind=False).label(right)
+    both = scored.judge.with_labels(path, corrections=True)
+    for rater, cause in [("bo", "A whole part of the draw"), ("cy", "not a random sample")]:
+        with pytest.raises(NotEnoughData, match=cause):
+            both.judge.estimate("score", f"human__{rater}")
+
+
+def test_second_opinions_on_the_judges_misses_are_named():
+    scored = perfect(numbered(range(200)), RIGHT)
+    ann = np.where(scored.id % 4, scored.score, scored.score % 5 + 1)
+    on_misses, at_random = (scored.score.where(scored.id % n == 0).to_numpy() for n in (4, 3))
+    assert "flatters it" in rated_by(scored, ann=ann, bo=on_misses).judge.agreement().sentence
+    assert "flatters" not in rated_by(scored, ann=ann, bo=at_random).judge.agreement().sentence
+    settled = rated_by(scored, ann=ann, bo=scored.score.to_numpy(), cy=on_misses)
+    assert "flatters" not in settled.judge.agreement().sentence
+
+
+@pytest.mark.parametrize("shares", [(0.5, None), (0.2, 0.8)])
+@pytest.mark.parametrize("from_file", [True, False])
+def test_parts_with_different_hold_outs_count_by_their_size(tmp_path, shares, from_file):
+    parts = []
+    for week, share in enumerate(shares):
+        scored = perfect(numbered(range(week * 100, week * 100 + 100)), RIGHT)
+        source, options = pd.DataFrame({"id": scored.id, "grade": 2 + 3 * week}), {"on": "id"}
+        if from_file:
+            Rater(scored, source := tmp_path / f"{week}.jsonl", 50).label(
+                lambda _, w=week: 2 + 3 * w
+            )
+        options = {} if from_file else options | {"value": "grade"}
+        parts.append(scored.judge.with_labels(source, holdout=share, **options))
+    both = pd.concat(parts)
+    assert estimates(both.judge.estimate("score", "human"))["human_only"] == approx(3.5)
+    assert both.judge.agreement().n == (both.human.notna() & ~both.human_split.isin(["tune"])).sum()
+
+
+def test_labels_from_a_part_of_the_frame_vouch_for_that_part_only(path, tmp_path):
+    scored = perfect(numbered(range(500)), RIGHT)
+    Rater(scored[:150], path, 120).label(right)
+    both = scored.judge.with_labels(path)
+    assert "nothing of the 350 rows that had no chance" in both.judge.agreement().sentence
+    assert both.judge.readiness().to_frame().status.iloc[2] == "not met"
+    with pytest.warns(jk.JudgeWarning, match="no chance"):
+        assert "On some rows" in both.judge.report(tmp_path / "report.html").read_text()
+    with pytest.raises(NotEnoughData, match="350 of 500 rows had no chance"):
+        both.judge.estimate("human")
+    assert both[:150].judge.estimate("human").n == 120
+
+
+def test_labels_by_themselves_give_the_figure_that_they_give_beside_a_judge():
+    both = rated_by(perfect(numbered(range(40)), RIGHT), ann=4, bo=4, cy=[3, 4] * 20)
+    for options in ({}, {"threshold": 0.75}, {"at_least": 4}):
+        beside = estimates(both.judge.estimate("score", "human", **options))["human_only"]
+        assert estimates(both.judge.estimate("human", **options))["judge_only"] == approx(beside)
+    assert beside == 0.5
+
+
+def test_labels_that_were_drawn_at_different_rates_compare_by_their_own_means(tmp_path):
+    df = numbered(range(500)).assign(rare=lambda df: df.id % 5 == 0)
+    Rater(df, tmp_path / "old.jsonl", 200).label(lambda item: 3)
+    drawn = df.judge.sample(200, by="rare")
+    Rater(drawn, tmp_path / "new.jsonl").label(lambda item: 5 if number_in(item) % 5 else 1)
+    for name in ("old", "new"):
+        df = df.judge.with_labels(tmp_path / f"{name}.jsonl", name=name)
+    assert estimates(df.judge.compare("old", "new"))["difference"] == approx(4.2 - 3)
+    assert df.judge.ranking(["old", "new"]).table.estimate.tolist() == approx([4.2, 3])
+
+
+def test_a_file_for_each_criterion_makes_the_whole_rubric(tmp_path):
+    scored = perfect(numbered(range(40)), [RIGHT, KIND])
+    for name in ("right", "kind"):
+        Rater(scored, tmp_path / name, judge=f"score__{name}").label(lambda i, k=name: true(i, k))
+    both = scored.judge.with_labels(tmp_path / "right", tmp_path / "kind")
+    assert both.human.tolist() == both.score.tolist()
+
+
+def two_questions():
+    named = [jk.Criterion(f"{name.title()}? Say how far.", name=name) for name in grades(0)]
+    df = perfect(numbered(range(40)), named[1]).rename(columns=lambda c: c.replace("score", "kind"))
+    return perfect(df, named[0])
+
+
+def test_labels_never_correct_a_question_of_another_name(path):
+    scored, table = two_questions(), pd.DataFrame({"id": range(40), "grade": [2, 4] * 20})
+    Rater(scored, path, judge="kind").label(lambda item: 3)
+    with pytest.raises(ValueError, match="different texts or questions"):
+        scored.judge.with_labels(table, on="id", value="grade")
+    from_table = scored.judge.with_labels(table, on="id", value="grade", judge="kind")
+    for both in (scored.judge.with_labels(path), from_table):
+        assert estimates(both.judge.estimate("kind", "human"))["corrected"] == approx(3)
+        with pytest.raises(ValueError, match="answer 'kind', but the verdicts in 'score' answer"):
+            both.judge.estimate("score", "human")
+
+
+def test_labels_for_one_criterion_answer_no_other_whenever_they_were_joined(path):
+    Rater(numbered(range(40)), path, criteria=RIGHT).label(right)
+    joined_first = perfect(numbered(range(40)).judge.with_labels(path), [RIGHT, KIND])
+    table = pd.DataFrame({"id": range(40), "grade": [2, 4] * 20})
+    scored = perfect(numbered(range(40)), [RIGHT, KIND])
+    named = scored.judge.with_labels(table, on="id", value="grade", judge="score__right")
+    for both in (joined_first, named):
+        assert estimates(both.judge.estimate("score__right", "human"))["corrected"] == approx(3)
+        for column in ("score", "score__kind"):
+            with pytest.raises(ValueError, match="sums up other criteria"):
+                both.judge.estimate(column, "human")
+
+
+def test_a_join_that_drops_earlier_labels_says_so(tmp_path):
+    scored = perfect(numbered(range(40)), RIGHT)
+    Rater(scored[:20], tmp_path / "first").label(right)
+    Rater(scored[20:], tmp_path / "second").label(right)
+    with pytest.warns(jk.JudgeWarning, match="drops 20 earlier labels"):
+        scored.judge.with_labels(tmp_path / "first").judge.with_labels(tmp_path / "second")
