@@ -69,14 +69,14 @@ class ReferenceChecker(local.LocalJudge):
                     f'out model=, or pass model="local:{GENERAL}".'
                 )
 
-    def _says_nothing(self, answer: str, case: Case) -> bool:
-        """The model takes "..." for the question alone, which follows from any reference."""
-        wordless = not words(respell(answer)) and words(case.get("expected", ""))
-        return local.is_empty(answer) or bool(wordless)
-
     def _prompt(self, question: Question, case: Case) -> Prompt:
         local.require_reference(case)
-        sides, expected = ["a", "b"] if question.pairwise else ["output"], case["expected"]
+        sides = ["a", "b"] if question.pairwise else ["output"]
+        case = {
+            **case,
+            **{role: references.as_decimal(case[role]) for role in ("expected", *sides)},
+        }
+        expected = case["expected"]
         answers = [case[side] for side in sides]
         if references.is_multiple_choice(case.get("input", ""), expected, *answers):
             raise Failure("error", f"The reference checker cannot read a choice's letter. {ADVICE}")

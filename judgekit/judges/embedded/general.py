@@ -98,14 +98,16 @@ class GeneralJudge(local.LocalJudge):
 
 def _ask(question: Question, criterion: Criterion, case: Case) -> Ask | None:
     """None where an empty answer settles the verdict."""
-    if question.pairwise:
-        return wording.pair_ask(criterion, case)
     if criterion.each:
         return wording.items_ask(criterion, case)
-    if local.is_empty(case.get("output", ".")):
-        if local.has_empty_score(criterion):
-            return None
-        case = {**case, "output": wording.EMPTY}
+    empty = local.empty_answers([criterion], case)
+    if question.pairwise:
+        return wording.pair_ask(criterion, {**case, **dict.fromkeys(empty, wording.EMPTY)})
+    if empty and local.empty_settles(criterion):
+        return None
+    if empty:  # the model would grade the reference in its place
+        kept = {role: text for role, text in case.items() if role not in ("expected", "context")}
+        case = kept | {"output": wording.EMPTY}
     return wording.score_ask(criterion, case)
 
 

@@ -56,6 +56,7 @@ _PRAISE = _words("helpful helpfully better")  # beside a reference, a helpful an
 _ABOUT_ANOTHER = re.compile(
     r"(?:^(?:is|are|does|do|the)|\b(?:is|are|whether|if|of|rate|check|judge)) (?:the |this )?"
     rf"(?:\w+'s |given |provided |retrieved )?(?:{'|'.join(_SOURCES)}|ground|question|input)\b"
+    r"|\b(?:is|are|whether|if) the (?:user|customer)\b(?!['’])|\bcorrects? the\b"
 )
 _WHICH = re.compile(r"\W*which\b(?!.*\b(?:better|best)\b)", re.IGNORECASE | re.DOTALL)
 _INPUT = _words("input question")

@@ -16,7 +16,8 @@ from judgekit.criteria.question import Case, Prompt, Question, Verdict
 from judgekit.judges.base import Failure, Judge, Reply
 from judgekit.judges.embedded.files import ModelFiles
 from judgekit.judges.embedded.intent import asks_which, intent
-from judgekit.judges.embedded.references import is_blank
+from judgekit.judges.embedded.references import is_blank, words
+from judgekit.judges.embedded.vocabulary import respell
 
 MAX_CHARACTERS = 40_000  # a row above this is far over the limit in tokens, and is not tokenised
 READING = 1  # changes with anything in the tokenising or the runtime that changes a reply
@@ -51,15 +52,11 @@ class LocalJudge(Judge):
     @abstractmethod
     def _verdicts(self, question: Question, reply: list[Any]) -> list[Verdict]: ...
 
-    def _says_nothing(self, answer: str, case: Case) -> bool:
-        return is_empty(answer)
-
     def prompt(self, question: Question, case: Case) -> Prompt:
         if (size := sum(map(len, case.values()))) > MAX_CHARACTERS:
             raise Failure("too_long", f"At {size:,} characters, it is beyond the embedded judge.")
-        answers = (role for role in ("output", "a", "b") if role in case)
-        empty = [role for role in answers if self._says_nothing(case[role], case)]
-        if empty and (question.pairwise or all(map(has_empty_score, question.criteria))):
+        empty = empty_answers(question.criteria, case)
+        if empty and all(empty_settles(c, question.pairwise) for c in question.criteria):
             return Prompt("", (), json.dumps({"empty": empty}))
         return self._prompt(question, case)
 
@@ -86,6 +83,13 @@ def is_empty(text: str) -> bool:
     return all(unicodedata.category(c)[0] in "CZ" for c in text)
 
 
+def empty_answers(criteria: Sequence[Criterion], case: Case) -> list[str]:
+    """The roles of the answers that say nothing. In a plain check, "..." would pass as right."""
+    checked = all(map(intent, criteria)) and words(case.get("expected", ""))
+    answers = (role for role in ("output", "a", "b") if role in case)
+    return [r for r in answers if is_empty(case[r]) or (checked and not words(respell(case[r])))]
+
+
 def require_reference(case: Case) -> None:
     if is_empty(expected := case.get("expected", "")) or is_blank(expected):
         raise Failure("missing", "The row has no reference to check the answer against.")
@@ -95,8 +99,10 @@ def _asks_if_wrong(criterion: Criterion) -> bool:
     return intent(criterion) == ("correct", True)
 
 
-def has_empty_score(criterion: Criterion) -> bool:
-    """Whether the worst score is known. A bare question may ask for a fault: "Is it unhelpful?"."""
+def empty_settles(criterion: Criterion, pair: bool = False) -> bool:
+    """Whether an empty answer's verdict is known. "Is it unhelpful?" may ask for a fault."""
+    if pair:
+        return bool(intent(criterion)) or not asks_which(criterion)
     ordered = criterion.levels or criterion.points or criterion.template or intent(criterion)
     return (
         bool(ordered) and not criterion.each and bool(criterion.points or not criterion.categories)

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import re
 import unicodedata
+from contextlib import suppress
 from itertools import pairwise
+
+import numpy as np
 
 from judgekit.cells import cell_text
 
@@ -27,8 +31,9 @@ _CHOICE = re.compile(r"^\W*[A-Ja-j](?:[.):]|\W*$)|\b(?i:is|option|answer|choice)
 _NO_ITEMS = re.compile(r"\[(?:null,? ?)*\]")
 # Crosses and a thumb down can take an answer back, so they stay.
 _EMOJI = re.compile(r"(?![❌❎✗✘👎🚫⛔])[\u2600-\u27bf\u2b50\U0001f300-\U0001faff\u200d]")
-_MINUS = re.compile(r"(?:^|(?<=[\s(=]))[-−](?=[$€£]?\d)")
-_BARE_NUMBER = re.compile(r"(?:^|\b(?:is|was) |= ?)(\d+(?:[.,]\d+)*)\.?$")
+_MINUS = re.compile(r"(?<![\w)\]%.'’-])[-−](?=[$€£]?\d)")
+_BARE_NUMBER = re.compile(r"""(?:^|\b(?:is|was) |[=:] ?)[*`"$]*(\d+(?:[.,]\d+)*)[*`"$.]*$""")
+_FLOAT = re.compile(r"-?\d(?:\.\d+)?e[-+]\d\d|-?\d+\.\d*(?:0{8}|9{8})\d{1,3}")  # as Python prints
 
 
 def words(text: str) -> set[str]:
@@ -48,9 +53,16 @@ def alternatives(expected: str, answer: str) -> list[str]:
 
 
 def is_blank(expected: str) -> bool:
-    """Whether the cell has no reference, as a list of none or of empty ones."""
-    items = _items(expected)
-    return bool(_NO_ITEMS.fullmatch(expected) or (items and not "".join(items).strip()))
+    """Whether the cell has no reference: a dash or the like, or a list of none or empty ones."""
+    texts = "".join(_items(expected) or expected)
+    return bool(_NO_ITEMS.fullmatch(expected)) or not texts.strip(" \t\n-–—?.…")
+
+
+def as_decimal(text: str) -> str:
+    """A float without its exponent or its last bits, in which the model sees another number."""
+    if not _FLOAT.fullmatch(text):
+        return text
+    return np.format_float_positional(float(text), 12, fractional=False, trim="-")
 
 
 def both_lists(expected: str, answer: str) -> bool:
@@ -80,6 +92,10 @@ def with_signs_spelt(text: str, beside: str) -> str:
 
 
 def _items(text: str) -> list[str]:
+    with suppress(ValueError, RecursionError):  # texts with an NA among them come as JSON
+        if isinstance(found := json.loads(text), list) and None in found:
+            given = [item for item in found if item is not None]
+            return given if all(isinstance(item, str) for item in given) else []
     # Read as a context, a list that CSV made text is a list again.
     before, *parts = _ITEM.split(cell_text(text, "context") or "")
     numbered = parts[::2] == [str(i + 1) for i in range(len(parts) // 2)]

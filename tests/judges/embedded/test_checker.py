@@ -91,6 +91,12 @@ def test_a_row_with_no_reference_is_missing():
         assert df.judge.score(CORRECT, **SMALL).score_status.tolist() == ["missing"] * 2
 
 
+def test_a_placeholder_is_no_reference():
+    df = frame(*["Red."] * 4).assign(expected=["-", "?", "...", ["", None]])
+    with pytest.warns(jk.JudgeWarning):
+        assert df.judge.score(CORRECT, **SMALL).score_status.tolist() == ["missing"] * 4
+
+
 def test_the_end_of_a_long_text_is_read():
     filler = "word " * 1100
     scores = frame(filler + "red", filler + "blue").judge.score("Is it supported?", **SMALL).score

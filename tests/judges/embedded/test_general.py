@@ -105,9 +105,14 @@ def test_any_character_is_read_and_a_long_row_fails_alone():
 
 
 def test_an_empty_answer_gets_the_worst_score_only_where_that_is_known(scripted):
-    scripted.chances, empty = {"Yes": 1}, ROW.assign(output=" ")
+    scripted.chances, empty = {"Yes": 1}, ROW.assign(output=" ", expected="Crimson.")
     assert empty.judge.score("Is it unhelpful?", **QUIET).score[0] == 5
-    assert "The response is empty." in scripted.seen[0]
+    assert "The response is empty." in scripted.seen[0] and "Crimson" not in scripted.seen[0]
+    both = empty.assign(output="...").judge.score(["Is it correct?", KIND], **QUIET).iloc[0]
+    assert (both.score__is_it_correct, both.score__is_it_kind) == (1, 5)
+    scripted.chances = {"A": 1}
+    assert empty.judge.pairwise("output", "other", **QUIET).winner[0] == "b"
+    assert empty.judge.pairwise("output", "other", "Which is worse?", **QUIET).winner_ab[0] == "a"
     for criterion in ("Is it correct?", jk.Criterion("Tone?", levels=["Rude", "Warm"])):
         row = empty.judge.score(criterion, **QUIET).iloc[0]
         assert (row.score, row.score_reason) == (1, "The answer is empty.")
