@@ -155,7 +155,18 @@ def _drift(ratings: Ratings, level: float, over: Hashable) -> Drift:
         counts = [int((own.judged if series == "judge" else own.labelled).sum()) for own in parts]
         tables[series] = measures(figures, str(over)).assign(rows=counts, p=p)
 
+    if ratings.alone:  # what moves people's labels is the outputs
+        findings = ["outputs moved" if found else "" for found in findings]
     verdict, title, sentence = _summary(findings, periods, labels)
+    given = [~np.isnan(own) for own in ratings.raters.values()]
+    raters = [{k for k, own in enumerate(given) if own[at].any()} for at in rows]
+    if any(
+        found and own and not own & raters[first]
+        for found, own in zip(findings, raters, strict=True)
+    ):
+        sentence += (
+            f" But other people labelled there than in {periods[first]}, and they may differ."
+        )
     if any(np.isfinite(p).any() for p in p_values.values()):
         notes.append(f"p is for the test against {periods[first]}, with Holm's correction.")
     elif not changed.any():

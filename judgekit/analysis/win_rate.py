@@ -125,7 +125,8 @@ def _win_rate(data: Ratings, level: float, extra_length: np.ndarray | None) -> W
         size = (n_labels, "label") if corrected else (n, "row")
         doubt = doubt or (to_settle(figure, 0.5, *size) if figure.defined else "")
     whose = "" if extra_length is None else "at equal length, "
-    whose += "people would give it" if corrected else "the judge gives it"
+    own = "the labels give it" if data.alone else "the judge gives it"
+    whose += "people would give it" if corrected else own
     found = f"{whose} a win rate of {span(figure, '.1%')}"
     sentence = f"{title}: {found if figure.defined else figure.reason}. {doubt}"
     if 2 * flips > n:
@@ -136,7 +137,8 @@ def _win_rate(data: Ratings, level: float, extra_length: np.ndarray | None) -> W
             f"{title}: {found if figure.defined else figure.reason}. {advice}"
         )
         title = flipped if verdict == "cannot tell" else title
-    tally = f"By the judge, b won {wins:,}, tied {ties:,} and lost {losses:,}."
+    source = "labels" if data.alone else "judge"
+    tally = f"By the {source}, b won {wins:,}, tied {ties:,} and lost {losses:,}."
     if flips:
         tally += f" Order flips make up {flips:,} of the ties."
     unused = unused_labels(data) if extra_length is None else ""

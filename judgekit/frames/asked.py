@@ -9,6 +9,7 @@ from judgekit.cache import stored_rubric
 from judgekit.criteria.criterion import Criterion
 from judgekit.errors import JudgeError
 from judgekit.frames.layout import Labels, Verdicts
+from judgekit.frames.spec import ANY_QUESTION
 from judgekit.scale import fold
 from judgekit.wording import quote
 
@@ -27,14 +28,17 @@ def other_words(verdicts: Verdicts, labels: Labels) -> list[str]:
 
 
 def require_same_criteria(verdicts: Verdicts, labels: Labels) -> None:
-    """Stop if the labels are another column's, and the user has named the criteria apart.
+    """Stop if the labels answer a criterion that the user has named apart from the judge's.
 
     A name that comes from the wording proves nothing, as it changes when a question is reworded.
     """
-    if labels.may_answer(verdicts):
+    theirs = [item for each in labels.asked for item in each.items() if item[0] != ANY_QUESTION]
+    if not theirs or verdicts.criteria & dict(theirs).keys():
         return
-    ours = [(c.name, [c.description]) for c in _criteria(verdicts)]
-    theirs = [item for each in labels.asked for item in each.items()]
+    ours = [(c.name, [c.description]) for c in _criteria(verdicts) if verdicts.kind == "score"]
+    # One label may sum up a whole rubric, unless another column asks just that.
+    if (len(ours) > 1 and labels.may_answer(verdicts)) or not other_words(verdicts, labels):
+        return
     worded = (Criterion(text).name == name for name, texts in ours + theirs for text in texts)
     if ours and not any(worded):
         raise ValueError(

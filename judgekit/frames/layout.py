@@ -581,12 +581,21 @@ class Labels:
         return distinct(self.layout.cells(column))[0] if column else np.zeros(len(self.layout), int)
 
     @property
-    def scale(self) -> Scale | None:
-        """This column's scale, if every record gives the same."""
+    def scales(self) -> set[Scale]:
+        """The scales that the records give this column. A concat may have several."""
         key = "" if self._is_overall else self.parts[0]
         specs = (record.get("scales", {}).get(key) for record in self._records)
-        found = {spec and Scale.parse(spec) for spec in specs}
-        return found.pop() if len(found) == 1 else None
+        return set(map(Scale.parse, filter(None, specs)))
+
+    @property
+    def repeated(self) -> bool:
+        """Whether there are more labels than were joined, as in a concat of one set's reruns."""
+        joined = sum(record.get("labels", np.inf) for record in self._records)
+        if not (joined and (column := self.companion("asked"))):
+            return False
+        return (
+            self.layout.cells(self.column).notna() & self.layout.cells(column).notna()
+        ).sum() > joined
 
     def of_other_texts(self, verdicts: Verdicts) -> bool:
         """Whether, in some row, people read other answers than the judge did."""
@@ -633,7 +642,12 @@ class Labels:
     def of_criterion(self, name: str) -> Hashable | None:
         """The same people's column for one criterion."""
         rater = [part for part in self.parts if part not in self.criteria and part != name]
-        return self._family.get((name, *rater))
+        only = not self.criteria and {name} == set().union(*self.asked)
+        return self.column if only else self._family.get((name, *rater))
+
+    def fellow_raters(self) -> Collection[Hashable]:
+        """The columns of all who were asked this question, also where this is one of them."""
+        return (self.raters() or replace(self, parts=self.parts[:-1]).raters()).values()
 
     @property
     def _is_overall(self) -> bool:

@@ -52,7 +52,7 @@ class Ratings:
     row_weights: np.ndarray | None = None  # if the frame is itself a sample
     clusters: np.ndarray | None = None  # whole numbers from 0
     notes: tuple[str, ...] = ()
-    in_parts: bool = False  # whether `raw` is the share of people who pass each row
+    alone: bool = False  # whether `raw` is people's, whose votes on a row count in parts
     problem: str = ""  # why a lenient reading lacks the labels, or the verdicts too
 
     @property
@@ -72,7 +72,7 @@ class Ratings:
         """1 for a verdict that passes and 0 for one that fails. Categories do neither."""
         if self.scales.judge.categories:
             return np.full(len(self.raw), np.nan)
-        if self.in_parts:
+        if self.alone and self.scale.binary:
             return self.raw
         passed = read_passes(self.verdicts, self.raw, self.scales.judge, self.threshold)
         if self.threshold is None or not self._cuts_each:
@@ -149,16 +149,18 @@ class Ratings:
 
     @property
     def unanswered(self) -> np.ndarray:
-        """The rows that were drawn and labelled, but only by others or on other criteria."""
+        """The rows that were drawn, but skipped, or labelled by others or on other criteria."""
         if self.labels is None or (sampling := self.labels.sampling) is None:
             return np.zeros(len(self.raw), bool)
-        return pd.Index(sampling).isin(DRAWN) & ~self.labelled
+        return pd.Index(sampling).isin([*DRAWN, "skipped"]) & ~self.labelled
 
     @property
     def outside(self) -> int:
         """How many rows had no chance of a label, and so are not spoken for."""
         sampling = self.labels.sampling if self.labels else None
-        return 0 if sampling is None else int((sampling == "outside").sum())
+        # After a concat, a blank is a part with no labels, unless it has some from a table.
+        words = ["outside"] if self.unrecorded.any() else ["outside", ""]
+        return 0 if sampling is None else int(pd.Index(sampling).isin(words).sum())
 
     @property
     def both(self) -> np.ndarray:
@@ -239,9 +241,12 @@ class Ratings:
         """Verdicts and any labels as numbers: a pair's points for `b`, or being in `category`."""
         scale, judge, human = self.scale, self.judge, self.human
         if category is not None:
-            sides = self.sides(self.rated)
+            sides = self.sides(self.judged if self.alone else self.rated)
             human = np.bincount(sides.rows, sides.share * (sides.human == category), len(judge))
-            scale, judge = BINARY, np.where(self.judged, judge == category, np.nan)
+            scale, judge = (
+                BINARY,
+                np.where(self.judged, human if self.alone else judge == category, np.nan),
+            )
         elif scale == PAIR:
             scale, judge, human = UNIT, PAIR.normalise(judge), PAIR.normalise(human)
         own = complete(self.weights, len(judge))

@@ -16,6 +16,7 @@ from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.passing import cut
 from judgekit.frames.pooling import describe_judge, require_one_judge, require_one_mark
 from judgekit.frames.ratings import Ratings, as_votes
+from judgekit.frames.repeats import read_copies
 from judgekit.frames.representative import require_drawn
 from judgekit.frames.scales import Ends, ScaleLike, Scales, find_scales, refuse_lost_categories
 from judgekit.frames.values import read_values
@@ -81,27 +82,24 @@ class Reader:
         if isinstance(self.scale, Scales):
             return self.scale
         labels = [layout.labels(layout.labels(name).answering(judges[0])) for name in humans]
-        recorded = {each.as_labels.scale if each.as_labels else None for each in judges}
-        alone = self.scale is None and not humans and len(recorded) == 1
-        scale = recorded.pop() if alone else self.scale
-        return find_scales(judges, labels, scale, self.ends, cut=self.threshold is not None)
+        return find_scales(judges, labels, self.scale, self.ends, cut=self.threshold is not None)
 
     def _labels_alone(self, verdicts: Verdicts) -> Ratings:
         """People's labels in the judge's place. They count and weigh as they do beside a judge."""
         own = self.settled(verdicts.layout, [verdicts.column])
         data = own._with_design(own._values(verdicts, [verdicts.column]))
-        if not data.judged.all():
+        if not data.labelled.all():
             require_drawn(data)
+        # Raters who split on categories have no consensus, but the row still counts.
+        answer = np.where(np.isnan(data.human), np.fmin.reduce(data.votes, axis=1), data.human)
         nothing = np.zeros(len(data.raw), bool)
         return replace(
             data,
             humans=(),
             scales=Scales(data.scale, data.scale),
             threshold=None,
-            raw=np.where(data.rated, data.human, np.nan),
-            in_parts=data.scale.binary,
-            human=data.human * np.nan,
-            raters={},
+            raw=np.where(data.rated, answer, np.nan),
+            alone=True,
             labelled=nothing,
             rated=nothing,
             notes=data.notes[1:],
@@ -182,6 +180,8 @@ class Reader:
         clusters = read_clusters(data.layout, self.cluster)
         if clusters is None and (clusters := read_duel_rows(data.verdicts, counted)) is not None:
             notes.append("Duels on one prompt count as related.")
+        if clusters is None and not self.mixed and (clusters := read_copies(data)) is not None:
+            notes.append("Copies of one labelled row count as related.")
         if clusters is not None:
             notes += cluster_notes(clusters[counted])
         data = replace(data, clusters=clusters, notes=(*data.notes, *notes))

@@ -49,6 +49,12 @@ def with_copies(ratings: Ratings) -> Ratings:
     return replace(ratings, rated=~np.isnan(own), weights=own)
 
 
+def read_copies(ratings: Ratings) -> np.ndarray | None:
+    """A number shared by the copies of each row, if labels that were joined once now recur."""
+    repeated = ratings.labels and ratings.labels.repeated and any(ratings.verdicts.roles)
+    return _cases(ratings.verdicts) if repeated else None
+
+
 def _cases(verdicts: Verdicts) -> np.ndarray:
     """A number shared by the rows in which the judge read the same, blank cells included."""
     return number_rows(hash_texts(verdicts, role) for role in set().union(*verdicts.roles))

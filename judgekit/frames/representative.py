@@ -9,15 +9,15 @@ import numpy as np
 
 from judgekit.arguments import NotEnoughData
 from judgekit.frames.groups import read_weights
+from judgekit.frames.layout import Labels, Verdicts
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.spec import DRAWN, UNSEEN_SHARE
-from judgekit.frames.values import count_filled, distinct, is_numeric
+from judgekit.frames.values import count_filled, distinct, is_numeric, read_values
 from judgekit.wording import plural
 
 SUSPECT = 0.001
 UNRECORDED = "How the labels were drawn is not recorded; random sampling is assumed."
 TO_CORRECT = "To correct it with people's labels, pass human=."
-_FILL_IN = "Label the rows that were drawn and have none in that column."
 _DRAW = "Label a random sample of the whole frame: df.judge.label(path, n=100)."
 
 
@@ -25,21 +25,18 @@ def require_random(ratings: Ratings) -> list[str]:
     """Refuse labels that cannot stand for all rows. Gives a note on what had to be assumed."""
     ratings.require_both()
     require_drawn(ratings)
+    if flattering := second_looks(ratings):
+        raise NotEnoughData(flattering)
     recorded = ratings.labels and ratings.labels.sampling is not None
-    if ratings.rated[ratings.judged].all() or (recorded and not ratings.unanswered.any()):
+    if recorded or ratings.rated[ratings.judged].all():
         return []
-    if recorded:  # the draw was fair, but which of its rows were answered may not be
-        raw = np.where(ratings.labelled | ratings.unanswered, ratings.raw, np.nan)
-        ratings = replace(ratings, raw=raw, rated=ratings.labelled, weights=None, row_weights=None)
-    for name, values in _signals(ratings):
-        if _chance(values, ratings) < SUSPECT:
-            strata = "If you drew them by strata, pass weights= (one over each row's chance)."
-            raise NotEnoughData(
-                f"The labels are not a random sample: {name!r} differs between labelled and "
-                f"unlabelled rows (p < {SUSPECT}). "
-                + (_FILL_IN if recorded else f"{strata} Otherwise: {_DRAW}")
-            )
-    return [] if recorded else [UNRECORDED]
+    if name := _unlike_the_rest(ratings):
+        raise NotEnoughData(
+            f"The labels are not a random sample: {name!r} differs between labelled and "
+            f"unlabelled rows (p < {SUSPECT}). If you drew them by strata, pass weights= "
+            f"(one over each row's chance). Otherwise: {_DRAW}"
+        )
+    return [UNRECORDED]
 
 
 def require_drawn(ratings: Ratings) -> None:
@@ -61,13 +58,65 @@ def require_drawn(ratings: Ratings) -> None:
             f"{outside:,} of {plural(len(sampling), 'row')} had no chance of being labelled: "
             f"the labels were drawn from other rows. Keep only the rows drawn from. Or: {_DRAW}"
         )
-    if ratings.unanswered.any() and (name := ratings.labels.companion("weight")):
-        weights = read_weights(ratings.layout, name, ratings.unanswered)
-        assert weights is not None
+    if ratings.unanswered.any():
+        _require_answered(ratings, ratings.labels)
+
+
+def _require_answered(ratings: Ratings, labels: Labels) -> None:
+    """The draw was fair, but which of its rows got a label may not be."""
+    advice = f"Label the rows that were drawn and have no label in {labels.column!r}."
+    weights = read_weights(ratings.layout, labels.companion("weight"), np.zeros_like(ratings.rated))
+    if weights is not None:
         unseen = ratings.unanswered & ~np.isin(weights, weights[ratings.labelled])
-        if weights[unseen].sum() > UNSEEN_SHARE * np.nansum(weights):
-            cause = f"A whole part of the draw has no label in {ratings.labels.column!r}."
-            raise NotEnoughData(f"{cause} {_FILL_IN}")
+        if np.nansum(weights[unseen]) > UNSEEN_SHARE * np.nansum(weights):
+            raise NotEnoughData(f"A whole part of the draw is blank. {advice}")
+    drawn = ratings.labelled | ratings.unanswered
+    # Labels by themselves have no verdicts to go by, but their frame may.
+    judges = ratings.layout.judged if ratings.verdicts.as_labels else [ratings.verdicts]
+    for verdicts in (each for each in judges if each is ratings.verdicts or each.specs):
+        raw = ratings.raw if verdicts is ratings.verdicts else _positions(verdicts)
+        raw = np.where(drawn, raw, np.nan)
+        plain = replace(ratings, verdicts=verdicts, raw=raw, weights=None, row_weights=None)
+        if name := _unlike_the_rest(replace(plain, rated=ratings.labelled)):
+            raise NotEnoughData(
+                f"The labels are not a random sample: {name!r} differs between the rows that "
+                f"were labelled and those left blank (p < {SUSPECT}). {advice}"
+            )
+
+
+def _positions(verdicts: Verdicts) -> np.ndarray:
+    return read_values(verdicts.cells, verdicts.scales[0])
+
+
+def second_looks(ratings: Ratings) -> str:
+    """A sentence if some of these raters were given mostly the rows that the judge missed."""
+    if not (labels := ratings.labels) or len(columns := labels.fellow_raters()) < 2:
+        return ""
+    scale = ratings.scales.labels
+    try:
+        given = {name: read_values(ratings.layout.cells(name), scale) for name in columns}
+    except ValueError:  # they only look like raters' columns
+        return ""
+    rows = ratings.judged & (ratings.rated | ratings.unanswered)
+    rows &= np.isfinite(list(given.values())).any(axis=0)
+    given = {name: own[rows] for name, own in given.items()}
+    always = [name for name, own in given.items() if not np.isnan(own).any()]
+    if not always or set(always).issuperset(set(ratings.raters) & set(columns)):
+        return ""
+    from scipy import stats
+
+    first = np.array([given.pop(name) for name in always])
+    settled = np.ptp(first, axis=0) == 0  # a third opinion where two differ is no such choice
+    again = np.isfinite(list(given.values())).sum(axis=0)[settled] > 0
+    said = ratings.passed if scale.binary else ratings.raw
+    missed = ~scale.agrees(said[rows], first[0])[settled]
+    chance = stats.hypergeom.sf((again & missed).sum() - 1, len(again), missed.sum(), again.sum())
+    if not chance < SUSPECT:
+        return ""
+    return (
+        "Further raters labelled mostly the rows on which the judge seemed wrong, which flatters "
+        f"it. For a fair figure, pass human={always}."
+    )
 
 
 def require_not_by_verdict(ratings: Ratings) -> list[str]:
@@ -79,8 +128,7 @@ def require_not_by_verdict(ratings: Ratings) -> list[str]:
     if sampling is None:
         chosen = ratings.layout.origin().picked
     else:
-        partial = (sampling == "outside").any()
-        chosen = partial and any(_chance(own, ratings) < SUSPECT for _, own in _signals(ratings))
+        chosen = bool((sampling == "outside").any() and _unlike_the_rest(ratings))
     if chosen:
         raise NotEnoughData(
             "The labelled rows seem chosen by what the judge said of them, which distorts its "
@@ -98,6 +146,11 @@ def unused_labels(ratings: Ratings) -> str:
     if not (found and count_filled(ratings.layout.cells(found[0]))):
         return ""
     return f"The labels in {found[0]!r} were not used."
+
+
+def _unlike_the_rest(ratings: Ratings) -> str | None:
+    """The first column in which the labelled rows differ from the others beyond chance."""
+    return next((name for name, own in _signals(ratings) if _chance(own, ratings) < SUSPECT), None)
 
 
 def _signals(ratings: Ratings) -> Iterator[tuple[str, np.ndarray]]:

@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -51,6 +52,11 @@ def find_scales(
 
     `cut` says that the caller gave a threshold, and so expects pass or fail.
     """
+    if scale is None and humans:
+        _refuse_other_scales(judges[0], humans)
+    elif scale is None and all(each.as_labels for each in judges):
+        recorded = {own for each in judges if each.as_labels for own in each.as_labels.scales}
+        scale = recorded.pop() if len(recorded) == 1 else None
     people = [each.layout.verdicts(each.column) for each in humans]
     checked = {each.column for each in humans if each.sampling is not None}
     of_a_cut: Ends = "usual" if ends == "seen" else ends  # a cut is a share of the whole scale
@@ -63,6 +69,23 @@ def find_scales(
         for each in humans:
             _refuse_shares(each, judges[0])
     return Scales(shared, shared)
+
+
+def _refuse_other_scales(verdicts: Verdicts, humans: Sequence[Labels]) -> None:
+    """A 4 that was given out of 5 fits inside a scale to 10, so only its record tells."""
+    for labels, judged in product(humans, verdicts.scales[:1]):
+        for own in labels.scales:
+            if (
+                own.graded
+                and not judged.categories
+                and (own.low, own.high) != (judged.low, judged.high)
+            ):
+                cut = " To cut both, name the column of scores and pass threshold=." * judged.binary
+                raise ValueError(
+                    f"The labels in {labels.column!r} are on the scale {own}, but "
+                    f"{verdicts.column!r} has {judged.description}.{cut} If you have converted the "
+                    "labels, say so with scale=."
+                )
 
 
 def _refuse_shares(labels: Labels, verdicts: Verdicts) -> None:

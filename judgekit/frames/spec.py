@@ -20,9 +20,11 @@ FLIPPED = "The two orders disagree."  # starts the reason for such a tie
 #   "eligible"   could have been drawn, and has no label
 #   "outside"    had no chance of being drawn, whether or not it has a picked label
 #   "corrected"  as "random", but the label was then changed with the verdict in sight
-SAMPLING = ("random", "picked", "eligible", "outside", "corrected")
+#   "skipped"    drawn, and passed over with no label
+SAMPLING = ("random", "picked", "eligible", "outside", "corrected", "skipped")
 DRAWN = ("random", "corrected")
 UNSEEN_SHARE = 0.05  # a larger part of the population with no label at all is not represented
+ANY_QUESTION = "acceptable"  # the name of what people are asked where there is no criterion yet
 SPLITS = ("tune", "holdout")
 
 

@@ -99,6 +99,9 @@ def read_long(
 
 def side_names(verdicts: Verdicts) -> tuple[str, str]:
     """What to call a and b. Stops if a concat or a tournament has one system on both sides."""
+    if labels := verdicts.as_labels:  # they have the sides of the verdicts that they answer
+        pairs = (each for each in verdicts.layout.judged if each.kind == "pairwise" and each.specs)
+        verdicts = next((each for each in pairs if not labels.of_other_texts(each)), verdicts)
     a, b = ({str(s.roles.get(side, side)) for s in verdicts.specs} or {side} for side in "ab")
     advice = f"Separate the runs with by={verdicts.companion('spec')!r}."
     if verdicts.systems:

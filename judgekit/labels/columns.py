@@ -6,6 +6,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -109,20 +110,24 @@ def add_labels(
 def asked_column(
     wordings: Mapping[str, list[str]],
     weights: Mapping[str, float],
-    votes: Mapping[str, Votes],
+    scales: Mapping[str, Scale],
+    ids: Sequence[str],
+    labelled: np.ndarray,
     holdout: float | None,
 ) -> Any:
     """A record of the questions that people answered, and of how their answers were joined.
 
-    All go by the criteria's names; "" stands for the overall label among `votes`.
+    All go by the criteria's names; "" stands for the overall label among `scales`.
     """
-    scales = {name: own.scale.spec for name, own in votes.items()}
-    record: dict[str, Any] = {"criteria": wordings, "scales": scales}
+    record: dict[str, Any] = {"criteria": wordings}
+    record["scales"] = {name: scale.spec for name, scale in scales.items()}
     if len(weights) > 1:
         record["shares"] = weight_shares(dict(weights))
     if holdout is not None:
         record["holdout"] = float(holdout)
-    return constant(json.dumps(record), len(votes[""].values))
+    rows = sorted(compress(ids, labelled))
+    record |= {"labels": len(rows), "digest": digest(" ".join(rows))}
+    return constant(json.dumps(record), len(labelled))
 
 
 def joined_notes(notes: Iterable[tuple[Any, str, str]], rows: Iterable[Any], signed: bool) -> Any:

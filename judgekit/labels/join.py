@@ -104,12 +104,12 @@ def _with_files(
 
     # Rows that were since filtered out still count towards the weights of the rest.
     stems = {row[:STEM] for row in with_blind}
-    weight, eligible = weigh(layout, labels.texts, labels.contents, stems)
+    weight, eligible, skipped = weigh(layout, labels.texts, labels.contents, stems)
     weight[[row not in with_blind for row in ids]] = np.nan
     drawn = ~np.isnan(weight)
     sampling = np.select(
-        [~eligible, drawn & changed, drawn, labelled],
-        ["outside", "corrected", "random", "picked"],
+        [~eligible, drawn & changed, drawn, labelled, skipped],
+        ["outside", "corrected", "random", "picked", "skipped"],
         "eligible",
     )
     summed = {titles.get(c.name, c.name): votes[c.name] for c in rubric.criteria}
@@ -124,7 +124,8 @@ def _with_files(
         companions["split"] = split_column(ids, holdout)
     asked = {titles.get(k, k): sorted(texts - {k}) for k, texts in labels.contents.wordings.items()}
     weights = {titles.get(c.name, c.name): c.weight for c in rubric.criteria}
-    companions["asked"] = asked_column(asked, weights, {"": overall, **criteria}, holdout)
+    scales = {title: own.scale for title, own in {"": overall, **criteria}.items()}
+    companions["asked"] = asked_column(asked, weights, scales, ids, labelled, holdout)
     seen = [labels.texts.answer_id(i) if own else None for i, own in enumerate(labelled)]
     companions["seen"] = pd.array(seen, "string")
     if kept := [str(path.resolve()) for path in files if not file.is_sheet(path)]:

@@ -85,9 +85,10 @@ def with_table(
         "sampling": pd.array([None] * len(layout), "string"),  # how rows were drawn is not known
     }
     pairs = any(own.scale == PAIR for own in votes.values())
+    labelled = np.isin(keys.of_rows, entries.key)
     if alike := [each for each in judges if (each.kind == "pairwise") == pairs]:
-        labelled = np.flatnonzero(np.isin(keys.of_rows, entries.key))
-        companions["seen"] = _seen(alike, labelled, overall="" in votes and not pairs)
+        rows = np.flatnonzero(labelled)
+        companions["seen"] = _seen(alike, rows, overall="" in votes and not pairs)
     if "split" in about:
         companions["split"] = as_column(_sides(entries).reindex(keys.of_rows).to_numpy(), SPLITS)
     if holdout is not None:
@@ -99,7 +100,10 @@ def with_table(
         rubric, wordings = _rubric(votes, judges), {title: [] for title in votes}
         overall = Votes.overall(rubric, votes, next(iter(judges), None))
     weights = {c.name: c.weight for c in (rubric.criteria if rubric else ())}
-    companions["asked"] = asked_column(wordings, weights, {"": overall, **votes}, holdout)
+    scales = {title: own.scale for title, own in {"": overall, **votes}.items()}
+    if scale is None and not judges:  # the ends of a range were only seen
+        scales = {title: own for title, own in scales.items() if not own.graded}
+    companions["asked"] = asked_column(wordings, weights, scales, keys.texts(), labelled, holdout)
     result = add_labels(layout, name, raters, overall, votes, companions)
     if len(raters) == 1 and not (wide or "rater" in about):  # a nameless twin of the consensus
         del result[column_name(name, parts=raters)]

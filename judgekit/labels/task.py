@@ -13,7 +13,7 @@ from judgekit.criteria.items import as_a_whole
 from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
 from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.roles import find_roles
-from judgekit.frames.spec import ANSWERS
+from judgekit.frames.spec import ANSWERS, ANY_QUESTION
 from judgekit.labels.questions import judged_rubric, wording
 from judgekit.labels.texts import (
     Columns,
@@ -27,7 +27,7 @@ from judgekit.labels.texts import (
 )
 from judgekit.scale import PAIR, WINNERS
 
-ACCEPTABLE = Criterion("Is this acceptable?", name="acceptable", scale="binary")
+ACCEPTABLE = Criterion("Is this acceptable?", name=ANY_QUESTION, scale="binary")
 WHICH = Criterion("Which is better?", name="winner", categories=WINNERS)
 
 

@@ -33,6 +33,7 @@ class _Round:
     draw: Draw
     weights: dict[str, float]  # of its labelled rows
     members: set[str]  # the rows that had a chance
+    reached: Sequence[str]  # those that people got to
     placed: bool = True  # False if the population has other rows, and we cannot tell which
     rate: float = field(init=False)  # of its own labels, without any that it takes over
 
@@ -50,8 +51,9 @@ def weigh(
     texts: Texts,
     contents: Contents,
     labelled: Set[str],
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's weight (NaN unless drawn and labelled), and whether it could have been drawn.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's weight (NaN unless drawn and labelled), whether it could have been drawn, and
+    whether people passed it over.
 
     `labelled` has the stems of the rows with a blind label.
     """
@@ -95,7 +97,8 @@ def weigh(
             "stand for this frame's. Call `with_labels` on the frame that was sampled and filter "
             "afterwards; if rows were drawn `by` a column, label some from each group."
         )
-    return weight, eligible
+    reached = set().union(*(each.reached for each in rounds))
+    return weight, eligible, np.array([name in reached for name in names], bool) & np.isnan(weight)
 
 
 def _sampled_since(each: _Round, now: dict[str, float]) -> bool:
@@ -126,13 +129,16 @@ def _rounds(
     rounds: list[_Round] = []
     done: set[str] = set()
     for draw, own in draws:
-        if first := next((each for each in rounds if _is_rest(draw, each)), None):
-            more = _stems(_weights(draw, own, labelled))
+        first = next((each for each in rounds if _is_rest(draw, each)), None)
+        reached = [] if draw.picked and not first else _reached(draw, own, labelled)
+        weights = _spread(draw, {row for row in reached if row[:STEM] in labelled})
+        if first:
+            more = _stems(weights)
             both = {*first.weights, *(row for row in first.draw.rows if row[:STEM] in more)}
-            rounds[rounds.index(first)] = replace(first, weights=_spread(first.draw, both))
+            went_on = replace(first, weights=_spread(first.draw, both), reached=reached)
+            rounds[rounds.index(first)] = went_on
             done |= own
             continue
-        weights = {} if draw.picked else _weights(draw, own, labelled)
         if not weights:
             continue
         strata = {s for row, s in zip(draw.rows, draw.strata, strict=True) if row in weights}
@@ -141,7 +147,7 @@ def _rounds(
         known = members(draw.population, done) if len(strata) == len(draw.sizes) else None
         rows = (row for row, s in zip(draw.rows, draw.strata, strict=True) if s in strata)
         placed = known is not None or len(draw.rows) == draw.population.size
-        new = _Round(draw, weights, set(rows if known is None else known), placed)
+        new = _Round(draw, weights, set(rows if known is None else known), reached, placed)
         if _by_chance(new, rounds, done):
             rounds.append(new)
         done |= own
@@ -156,8 +162,8 @@ def _rounds(
     return [each for each in rounds if each.placed or not overlaps(each)]
 
 
-def _weights(draw: Draw, own: Set[str], labelled: Set[str]) -> dict[str, float]:
-    """The labelled rows down to the last that was labelled in this draw, with their weights."""
+def _reached(draw: Draw, own: Set[str], labelled: Set[str]) -> Sequence[str]:
+    """The rows down to the last that was labelled in this draw."""
     waiting, reach = set(own), 0
     for place, row in enumerate(draw.rows, 1):
         if row[:STEM] in waiting or (reach == place - 1 and row[:STEM] in own):  # or its copy
@@ -165,13 +171,13 @@ def _weights(draw: Draw, own: Set[str], labelled: Set[str]) -> dict[str, float]:
             reach = place
         elif not waiting:
             break
-    rows = {row for row in draw.rows[:reach] if row[:STEM] in labelled}
-    if reach - len(rows) > max(3, MANY_SKIPPED * reach):
+    skipped = sum(row[:STEM] not in labelled for row in draw.rows[:reach])
+    if skipped > max(3, MANY_SKIPPED * reach):
         warn(
-            f"{reach - len(rows):,} of the first {reach:,} rows drawn were skipped or left "
-            "unfinished. Estimates take them to be like the rest; label them if they may not be."
+            f"{skipped:,} of the first {reach:,} rows drawn were skipped. Estimates take them to "
+            "be like the rest; label them if they may not be."
         )
-    return _spread(draw, rows)
+    return draw.rows[:reach]
 
 
 def _spread(draw: Draw, rows: Set[str]) -> dict[str, float]:

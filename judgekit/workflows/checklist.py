@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from judgekit.arguments import get_column
 from judgekit.cache import stored_rubric
@@ -16,6 +17,7 @@ from judgekit.criteria.rubric import Rubric
 from judgekit.frames.passing import reaches
 from judgekit.frames.pooling import describe_judge, read_judges
 from judgekit.frames.ratings import Ratings
+from judgekit.frames.repeats import read_copies
 from judgekit.frames.spec import DRAWN
 from judgekit.frames.values import distinct, read_values
 from judgekit.scale import BINARY, PAIR
@@ -118,6 +120,8 @@ def _labels(e: Evidence) -> Finding:
     data, scale = e.data, e.data.scale
     sampling = data.labels.sampling if data.labels else None
     drawn = data.both if sampling is None else data.both & np.isin(sampling, DRAWN)
+    if (copies := read_copies(data)) is not None:
+        drawn = drawn & ~pd.Index(np.where(drawn, copies, -1)).duplicated()
     marks = np.linspace(scale.low, scale.high, 5)
     if 0 < len(scale.levels) <= 7 or scale.categories:
         marks = np.array([0, 2] if scale == PAIR else scale.levels)

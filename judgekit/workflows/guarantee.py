@@ -37,6 +37,8 @@ def guaranteed(
 ) -> Guarantee:
     """The candidates of which people would overrule at most `max_error`, with 90% probability."""
     assumed = require_random(ratings)
+    if ratings.labels and ratings.labels.repeated:
+        raise ValueError("A guarantee needs each labelled row once, and here they are repeated.")
     if ratings.weights is not None:
         weights = ratings.weights[ratings.both]
         if not np.allclose(weights, weights[:1]):
@@ -73,7 +75,7 @@ def guaranteed(
         sentence = (
             f"Nothing is accepted: no cut guarantees an error of {max_error * 100:g}% or less. "
             f"People overruled {seen.sum():,.0f} of {plural(len(seen), 'labelled row')} that "
-            f"could be accepted, and a cut needs {_fewest(max_error, risk)} labels above it. "
+            f"could be accepted, and the test starts with the surest {_fewest(max_error, risk)}. "
             "Label more rows, or improve the judge."
         )
     return Guarantee(kept, cuts, " ".join([sentence, *assumed]))

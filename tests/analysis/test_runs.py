@@ -279,3 +279,19 @@ def test_a_members_flips_are_counted():
     duels = three_systems().judge.pairwise("x", "y", model=models, progress=False)
     members = ("winner__test_first", "winner__higher_wins")
     assert [duels.judge.win_rate(column).flips for column in members] == [30, 0]
+
+
+def test_peoples_preferences_are_not_pooled_across_exchanged_sides():
+    table = pd.DataFrame({"input": three_systems().input, "better": "b"})
+    runs = (three_systems().judge.pairwise(*sides, **HIGHER) for sides in ("xy", "yx"))
+    both = [run.judge.with_labels(table, on="input", value="better") for run in runs]
+    assert both[0].judge.win_rate("human").sentence.startswith("y is better than x: the labels")
+    with pytest.raises(ValueError, match="would cancel out"):
+        pd.concat(both).judge.win_rate("human")
+
+
+@pytest.mark.parametrize(("failed", "named"), [(1, False), (40, True)])
+def test_the_headline_names_failed_rows_that_could_move_the_figure_past_its_range(failed, named):
+    df = pd.DataFrame({"score": [1, 0] * 50, "score_status": "ok"})
+    df.loc[: failed - 1, "score_status"] = "error"
+    assert ("That leaves out" in df.judge.estimate().sentence) == named

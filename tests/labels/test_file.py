@@ -45,10 +45,8 @@ def test_any_damaged_line_loses_only_itself(path, line, cut):
     lost = json.loads(lines[line])["type"] == "label"
     path.write_bytes(b"".join([*lines[:line], cut(lines[line]), *lines[line + 1 :]]))
     with pytest.warns(jk.JudgeWarning, match=f"left out: {line + 1}."):
-        assert counts(frame().judge.with_labels(path)) == {
-            "random": 5 - lost,
-            "eligible": 35 + lost,
-        }
+        found = counts(frame().judge.with_labels(path))
+    assert found == {"random": 5 - lost, "eligible": 35} | ({"skipped": 1} if lost else {})
 
 
 @pytest.mark.filterwarnings("ignore:Lines of")

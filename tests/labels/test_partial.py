@@ -26,7 +26,7 @@ def test_a_blank_criterion_costs_a_row_none_of_its_other_labels(path):
     both = scored.judge.with_labels(path)
     assert counts(both) == {"random": 200}
     assert estimates(both.judge.estimate("score__right", "human"))["human_only"] == approx(3)
-    with pytest.raises(NotEnoughData, match="were drawn and have none"):
+    with pytest.raises(NotEnoughData, match="were drawn and have no label"):
         both.judge.estimate("score", "human")
 
 
@@ -155,3 +155,77 @@ def test_a_join_that_drops_earlier_labels_says_so(tmp_path):
     Rater(scored[20:], tmp_path / "second").label(right)
     with pytest.warns(jk.JudgeWarning, match="drops 20 earlier labels"):
         scored.judge.with_labels(tmp_path / "first").judge.with_labels(tmp_path / "second")
+
+
+@pytest.mark.parametrize("by_verdict", [True, False])
+def test_skipped_rows_are_counted_and_must_be_like_the_rest(path, by_verdict):
+    scored = perfect(numbered(range(300)), RIGHT)
+    rater = Rater(scored, path, 200)
+    passed_over = (lambda row: row % 10 == 0) if by_verdict else (lambda row: row % 11 == 0)
+    rater.items = [item for item in rater.items if not passed_over(number_in(item))]
+    rater.label(right)
+    both = scored.judge.with_labels(path)
+    assert counts(both)["skipped"] + counts(both)["random"] in (199, 200)
+    for columns in (("score", "human"), ("human",)):
+        if by_verdict:
+            with pytest.raises(NotEnoughData, match="those left blank"):
+                both.judge.estimate(*columns)
+        else:
+            note = f"Drawn, but with no label in 'human': {counts(both)['skipped']} rows."
+            assert note in both.judge.estimate(*columns).notes
+
+
+def test_second_opinions_on_the_judges_misses_correct_nothing():
+    scored = perfect(numbered(range(200)), RIGHT)
+    ann = np.where(scored.id % 4, scored.score, scored.score % 5 + 1)
+    both = rated_by(scored, ann=ann, bo=scored.score.where(scored.id % 4 == 0).to_numpy())
+    with pytest.raises(NotEnoughData, match=r"pass human=\['human__ann'\]"):
+        both.judge.estimate("score", "human")
+    assert estimates(both.judge.estimate("score", "human__ann"))["corrected"] == approx(ann.mean())
+
+
+def test_labels_never_meet_verdicts_on_another_scale():
+    both = rated_by(perfect(numbered(range(40)), RIGHT), ann=[2, 4] * 20)
+    with pytest.raises(ValueError, match="on the scale 1-5, but 'score' has 1-10"):
+        perfect(both, RIGHT.replace(scale="1-10")).judge.estimate("score", "human")
+    with pytest.raises(ValueError, match="pass threshold="):
+        both.judge.estimate("score_passed", "human")
+    only_seen = perfect(rated_by(numbered(range(40)), ann=[2, 4] * 20), RIGHT)
+    assert estimates(only_seen.judge.estimate("score", "human"))["corrected"] == approx(3)
+
+
+def test_labels_never_answer_a_criterion_that_took_their_judges_column(path):
+    scored = two_questions()
+    Rater(scored, path).label(right)
+    both = scored.judge.with_labels(path).filter(regex="^(?!kind)")
+    with pytest.raises(ValueError, match="answer 'right', but the verdicts in 'score' answer"):
+        perfect(both, jk.Criterion("Kind? Say how far.", name="kind")).judge.agreement()
+
+
+def test_a_set_that_is_judged_every_week_counts_its_labels_once():
+    scored = perfect(numbered(range(30)), RIGHT).assign(score_confidence=1)
+    once = rated_by(scored, ann=np.where(scored.id % 3, scored.score, 1))
+    weeks = pd.concat([once] * 10, ignore_index=True)
+    one, ten = (rows.judge.agreement().to_frame().loc["exact"] for rows in (once, weeks))
+    assert ten.estimate == approx(one.estimate) and ten.low <= one.low
+    assert weeks.judge.readiness().to_frame().evidence.iloc[2].startswith("30 judged rows")
+    with pytest.raises(ValueError, match="each labelled row once"):
+        weeks.judge.triage(human="human", max_error=0.5)
+
+
+def test_split_raters_count_in_the_shares_of_labels_by_themselves():
+    both = rated_by(numbered(range(40)), ann="billing", bo=["billing", "sync"] * 20)
+    result = both.judge.estimate("human")
+    assert (result.n, result.table.estimate.tolist()) == (40, [0.75, 0.25])
+    assert "Judge alone" not in result.to_html()
+
+
+def test_drift_says_when_the_raters_changed():
+    scored = perfect(numbered(range(200)), RIGHT).assign(week=lambda df: df.id // 100)
+    table = scored[["id"]].assign(grade=scored.score - 2 * scored.week * (scored.score > 2))
+    for raters, changed in [(np.where(scored.week, "bo", "ann"), True), ("ann", False)]:
+        both = scored.judge.with_labels(
+            table.assign(who=raters), on="id", value="grade", rater="who"
+        )
+        sentence = both.judge.drift(over="week", human="human").sentence
+        assert "moved" in sentence and ("other people labelled" in sentence) == changed

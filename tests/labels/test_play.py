@@ -52,7 +52,7 @@ class Kernels:
 
     def joined(self):
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*were skipped or left unfinished")
+            warnings.filterwarnings("ignore", ".*were skipped")
             both = ROWS.judge.with_labels(self.path)
         columns = ["human__right", "human__safe"] if "human__safe" in both else ["human"]
         return json.loads(both[[*columns, "human_note"]].to_json(orient="values"))

@@ -49,7 +49,10 @@ def check(*paths, size=10):
     both = frame().judge.with_labels(*paths)
     labelled = both.dropna(subset="human")
     assert labelled["human__ann"].tolist() == labelled["truth"].tolist()
-    assert counts(both) == {"eligible": 40 - size, "random": size}
+    assert counts(both.replace({"human_sampling": {"skipped": "eligible"}})) == {
+        "eligible": 40 - size,
+        "random": size,
+    }
     assert both["human_weight"].sum() == pytest.approx(40)
     return both
 

@@ -10,11 +10,12 @@ import numpy as np
 import pandas as pd
 
 from judgekit.analysis.agreement.confidence import Confidence, assess
-from judgekit.analysis.agreement.raters import ceiling, each_rater, second_looks
+from judgekit.analysis.agreement.raters import ceiling, each_rater
 from judgekit.analysis.result import Result, measures
 from judgekit.arguments import names
 from judgekit.display import charts
 from judgekit.frames.ratings import Ratings, Sides
+from judgekit.frames.representative import second_looks
 from judgekit.scale import UNIT, Scale
 from judgekit.stats.intervals import Interval
 from judgekit.stats.matching import auroc, lead, match

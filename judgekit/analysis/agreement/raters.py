@@ -7,7 +7,6 @@ import pandas as pd
 
 from judgekit.analysis.result import measures
 from judgekit.frames.ratings import Ratings
-from judgekit.frames.representative import SUSPECT
 from judgekit.scale import Scale
 from judgekit.stats.bootstrap import MIN_ROWS, Measure, bootstrap
 from judgekit.stats.design import Design
@@ -34,27 +33,6 @@ def each_rater(data: Ratings, level: float) -> pd.DataFrame | None:
     table = measures(same, title).assign(**{lead(scale): leading, "rows": counts})
     table.attrs["percent"] = True
     return table
-
-
-def second_looks(data: Ratings) -> str:
-    """A sentence if further raters were given mostly the rows on which the judge seemed wrong."""
-    labels = {name: own[data.both] for name, own in data.raters.items()}
-    always = [name for name, own in labels.items() if not np.isnan(own).any()]
-    if not 0 < len(always) < len(labels):
-        return ""
-    from scipy import stats  # slow to import
-
-    first = np.array([labels.pop(name) for name in always])
-    settled = np.ptp(first, axis=0) == 0  # a third opinion where two differ is no such choice
-    again = np.isfinite(list(labels.values())).sum(axis=0)[settled] > 0
-    missed = ~data.scale.agrees(data.judge[data.both], first[0])[settled]
-    chance = stats.hypergeom.sf((again & missed).sum() - 1, len(again), missed.sum(), again.sum())
-    if not chance < SUSPECT:
-        return ""
-    return (
-        "Further raters labelled mostly the rows on which the judge seemed wrong, which flatters "
-        f"it. For a fair figure, pass human={always}."
-    )
 
 
 def ceiling(data: Ratings, level: float) -> pd.DataFrame | None:

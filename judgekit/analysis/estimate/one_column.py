@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
+import pandas as pd
+
 from judgekit.analysis.result import Result, measures
 from judgekit.arguments import NotEnoughData, require
 from judgekit.frames.passing import cut
@@ -19,7 +21,7 @@ from judgekit.scale import BINARY, PAIR, Scale
 from judgekit.stats.intervals import Interval, MeanFit
 from judgekit.stats.prevalence import PrevalenceFit
 from judgekit.stats.scores import Scores
-from judgekit.wording import plural, span
+from judgekit.wording import measure_name, plural, span
 
 TAKEN_AS_RANDOM = (
     "The labels are taken as a random sample of these rows; a separate test set goes in "
@@ -47,6 +49,13 @@ class Estimate(Result):
     most_labels: int  # that could ever be made
     fits: tuple[MeanFit | PrevalenceFit, ...]  # on 0-1; one for each category, if there are any
     level: float
+
+    def _summaries(self) -> list[pd.DataFrame]:
+        alone = self.ratings and self.ratings.alone
+        return [self.table.rename(lambda k: k.replace("judge_only", "human_only") if alone else k)]
+
+    def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
+        return self._summaries()[0].rename(index=measure_name), super()._plotted()[1]
 
     def labels_needed(self, half_width: float) -> LabelCount:
         """How many labels, in all, would give an interval of plus or minus `half_width`?
@@ -92,7 +101,7 @@ def as_estimate(
     percent, end = target.scale.binary, f": {category}" if category else ""
     form = ".1%" if percent else ".2f"
     own, figure = figures[f"judge_only{end}"], figures.get(f"corrected{end}")
-    if figure is None and data.verdicts.as_labels:
+    if figure is None and data.alone:
         title = f"The labels alone put {what} at {own.estimate:{form}}"
         sentence = f"The labels alone put {what} at {span(own, form)}."
     elif figure is None:
@@ -110,10 +119,12 @@ def as_estimate(
         failed = plural(int(target.failed.sum()), "failed row")
         least, most = (format(value, form) for value in extremes)
         notes = [*notes, f"With the {failed} at either extreme: {least} to {most}."]
+        if min(extremes) < (figure or own).low or max(extremes) > (figure or own).high:
+            remark = f"{remark} That leaves out the {failed}, with which it is {least} to {most}."
     xlabel = "Share of rows" if percent else f"Mean {data.verdicts.column}"
     return Estimate.of(
         data,
-        sentence=f"{sentence} {remark}".strip(),
+        sentence=f"{sentence} {remark.strip()}".strip(),
         title=title,
         table=measures(figures),
         verdict="corrected" if figure else "uncalibrated",
@@ -128,7 +139,7 @@ def as_estimate(
 def one_column(data: Ratings, level: float, at_least: float | None) -> Estimate:
     require(data.judged, "a verdict")
     corrected, n, n_labels = bool(data.humans), int(data.judged.sum()), int(data.both.sum())
-    notes = [] if data.verdicts.as_labels else [TO_CORRECT]
+    notes = [] if data.alone else [TO_CORRECT]
     if corrected:
         notes = [f"Corrected with {plural(n_labels, 'label')}.", *require_random(data)]
     what, targets = _targets(data, at_least)

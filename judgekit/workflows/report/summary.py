@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import Any
 
 from judgekit.analysis.agreement.one_judge import RATERS_ARE_THE_LIMIT
-from judgekit.analysis.agreement.raters import second_looks
 from judgekit.analysis.estimate import estimate
 from judgekit.analysis.ranking import ranking
 from judgekit.analysis.result import Result
@@ -184,7 +183,6 @@ class Summary(Assessment):
     def evidence(self) -> list[str]:
         """Why the judge and the answer can be trusted, or cannot: a point to a line."""
         found = self._against_people() if self.checked.agreement else [self.why_not(AGREEMENT)]
-        found += filter(None, [without_code(second_looks(self.checked.data))])
         found += [meaning for meaning, _ in self._biases]
         if self.answer and self.calibrated:
             found.append("People's labels correct the answer, if the judge errs as often here.")
