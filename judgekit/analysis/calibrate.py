@@ -303,6 +303,8 @@ def _calibration(data: Ratings, tuning: Ratings, fit: Fit) -> Calibration:
         title = "The best cut passes the same rows as the one in use"
         sentence, advice = f"{title}.", "Keep the raw judge."
     how = "cross-validated" if tuning is data else "from the held-out labels"
+    if tuning is not data and not data.layout.held_out(data.humans)[data.both].all():
+        how += ", and cross-validated where there is no hold-out"
     fitted = plural(int(tuning.both.sum()), "label")
     return Calibration.of(
         replace(data, notes=tuple(note for note in data.notes if note != data.cut_note)),

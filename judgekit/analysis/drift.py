@@ -20,7 +20,7 @@ from judgekit.frames.ratings import Ratings
 from judgekit.frames.reader import Reader
 from judgekit.frames.repeats import read_replies, repeated, with_copies
 from judgekit.frames.scales import ScaleLike
-from judgekit.frames.systems import require_ordered, side_names
+from judgekit.frames.systems import require_one_direction, require_ordered
 from judgekit.scale import PAIR
 from judgekit.stats.drift_tests import judge_minus_people, moves
 from judgekit.stats.intervals import Interval, fit_difference
@@ -104,7 +104,7 @@ def drift(
 
 def _drift(ratings: Ratings, level: float, over: Hashable) -> Drift:
     if ratings.scale == PAIR:
-        side_names(ratings.verdicts)
+        require_one_direction(ratings.verdicts)
     else:
         require_ordered(ratings.scale, ratings.verdicts.column)
     period, periods, notes = read_periods(ratings.layout, over)

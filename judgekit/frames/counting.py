@@ -102,7 +102,7 @@ def _evened(
     if weights is not None and data.unanswered.any():  # a stratum is known by its weight
         weights = _shared_out(weights, weights, data.labelled | data.unanswered, data.labelled)
     if labels.split is not None and (data.rated & labels.held_out).any():
-        parts = labels.joins * 2 + (labels.split == "")  # each may hold out another share
+        parts = np.where(labels.split == "", -1, labels.holdouts)  # of a concat
         if np.ptp(parts[data.labelled]):
             weights = np.ones(len(rows)) if weights is None else weights
             weights = _shared_out(weights, parts, data.labelled, data.rated)

@@ -83,6 +83,7 @@ class Layout:
         self._whole = df.copy(deep=False)  # the caller may sort theirs in place
         self._rows: np.ndarray | None = None
         self._measured: dict[Hashable, np.ndarray] = {}
+        self._marks: dict[str, list[tuple[str, str, str]]] = {}
         self._names = [name for name in df.columns.unique() if isinstance(name, str)]
 
     def take(self, rows: np.ndarray) -> Layout:
@@ -127,9 +128,11 @@ class Layout:
 
     def _marked(self, what: str) -> list[tuple[str, str, str]]:
         """The name, stem and suffix of each column that holds `what`, the longest first."""
-        split = ((name, *name.rpartition(f"_{what}")) for name in self._names)
-        found = [(name, stem, suffix) for name, stem, mark, suffix in split if mark and stem]
-        return sorted(found, key=lambda each: -len(each[0]))
+        if what not in self._marks:
+            split = ((name, *name.rpartition(f"_{what}")) for name in self._names)
+            found = [(name, stem, suffix) for name, stem, mark, suffix in split if mark and stem]
+            self._marks[what] = sorted(found, key=lambda each: -len(each[0]))
+        return self._marks[what]
 
     @cached_property
     def _runs(self) -> list[Verdicts]:
@@ -209,7 +212,7 @@ class Layout:
         A merge adds no suffix to a column that only one side had, such as a rater's.
         """
         sides = {s + suffix: suffix for _, s, suffix in self._marked("sampling") if s == stem}
-        before = takewhile(name.__ne__, self._names) if name != stem else ()
+        before = takewhile(name.__ne__, self._names) if any(sides.values()) and name != stem else ()
         return ["", *(sides[column] for column in before if column in sides)][-1]
 
     def labels_for(self, verdicts: Verdicts, humans: Iterable[Hashable] = ()) -> list[Hashable]:
@@ -389,7 +392,8 @@ class Verdicts:
     def as_labels(self) -> Labels | None:
         """The same column as people's labels, if `with_labels` wrote it."""
         labels = self.layout.labels(self.column)
-        return labels if labels.companion("sampling") and self.column in labels.columns() else None
+        ours = labels.parts or self.column == labels.companion("")
+        return labels if ours and labels.companion("sampling") else None
 
     @property
     def is_member(self) -> bool:
@@ -567,7 +571,7 @@ class Labels:
     def _records(self) -> list[dict[str, Any]]:
         column = self.companion("asked")
         cells = distinct(self.layout.cells(column))[1] if column else []
-        return [json.loads(cell) for cell in cells if str(cell).startswith('{"criteria":')]
+        return list(filter(None, map(_record, cells)))
 
     @property
     def asked(self) -> list[dict[str, list[str]]]:
@@ -575,17 +579,20 @@ class Labels:
         return [record["criteria"] for record in self._records]
 
     @property
-    def joins(self) -> np.ndarray:
-        """A number shared by the rows that `with_labels` gave one record; a concat has several."""
-        column = self.companion("asked")
-        return distinct(self.layout.cells(column))[0] if column else np.zeros(len(self.layout), int)
+    def holdouts(self) -> np.ndarray:
+        """The share that `with_labels` was told to hold out in each row's frame, or 0."""
+        if (column := self.companion("asked")) is None:
+            return np.zeros(len(self.layout))
+        cells = self.layout.cells(column)
+        return map_distinct(cells, lambda cell: _record(cell).get("holdout", 0), 0, float)
 
     @property
     def scales(self) -> set[Scale]:
         """The scales that the records give this column. A concat may have several."""
         key = "" if self._is_overall else self.parts[0]
         specs = (record.get("scales", {}).get(key) for record in self._records)
-        return set(map(Scale.parse, filter(None, specs)))
+        converted = self.layout.cells(self.column).dtype.kind == "b"  # as by `human >= 4`
+        return {BINARY} if converted else set(map(Scale.parse, filter(None, specs)))
 
     @property
     def repeated(self) -> bool:
@@ -701,3 +708,8 @@ class Labels:
     @property
     def held_out(self) -> np.ndarray:
         return np.zeros(len(self.layout), bool) if self.split is None else self.split == "holdout"
+
+
+def _record(cell: Any) -> dict[str, Any]:
+    """A cell of the labels' "asked" column; empty if it is someone else's."""
+    return json.loads(cell) if str(cell).startswith('{"criteria":') else {}

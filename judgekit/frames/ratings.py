@@ -147,20 +147,20 @@ class Ratings:
             return np.zeros(len(self.raw), bool)
         return self.labelled & (sampling == "")
 
-    @property
+    @cached_property
     def unanswered(self) -> np.ndarray:
         """The rows that were drawn, but skipped, or labelled by others or on other criteria."""
         if self.labels is None or (sampling := self.labels.sampling) is None:
             return np.zeros(len(self.raw), bool)
         return pd.Index(sampling).isin([*DRAWN, "skipped"]) & ~self.labelled
 
-    @property
+    @cached_property
     def outside(self) -> int:
         """How many rows had no chance of a label, and so are not spoken for."""
         sampling = self.labels.sampling if self.labels else None
         # After a concat, a blank is a part with no labels, unless it has some from a table.
         words = ["outside"] if self.unrecorded.any() else ["outside", ""]
-        return 0 if sampling is None else int(pd.Index(sampling).isin(words).sum())
+        return 0 if sampling is None else int(pd.Index(sampling[~self.rated]).isin(words).sum())
 
     @property
     def both(self) -> np.ndarray:

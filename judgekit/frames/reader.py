@@ -102,7 +102,7 @@ class Reader:
             alone=True,
             labelled=nothing,
             rated=nothing,
-            notes=data.notes[1:],
+            notes=tuple(note for note in data.notes if note != describe_judge(None)),
         )
 
     def _checked(self, verdicts: Verdicts, humans: list[Any]) -> Ratings:
@@ -173,10 +173,8 @@ class Reader:
         return that_count(data, blind=self.blind, tuning=self.tuning)
 
     def _with_design(self, data: Ratings) -> Ratings:
-        notes, counted = (
-            [*filter(None, [data.cut_note])],
-            data.rated if data.humans else data.judged,
-        )
+        notes = [data.cut_note] if data.cut_note else []
+        counted = data.rated if data.humans else data.judged
         clusters = read_clusters(data.layout, self.cluster)
         if clusters is None and (clusters := read_duel_rows(data.verdicts, counted)) is not None:
             notes.append("Duels on one prompt count as related.")

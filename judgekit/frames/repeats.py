@@ -52,7 +52,9 @@ def with_copies(ratings: Ratings) -> Ratings:
 def read_copies(ratings: Ratings) -> np.ndarray | None:
     """A number shared by the copies of each row, if labels that were joined once now recur."""
     repeated = ratings.labels and ratings.labels.repeated and any(ratings.verdicts.roles)
-    return _cases(ratings.verdicts) if repeated else None
+    if repeated and pd.Index((cases := _cases(ratings.verdicts))[ratings.labelled]).has_duplicates:
+        return cases
+    return None
 
 
 def _cases(verdicts: Verdicts) -> np.ndarray:

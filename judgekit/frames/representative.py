@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
+from scipy import special
 
 from judgekit.arguments import NotEnoughData
 from judgekit.frames.groups import read_weights
@@ -53,12 +55,12 @@ def require_drawn(ratings: Ratings) -> None:
             "Every label was picked by hand or made in sight of the verdict, so none speaks "
             f"for the other rows. {_DRAW}"
         )
-    if outside := int(np.isin(sampling, ["outside", ""]).sum()):
+    if outside := ratings.outside:
         raise NotEnoughData(
             f"{outside:,} of {plural(len(sampling), 'row')} had no chance of being labelled: "
             f"the labels were drawn from other rows. Keep only the rows drawn from. Or: {_DRAW}"
         )
-    if ratings.unanswered.any():
+    if ratings.unanswered.any() and ratings.labelled.any():
         _require_answered(ratings, ratings.labels)
 
 
@@ -85,7 +87,11 @@ def _require_answered(ratings: Ratings, labels: Labels) -> None:
 
 
 def _positions(verdicts: Verdicts) -> np.ndarray:
-    return read_values(verdicts.cells, verdicts.scales[0])
+    """Its numbers, or a number for each category, whatever the scale."""
+    if is_numeric(verdicts.cells):
+        return verdicts.cells.to_numpy(float, na_value=np.nan)
+    codes = distinct(verdicts.cells)[0]
+    return np.where(codes < 0, np.nan, codes)
 
 
 def second_looks(ratings: Ratings) -> str:
@@ -103,20 +109,28 @@ def second_looks(ratings: Ratings) -> str:
     always = [name for name, own in given.items() if not np.isnan(own).any()]
     if not always or set(always).issuperset(set(ratings.raters) & set(columns)):
         return ""
-    from scipy import stats
-
-    first = np.array([given.pop(name) for name in always])
+    first, later = np.array([given.pop(name) for name in always]), np.array([*given.values()])
+    said = (ratings.passed if scale.binary else ratings.raw)[rows]
+    table = pd.DataFrame({"again": np.isfinite(later).any(axis=0), "said": scale.nearest(said)})
+    table["missed"] = ~scale.agrees(said, first[0])
     settled = np.ptp(first, axis=0) == 0  # a third opinion where two differ is no such choice
-    again = np.isfinite(list(given.values())).sum(axis=0)[settled] > 0
-    said = ratings.passed if scale.binary else ratings.raw
-    missed = ~scale.agrees(said[rows], first[0])[settled]
-    chance = stats.hypergeom.sf((again & missed).sum() - 1, len(again), missed.sum(), again.sum())
-    if not chance < SUSPECT:
+    differs = (np.isfinite(later) & (later != first[0])).any()
+    harmless = not differs and set(always) <= set(ratings.raters)
+    if harmless or _chance_of_overlap(table[settled]) >= SUSPECT:
         return ""
     return (
         "Further raters labelled mostly the rows on which the judge seemed wrong, which flatters "
         f"it. For a fair figure, pass human={always}."
     )
+
+
+def _chance_of_overlap(table: pd.DataFrame) -> float:
+    """That `again` and `missed` coincide so often, within each verdict (Mantel and Haenszel)."""
+    groups = table.assign(both=table.again & table.missed).groupby("said")
+    n, (again, missed, both) = groups.size(), (groups[k].sum() for k in ("again", "missed", "both"))
+    excess = (both - again * missed / n).sum() - 0.5
+    variance = (again / n * missed / n * (n - again) * (n - missed) / (n - 1).clip(1)).sum()
+    return float(special.ndtr(-excess / np.sqrt(variance))) if variance else 1
 
 
 def require_not_by_verdict(ratings: Ratings) -> list[str]:
@@ -177,7 +191,7 @@ def _chance(values: np.ndarray, ratings: Ratings) -> float:
     values, labelled = values[judged], ratings.rated[judged]
     levels = np.unique(values)
     cuts = levels[:-1] if len(levels) <= 5 else np.unique(np.quantile(values, [0.2, 0.4, 0.6, 0.8]))
-    if not len(cuts):
+    if not (len(cuts) and labelled.any()):
         return 1
     bands = np.searchsorted(cuts, values)
     w = np.ones(labelled.sum()) if ratings.weights is None else ratings.weights[judged][labelled]

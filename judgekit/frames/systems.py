@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from judgekit.arguments import names
 from judgekit.frames.groups import read_groups, read_items
@@ -21,7 +22,7 @@ from judgekit.stats.intervals import Figure
 from judgekit.stats.scores import Scores, difference
 
 MAX_SYSTEMS = 200
-_DRAWN_APART = "The labels were drawn at different rates, so rows are not paired."
+SAME_ITEMS = 0.9  # of a system's labelled items; with fewer shared, they were drawn apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,14 +68,11 @@ def read_wide(
     read = [reader.read(layout, *both) for both in zip_longest(columns, humans)]
     require_one_mark(data.marks for data in read)
     entries, notes, rows = {}, [], np.arange(len(layout))
-    weights = [data.scores().weights for data in read if data.verdicts.as_labels]
-    if apart := any(not np.allclose(own, weights[0]) for own in weights):
-        notes.append(_DRAWN_APART)
     for name, data in zip(columns, read, strict=True):
         scores, own = _scores(data)
-        entries[name] = Entry(scores, rows, None if apart else rows, len(layout))
+        entries[name] = Entry(scores, rows, rows, len(layout))
         notes += own
-    return entries, list(dict.fromkeys(notes))
+    return _fairly_paired(entries, list(dict.fromkeys(notes)), read)
 
 
 def read_long(
@@ -83,37 +81,67 @@ def read_long(
     """A row for each system and item. Repeats of an item are averaged."""
     scores, notes = _scores(data)
     (codes,), systems = read_groups(data.layout, [system], MAX_SYSTEMS)
-    apart = data.verdicts.as_labels and np.ptp(scores.weights) > 1e-9
-    items = read_items(data.layout, item) if names(item) and not apart else None
+    items = read_items(data.layout, item) if names(item) else None
     count = 0 if items is None else int(items.max(initial=-1)) + 1
     entries = {}
     for code, name in enumerate(systems):
         rows = np.flatnonzero((codes == code) & (True if items is None else items >= 0))
         entries[name] = Entry(scores[rows], rows, None if items is None else items[rows], count)
-    if apart:
-        notes.append(_DRAWN_APART)
-    elif items is None:
+    if items is None:
         notes.append("Rows are not paired. If the systems answered the same items, pass item=.")
-    return entries, notes
+        return entries, notes
+    return _fairly_paired(entries, notes, [data])
+
+
+def _fairly_paired(
+    entries: dict[Hashable, Entry], notes: list[str], read: Sequence[Ratings]
+) -> tuple[dict[Hashable, Entry], list[str]]:
+    """Labels from separate draws by strata are not paired: no weight fits the items they share."""
+    if not (entries and any(data.alone for data in read)):
+        return entries, notes
+    uneven = any(np.ptp(each.scores.weights.round(6)) for each in entries.values())
+    covered = np.array([each.covers(each.scores.judged) for each in entries.values()])
+    if not uneven or covered.all(axis=0).sum() >= SAME_ITEMS * covered.sum(axis=1).max():
+        return entries, notes
+    apart = {name: replace(each, items=None) for name, each in entries.items()}
+    return apart, [*notes, "The labels come from separate draws, so rows are not paired."]
 
 
 def side_names(verdicts: Verdicts) -> tuple[str, str]:
     """What to call a and b. Stops if a concat or a tournament has one system on both sides."""
-    if labels := verdicts.as_labels:  # they have the sides of the verdicts that they answer
-        pairs = (each for each in verdicts.layout.judged if each.kind == "pairwise" and each.specs)
-        verdicts = next((each for each in pairs if not labels.of_other_texts(each)), verdicts)
-    a, b = ({str(s.roles.get(side, side)) for s in verdicts.specs} or {side} for side in "ab")
-    advice = f"Separate the runs with by={verdicts.companion('spec')!r}."
-    if verdicts.systems:
-        sides, systems = read_groups(verdicts.layout, verdicts.systems, MAX_SYSTEMS)
-        a, b = ({str(systems[i]) for i in np.unique(side) if i >= 0} for side in sides)
-        advice = f"Use `ranking`, or take each pair apart with by={verdicts.systems}."
+    pairs, advice = _pairs(verdicts)
+    a, b = map(set, zip(*pairs or [("a", "b")], strict=True))
     if swapped := (a & b if len(a | b) > 1 else set()):
-        raise ValueError(
-            f"Column {verdicts.column!r} has {min(swapped)!r} as a in some rows and as b in "
-            f"others, so wins would cancel out. {advice}"
-        )
+        raise _cancelling(verdicts, min(swapped), advice)
     return " or ".join(sorted(a)), " or ".join(sorted(b))
+
+
+def require_one_direction(verdicts: Verdicts) -> None:
+    """Stop if one pair was judged with its sides exchanged too."""
+    pairs, advice = _pairs(verdicts)
+    if swapped := [a for a, b in pairs if a != b and (b, a) in pairs]:
+        raise _cancelling(verdicts, min(swapped), advice)
+
+
+def _pairs(verdicts: Verdicts) -> tuple[set[tuple[str, str]], str]:
+    """The names of each a and b that met, and how to take them apart."""
+    if labels := verdicts.as_labels:  # they have the sides of the verdicts that they answer
+        runs = (each for each in verdicts.layout.judged if each.kind == "pairwise" and each.specs)
+        verdicts = next((each for each in runs if not labels.of_other_texts(each)), verdicts)
+    if not verdicts.systems:
+        pairs = {(str(s.roles.get("a", "a")), str(s.roles.get("b", "b"))) for s in verdicts.specs}
+        return pairs, f"Separate the runs with by={verdicts.companion('spec')!r}."
+    (a, b), systems = read_groups(verdicts.layout, verdicts.systems, MAX_SYSTEMS)
+    met = pd.DataFrame({"a": a, "b": b})[(a >= 0) & (b >= 0)].drop_duplicates().to_numpy()
+    pairs = {(str(systems[i]), str(systems[j])) for i, j in met}
+    return pairs, f"Use `ranking`, or take each pair apart with by={verdicts.systems}."
+
+
+def _cancelling(verdicts: Verdicts, system: str, advice: str) -> ValueError:
+    return ValueError(
+        f"Column {verdicts.column!r} has {system!r} as a in some rows and as b in others, so wins "
+        f"would cancel out. {advice}"
+    )
 
 
 def require_ordered(scale: Scale, judge: Any) -> None:

@@ -6,7 +6,6 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -111,13 +110,14 @@ def asked_column(
     wordings: Mapping[str, list[str]],
     weights: Mapping[str, float],
     scales: Mapping[str, Scale],
-    ids: Sequence[str],
+    ids: Iterable[str],
     labelled: np.ndarray,
     holdout: float | None,
 ) -> Any:
     """A record of the questions that people answered, and of how their answers were joined.
 
-    All go by the criteria's names; "" stands for the overall label among `scales`.
+    All go by the criteria's names; "" stands for the overall label among `scales`. `ids` are of
+    the `labelled` rows.
     """
     record: dict[str, Any] = {"criteria": wordings}
     record["scales"] = {name: scale.spec for name, scale in scales.items()}
@@ -125,8 +125,7 @@ def asked_column(
         record["shares"] = weight_shares(dict(weights))
     if holdout is not None:
         record["holdout"] = float(holdout)
-    rows = sorted(compress(ids, labelled))
-    record |= {"labels": len(rows), "digest": digest(" ".join(rows))}
+    record |= {"labels": int(labelled.sum()), "digest": digest(" ".join(sorted(ids)))}
     return constant(json.dumps(record), len(labelled))
 
 

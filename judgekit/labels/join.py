@@ -124,15 +124,15 @@ def _with_files(
         companions["split"] = split_column(ids, holdout)
     asked = {titles.get(k, k): sorted(texts - {k}) for k, texts in labels.contents.wordings.items()}
     weights = {titles.get(c.name, c.name): c.weight for c in rubric.criteria}
+    rows = {row for (row, _), values in used.items() if values}
     scales = {title: own.scale for title, own in {"": overall, **criteria}.items()}
-    companions["asked"] = asked_column(asked, weights, scales, ids, labelled, holdout)
+    companions["asked"] = asked_column(asked, weights, scales, rows & set(ids), labelled, holdout)
     seen = [labels.texts.answer_id(i) if own else None for i, own in enumerate(labelled)]
     companions["seen"] = pd.array(seen, "string")
     if kept := [str(path.resolve()) for path in files if not file.is_sheet(path)]:
         companions["file"] = constant("\n".join(kept), len(layout))
 
     result = add_labels(layout, name, [spelt[r] for r in raters], overall, criteria, companions)
-    rows = {row for (row, _), values in used.items() if values}
     if lost := len(rows.difference(ids)):
         warn(
             f"{lost:,} of {len(rows):,} labelled rows match no row of this frame: they were "

@@ -103,7 +103,9 @@ def with_table(
     scales = {title: own.scale for title, own in {"": overall, **votes}.items()}
     if scale is None and not judges:  # the ends of a range were only seen
         scales = {title: own for title, own in scales.items() if not own.graded}
-    companions["asked"] = asked_column(wordings, weights, scales, keys.texts(), labelled, holdout)
+    companions["asked"] = asked_column(
+        wordings, weights, scales, set(entries.typed), labelled, holdout
+    )
     result = add_labels(layout, name, raters, overall, votes, companions)
     if len(raters) == 1 and not (wide or "rater" in about):  # a nameless twin of the consensus
         del result[column_name(name, parts=raters)]

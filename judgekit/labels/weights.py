@@ -129,14 +129,14 @@ def _rounds(
     rounds: list[_Round] = []
     done: set[str] = set()
     for draw, own in draws:
-        first = next((each for each in rounds if _is_rest(draw, each)), None)
+        first = next((each for each in rounds if _is_rest(draw, each, done)), None)
         reached = [] if draw.picked and not first else _reached(draw, own, labelled)
         weights = _spread(draw, {row for row in reached if row[:STEM] in labelled})
         if first:
             more = _stems(weights)
             both = {*first.weights, *(row for row in first.draw.rows if row[:STEM] in more)}
-            went_on = replace(first, weights=_spread(first.draw, both), reached=reached)
-            rounds[rounds.index(first)] = went_on
+            weights, reached = _spread(first.draw, both), [*first.reached, *reached]
+            rounds[rounds.index(first)] = replace(first, weights=weights, reached=reached)
             done |= own
             continue
         if not weights:
@@ -187,9 +187,10 @@ def _spread(draw: Draw, rows: Set[str]) -> dict[str, float]:
     return {row: draw.sizes[stratum] / counts[stratum] for row, stratum in strata.items()}
 
 
-def _is_rest(draw: Draw, earlier: _Round) -> bool:
-    """Whether a draw is of just those rows that people did not get to in an earlier one."""
-    return _stems(draw.rows) == _stems(earlier.draw.rows) - _stems(earlier.weights)
+def _is_rest(draw: Draw, earlier: _Round, done: Set[str]) -> bool:
+    """Whether a draw is of just those rows that people left blank in an earlier one."""
+    rows, whole = _stems(draw.rows), _stems(earlier.draw.rows)
+    return rows < whole and rows.isdisjoint(done) and whole - rows <= _stems(earlier.weights)
 
 
 def _stems(rows: Iterable[str]) -> set[str]:

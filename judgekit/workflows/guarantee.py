@@ -14,6 +14,7 @@ from scipy import special
 from judgekit.arguments import get_column
 from judgekit.frames.passing import MAJORITY, reaches
 from judgekit.frames.ratings import Ratings
+from judgekit.frames.repeats import read_copies
 from judgekit.frames.representative import require_random
 from judgekit.frames.values import distinct
 from judgekit.wording import plural
@@ -37,7 +38,7 @@ def guaranteed(
 ) -> Guarantee:
     """The candidates of which people would overrule at most `max_error`, with 90% probability."""
     assumed = require_random(ratings)
-    if ratings.labels and ratings.labels.repeated:
+    if read_copies(ratings) is not None:
         raise ValueError("A guarantee needs each labelled row once, and here they are repeated.")
     if ratings.weights is not None:
         weights = ratings.weights[ratings.both]

@@ -295,3 +295,9 @@ def test_the_headline_names_failed_rows_that_could_move_the_figure_past_its_rang
     df = pd.DataFrame({"score": [1, 0] * 50, "score_status": "ok"})
     df.loc[: failed - 1, "score_status"] = "error"
     assert ("That leaves out" in df.judge.estimate().sentence) == named
+
+
+def test_a_tournament_that_is_run_again_shows_no_drift():
+    duels = three_systems().judge.tournament(list("xyz"), **HIGHER)
+    weeks = pd.concat([duels.assign(week=week, winner_time=None) for week in (1, 2)])
+    assert weeks.judge.drift(over="week").sentence.startswith("No drift found")

@@ -229,3 +229,72 @@ def test_drift_says_when_the_raters_changed():
         )
         sentence = both.judge.drift(over="week", human="human").sentence
         assert "moved" in sentence and ("other people labelled" in sentence) == changed
+
+
+def test_skipped_rows_stay_so_until_they_are_labelled(path):
+    scored = perfect(numbered(range(1000)), RIGHT).judge.sample(200)
+    rater = Rater(scored, path)
+    rater.items = [item for item in rater.items if number_in(item) % 5]
+    rater.label(right)
+    with pytest.warns(jk.JudgeWarning, match="were skipped"):
+        blank = scored[scored.judge.with_labels(path).human.isna()]
+        Rater(blank, path, 1).label(right)
+        assert counts(scored.judge.with_labels(path))["skipped"] >= len(blank) - 3
+    Rater(blank, path).label(right)
+    assert scored.judge.with_labels(path).human_weight.tolist() == [5] * 200
+
+
+def test_a_slice_whose_rows_were_all_skipped_has_no_figure(path):
+    scored = perfect(numbered(range(300)), RIGHT).assign(rare=lambda df: df.id % 11 == 0)
+    rater = Rater(scored, path, 100)
+    rater.items = [item for item in rater.items if number_in(item) % 11]
+    rater.label(right)
+    result = scored.judge.with_labels(path).judge.estimate("human", by="rare")
+    assert list(result.slices) == [False]
+
+
+def test_second_opinions_on_a_sample_by_verdict_are_fair():
+    scored = perfect(numbered(range(1000)), RIGHT)
+    ann = np.where((scored.score == 1) & (scored.id % 2 == 0), 3, scored.score)
+    drawn = (scored.score == 1) | (scored.id % 7 == 0)
+    both = rated_by(scored, ann=ann, bo=scored.score.where(drawn).to_numpy())
+    assert estimates(both.judge.estimate("score", "human"))["corrected"] == approx(3.1)
+
+
+def test_a_second_raters_own_column_is_refused_if_it_is_of_the_judges_misses(path):
+    scored = perfect(numbered(range(200)), RIGHT)
+    for rater, rows in [("ann", scored), ("bo", scored[scored.id % 4 == 0])]:
+        Rater(rows, path, rater=rater).label(
+            lambda item: (right(item)["right"] - bool(number_in(item) % 4)) % 5 + 1
+        )
+    with pytest.raises(NotEnoughData, match="Further raters"):
+        scored.judge.with_labels(path).judge.estimate("score", "human__bo")
+
+
+def test_labels_on_the_same_rows_stay_paired_whatever_their_weights(tmp_path):
+    df = numbered(range(500)).assign(rare=lambda df: df.id % 10 == 0)
+    for name, more in [("old", 0), ("new", 1)]:
+        rater = Rater(df.judge.sample(60, by="rare"), tmp_path / name)
+        del rater.items[5 : 5 + more]
+        rater.label(lambda item, more=more: number_in(item) % 4 + 1 + more)
+    for name in ("old", "new"):
+        df = df.judge.with_labels(tmp_path / name, name=name)
+    assert estimates(df.judge.compare("old", "new"))["difference"] == approx(1)
+
+
+def test_batches_with_one_hold_out_and_the_same_keys_are_one_sample():
+    parts = []
+    for start, size in [(0, 150), (1001, 150), (2003, 200)]:
+        scored = perfect(numbered(range(start, start + size)), RIGHT).assign(id=range(size))
+        table = scored[["id"]].assign(grade=scored.score)
+        parts.append(scored.judge.with_labels(table, on="id", value="grade", holdout=0.5))
+    both = pd.concat(parts).assign(score_confidence=1)
+    triaged = both.judge.triage(human="human", max_error=0.1, min_score=0.5, summary=False)
+    assert (triaged.score_action == "accept").sum() == 300
+
+
+def test_labels_that_were_converted_in_place_are_read_as_they_are():
+    both = rated_by(perfect(numbered(range(40)), RIGHT), ann=[2, 4] * 20)
+    both = both.drop(columns="human__ann").assign(human=both.human >= 4)
+    assert estimates(both.judge.estimate("human"))["judge_only"] == 0.5
+    assert estimates(both.judge.estimate("score_passed", "human"))["corrected"] == approx(0.5)

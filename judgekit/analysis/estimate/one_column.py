@@ -16,7 +16,7 @@ from judgekit.arguments import NotEnoughData, require
 from judgekit.frames.passing import cut
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.representative import TO_CORRECT, UNRECORDED, require_random, unused_labels
-from judgekit.frames.systems import side_names
+from judgekit.frames.systems import require_one_direction
 from judgekit.scale import BINARY, PAIR, Scale
 from judgekit.stats.intervals import Interval, MeanFit
 from judgekit.stats.prevalence import PrevalenceFit
@@ -192,7 +192,7 @@ def _targets(data: Ratings, at_least: Any) -> tuple[str, dict[str, Scores]]:
         if at_least is not None:
             raise ValueError(f"`at_least` needs ordered scores, but these are {scale}.")
         if scale == PAIR:
-            side_names(data.verdicts)
+            require_one_direction(data.verdicts)
         shares = {name: data.scores(category=i) for i, name in enumerate(scale.categories)}
         return "the largest share, {!r},", shares
     scores = data.scores()
