@@ -39,6 +39,7 @@ class _Round:
 
     def __post_init__(self) -> None:
         self.rate = len(self.weights) / sum(self.weights.values())
+        self.even = len(self.draw.sizes) == 1  # whether all its members had the same chance
         self._own = self.draw.row_weights if len(self.draw.rows) == len(self.members) else {}
 
     def stands_for(self, row: str) -> float:
@@ -58,14 +59,17 @@ def weigh(
     `labelled` has the stems of the rows with a blind label.
     """
     names = draw_names(texts.ids)
-    made = defaultdict(set)
+    made: dict[str | None, set[str]] = defaultdict(set)
+    before = {}  # by draw, the rows that had a label when it got its first; one may be resumed
     for record in contents.records:
         if record["blind"] and record["values"] and record["row"][:STEM] in labelled:
-            made[record.get("draw")].add(record["row"][:STEM])
-    draws = [(draw, made[key]) for key, draw in contents.draws.items()]
+            if (key := record.get("draw")) not in made:
+                before[key] = set().union(*made.values())
+            made[key].add(record["row"][:STEM])
+    draws = [(draw, made[key], before.get(key, set())) for key, draw in contents.draws.items()]
     # With no output there is nothing to label, so such a row is no gap in any sample.
     blank = ~texts.answered & np.array([name[:STEM] not in labelled for name in names], bool)
-    whole = {d.population: d.rows for d, _ in draws if len(d.rows) == d.population.size}
+    whole = {d.population: d.rows for d, _, _ in draws if len(d.rows) == d.population.size}
 
     def members(population: Population, done: Set[str]) -> Sequence[str] | None:
         """The rows that a sample was drawn from: all of the frame's, or its unlabelled ones."""
@@ -122,13 +126,12 @@ def _namings(layout: Layout, texts: Texts, population: Population) -> Iterator[l
 
 
 def _rounds(
-    draws: Iterable[tuple[Draw, Set[str]]],
+    draws: Iterable[tuple[Draw, Set[str], Set[str]]],
     labelled: Set[str],
     members: Callable[[Population, Set[str]], Sequence[str] | None],
 ) -> list[_Round]:
     rounds: list[_Round] = []
-    done: set[str] = set()
-    for draw, own in draws:
+    for draw, own, done in draws:
         first = next((each for each in rounds if _is_rest(draw, each, done)), None)
         reached = [] if draw.picked and not first else _reached(draw, own, labelled)
         weights = _spread(draw, {row for row in reached if row[:STEM] in labelled})
@@ -137,7 +140,6 @@ def _rounds(
             both = {*first.weights, *(row for row in first.draw.rows if row[:STEM] in more)}
             weights, reached = _spread(first.draw, both), [*first.reached, *reached]
             rounds[rounds.index(first)] = replace(first, weights=weights, reached=reached)
-            done |= own
             continue
         if not weights:
             continue
@@ -150,7 +152,6 @@ def _rounds(
         new = _Round(draw, weights, set(rows if known is None else known), reached, placed)
         if _by_chance(new, rounds, done):
             rounds.append(new)
-        done |= own
     for each in rounds:
         kin = [r for r in rounds if not r.placed and r.draw.population == each.draw.population]
         each.members = each.members.union(*(r.members for r in kin))
@@ -210,7 +211,9 @@ def _by_chance(new: _Round, earlier: Sequence[_Round], done: Set[str]) -> bool:
     if earlier and (again == len(new.members) or (not again and due >= TELLING_ABSENCE)):
         return False
     for each in continued:
-        new.weights |= {row: each.stands_for(row) for row in each.members - new.members}
+        taken = each.members - new.members
+        new.even &= not taken.difference(*(other.weights for other in earlier))
+        new.weights |= {row: each.stands_for(row) for row in taken}
         new.members |= each.members
     return True
 
@@ -234,7 +237,7 @@ def _combine(rounds: Sequence[_Round]) -> tuple[dict[str, float], list[str]]:
             for row, weight in rounds[i].weights.items():
                 if within[row] == shared:
                     found[row] += weight * share
-        if found and all(len(rounds[i].draw.sizes) == 1 for i in shared):
+        if found and all(rounds[i].even for i in shared):
             # These rows all had the same chance, and equal weights give a narrower interval.
             found = dict.fromkeys(found, sum(found.values()) / len(found))
         if found and len(groups) > 1 and all(rounds[i].placed for i in shared):

@@ -367,3 +367,16 @@ def test_rounds_on_different_parts_leave_each_part_its_true_size(path, rounds):
         Rater(LATER_FRAMES[name](df, path), path, 30).label()
     both = df.judge.with_labels(path)
     assert both.human_weight.groupby(both.passed).sum().tolist() == pytest.approx([50, 450])
+
+
+@pytest.mark.parametrize("last", [lambda df, path: df, LATER_FRAMES["sample of the rest"]])
+def test_labels_from_a_filter_on_the_rest_never_pass_for_random(tmp_path, last):
+    shares = []
+    for run in range(8):
+        df, path = skewed(300).assign(input=f"run {run}"), tmp_path / str(run)
+        Rater(df, path, 30).label()
+        Rater(unlabelled(df, path).query("not passed"), path).label()
+        Rater(last(df, path), path, 60).label()
+        both = df.judge.with_labels(path)
+        shares.append(both.human_weight[~both.passed].sum() / both.human_weight.sum())
+    assert np.mean(shares) == pytest.approx(0.1, abs=0.04)
