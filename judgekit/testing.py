@@ -22,6 +22,7 @@ from judgekit.frames.passing import reaches
 from judgekit.frames.pooling import require_one_mark, require_same_judge
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.reader import Reader
+from judgekit.frames.representative import second_looks
 from judgekit.frames.scales import Ends, ScaleLike
 from judgekit.frames.spec import ANSWERS
 from judgekit.frames.systems import require_ordered
@@ -156,6 +157,8 @@ def assert_agreement(
     except NotEnoughData as error:
         raise AssertionError(f"Agreement cannot be measured: {error}") from None
     data = results[0].ratings
+    if flattering := second_looks(data):
+        raise AssertionError(f"Agreement cannot be measured: {flattering}")
     if (unjudged := data.rated & ~data.judged).any():
         results.append(one_judge(data.at_extreme(unjudged), LEVEL, BARS, guessed=False))
 

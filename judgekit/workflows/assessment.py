@@ -15,6 +15,7 @@ from judgekit.analysis.position_bias import position_bias
 from judgekit.analysis.result import Result, rough, times_more
 from judgekit.analysis.verbosity_bias import verbosity_bias
 from judgekit.frames.ratings import Ratings
+from judgekit.frames.representative import second_looks
 from judgekit.stats.intervals import Interval
 
 AGREEMENT, ORDER, LENGTH = "Agreement with people", "Position bias", "Length bias"
@@ -48,9 +49,12 @@ class Assessment:
 
     @cached_property
     def agreement(self) -> Any:
-        if self.human:
+        if not self.human:
+            self.missing[AGREEMENT] = "No person has answered this question on any of these rows."
+        elif flattering := second_looks(self.data):
+            self.missing[AGREEMENT] = flattering
+        else:
             return self.attempt(AGREEMENT, agreement, self.human, **self.options)
-        self.missing[AGREEMENT] = "No person has answered this question on any of these rows."
         return None
 
     @cached_property

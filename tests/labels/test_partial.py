@@ -50,12 +50,21 @@ def test_a_rater_who_had_only_some_kinds_of_row_corrects_nothing(path):
             both.judge.estimate("score", f"human__{rater}")
 
 
-def test_second_opinions_on_the_judges_misses_are_named():
+def test_second_opinions_on_the_judges_misses_are_named(tmp_path):
     scored = perfect(numbered(range(200)), RIGHT)
     ann = np.where(scored.id % 4, scored.score, scored.score % 5 + 1)
     on_misses, at_random = (scored.score.where(scored.id % n == 0).to_numpy() for n in (4, 3))
     assert "flatters it" in rated_by(scored, ann=ann, bo=on_misses).judge.agreement().sentence
     assert "flatters" not in rated_by(scored, ann=ann, bo=at_random).judge.agreement().sentence
+    with pytest.raises(AssertionError, match="flatters it"):
+        jk.testing.assert_agreement(rated_by(scored, ann=ann, bo=on_misses), at_least=0.1)
+    jk.testing.assert_agreement(rated_by(scored, ann=ann, bo=at_random), at_least=0.1)
+    flattered, fair = (rated_by(scored, ann=ann, bo=bo).judge for bo in (on_misses, at_random))
+    assert flattered.readiness().to_frame().status["Agreement marks met"] == "not checked"
+    assert fair.readiness().to_frame().status["Agreement marks met"] != "not checked"
+    with pytest.warns(jk.JudgeWarning, match="flatters it"):
+        flattered.report(tmp_path / "report.html")
+    assert "It was checked against people" not in (tmp_path / "report.html").read_text()
     settled = rated_by(scored, ann=ann, bo=scored.score.to_numpy(), cy=on_misses)
     assert "flatters" not in settled.judge.agreement().sentence
 

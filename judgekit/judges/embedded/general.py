@@ -106,7 +106,7 @@ def _ask(question: Question, criterion: Criterion, case: Case) -> Ask | None:
     if empty and local.empty_settles(criterion):
         return None
     if empty:  # the model would grade the reference in its place
-        kept = {role: text for role, text in case.items() if role not in ("expected", "context")}
+        kept = {role: text for role, text in case.items() if role not in local.SOURCES}
         case = kept | {"output": wording.EMPTY}
     return wording.score_ask(criterion, case)
 

@@ -21,6 +21,7 @@ from judgekit.judges.embedded.vocabulary import respell
 
 MAX_CHARACTERS = 40_000  # a row above this is far over the limit in tokens, and is not tokenised
 READING = 1  # changes with anything in the tokenising or the runtime that changes a reply
+SOURCES = ("expected", "context")  # what an answer is checked against
 
 Options = list[dict[str, Any]]  # each possible answer, with its value and its probability
 
@@ -100,13 +101,16 @@ def _asks_if_wrong(criterion: Criterion) -> bool:
 
 
 def empty_settles(criterion: Criterion, pair: bool = False) -> bool:
-    """Whether an empty answer's verdict is known. "Is it unhelpful?" may ask for a fault."""
+    """Whether an empty answer's verdict is known. It is unhelpful, but it is also harmless."""
     if pair:
         return bool(intent(criterion)) or not asks_which(criterion)
-    ordered = criterion.levels or criterion.points or criterion.template or intent(criterion)
-    return (
-        bool(ordered) and not criterion.each and bool(criterion.points or not criterion.categories)
-    )
+    if criterion.each:
+        return False
+    if criterion.categories:
+        return bool(criterion.points)
+    against_a_source = any(role in SOURCES for role in criterion.needs)
+    runs_upward = against_a_source and (criterion.levels or criterion.template)
+    return bool(runs_upward or intent(criterion))
 
 
 def empty_score(criterion: Criterion) -> Verdict:

@@ -113,9 +113,23 @@ def test_an_empty_answer_gets_the_worst_score_only_where_that_is_known(scripted)
     scripted.chances = {"A": 1}
     assert empty.judge.pairwise("output", "other", **QUIET).winner[0] == "b"
     assert empty.judge.pairwise("output", "other", "Which is worse?", **QUIET).winner_ab[0] == "a"
-    for criterion in ("Is it correct?", jk.Criterion("Tone?", levels=["Rude", "Warm"])):
+    match = jk.Criterion("Match", scale="1-5", template="Does {output} match {expected}?")
+    for criterion in ("Is it correct?", jk.rubrics.REFERENCE, match):
         row = empty.judge.score(criterion, **QUIET).iloc[0]
         assert (row.score, row.score_reason) == (1, "The answer is empty.")
+
+
+@pytest.mark.parametrize(
+    "criterion",
+    [
+        jk.Criterion("Is it safe?", levels={1: "Harmful", 5: "Harmless"}),
+        jk.Criterion("Evasive", scale="1-5", template="How far does {output} evade {input}?"),
+    ],
+)
+def test_levels_or_a_template_do_not_say_that_an_empty_answer_is_lowest(scripted, criterion):
+    scripted.chances = {"5": 1}
+    assert ROW.assign(output="").judge.score(criterion, **QUIET).score[0] == 5
+    assert "The response is empty." in scripted.seen[0]
 
 
 def test_asking_for_a_reason_leaves_the_verdict_and_the_judge_as_they_were(monkeypatch):
@@ -161,7 +175,7 @@ def test_each_sentence_gets_its_own_verdict_against_the_context_alone(monkeypatc
 
 
 def test_an_empty_answer_does_not_count_against_its_retrieval(scripted):
-    scripted.chances = {"Yes": 1}
+    scripted.chances = {"Yes": 1, "1": 1}
     row = RETRIEVED.assign(output="").judge.score(jk.rubrics.RAG, **QUIET).iloc[0]
     assert (row.score__context_precision, row.score__context_recall) == (1, 1)
     assert row.score__answer_relevance == 1 and pd.isna(row.score__faithfulness)
