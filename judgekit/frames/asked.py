@@ -31,7 +31,10 @@ def require_same_criteria(verdicts: Verdicts, labels: Labels) -> None:
     """Stop if the labels answer a criterion that the user has named apart from the judge's.
 
     A name that comes from the wording proves nothing, as it changes when a question is reworded.
+    Nor does a check's name, which says how it decides and not what it stands in for.
     """
+    if verdicts.spec and all(part.check for part in verdicts.spec.parts):
+        return
     theirs = [item for each in labels.asked for item in each.items() if item[0] != ANY_QUESTION]
     if not theirs or verdicts.criteria & dict(theirs).keys():
         return

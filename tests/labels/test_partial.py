@@ -307,3 +307,15 @@ def test_labels_that_were_converted_in_place_are_read_as_they_are():
     both = both.drop(columns="human__ann").assign(human=both.human >= 4)
     assert estimates(both.judge.estimate("human"))["judge_only"] == 0.5
     assert estimates(both.judge.estimate("score_passed", "human"))["corrected"] == approx(0.5)
+
+
+def test_a_check_may_stand_in_for_the_criterion_that_people_answered(path):
+    def high(row):
+        return grades(int(row.output.split()[-1]))["right"]
+
+    scored = perfect(numbered(range(60)), RIGHT)
+    Rater(scored, path).label(right)
+    both = scored.judge.with_labels(path).judge.score(
+        jk.checks.function(high, scale="1-5"), name="rule", progress=False
+    )
+    assert estimates(both.judge.agreement("rule", "human"))["exact"] == 1

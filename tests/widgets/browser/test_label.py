@@ -86,7 +86,7 @@ def test_thirty_items_by_keyboard_and_no_verdict_in_the_browser(notebook):
     assert_labelled(nb, numbers)
     both = read_back(nb)
     assert both["human_note"].dropna().to_dict() == {noted: "3 or 4, unsure"}
-    assert both["human_sampling"][skipped] == "eligible"
+    assert both["human_sampling"][skipped] == "skipped"
     assert nb.page.evaluate("leaked") == []
     assert [(cell["cell_type"], cell["source"]) for cell in nb.cells()] == before
 
