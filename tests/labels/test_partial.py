@@ -313,7 +313,7 @@ def test_a_check_may_stand_in_for_the_criterion_that_people_answered(path):
     def high(row):
         return grades(int(row.output.split()[-1]))["right"]
 
-    scored = perfect(numbered(range(60)), RIGHT)
+    scored = perfect(numbered(range(60)), jk.Criterion("Right? Say how far.", name="right"))
     Rater(scored, path).label(right)
     both = scored.judge.with_labels(path).judge.score(
         jk.checks.function(high, scale="1-5"), name="rule", progress=False
