@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.question import Case, Prompt, Question, Verdict
+from judgekit.criteria.thinking import answer_in
+from judgekit.frames.spec import ANSWERS
 from judgekit.judges.base import Failure, Reply
 from judgekit.judges.embedded import local, references
 from judgekit.judges.embedded.files import GENERAL
@@ -69,6 +71,10 @@ class ReferenceChecker(local.LocalJudge):
                     f'out model=, or pass model="local:{GENERAL}".'
                 )
 
+    def prompt(self, question: Question, case: Case) -> Prompt:
+        answers = {role: answer_in(case[role]) for role in ANSWERS if role in case}
+        return super().prompt(question, {**case, **answers})
+
     def _prompt(self, question: Question, case: Case) -> Prompt:
         local.require_reference(case)
         sides = ["a", "b"] if question.pairwise else ["output"]
@@ -82,6 +88,8 @@ class ReferenceChecker(local.LocalJudge):
             raise Failure("error", f"The reference checker cannot read a choice's letter. {ADVICE}")
         if any(references.both_lists(expected, answer) for answer in answers):
             raise Failure("error", f"The reference checker cannot compare two lists. {ADVICE}")
+        if any(references.differ_in_a_mark(expected, answer) for answer in answers):
+            raise Failure("error", f"The reference checker misses the mark in A- or C++. {ADVICE}")
         case = {**case, **{s: references.without_ornament(case[s], expected) for s in sides}}
         case |= {side: references.with_signs_spelt(case[side], expected) for side in sides}
         case["expected"] = references.with_signs_spelt(expected, " ".join(answers))

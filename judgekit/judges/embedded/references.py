@@ -32,6 +32,7 @@ _NO_ITEMS = re.compile(r"\[(?:null,? ?)*\]")
 # Crosses and a thumb down can take an answer back, so they stay.
 _EMOJI = re.compile(r"(?![❌❎✗✘👎🚫⛔])[\u2600-\u27bf\u2b50\U0001f300-\U0001faff\u200d]")
 _MINUS = re.compile(r"(?<![\w)\]%.'’-])[-−](?=[$€£]?\d)")
+_MARKED = re.compile(r"(?<![\w-])([A-Z]{1,2})(\+\+|[-+#]|)(?![\w+#-])")  # B+, C++, F#, or just C
 _BARE_NUMBER = re.compile(r"""(?:^|\b(?:is|was) |[=:] ?)[*`"$]*(\d+(?:[.,]\d+)*)[*`"$.]*$""")
 _FLOAT = re.compile(r"-?\d(?:\.\d+)?e[-+]\d\d|-?\d+\.\d*(?:0{8}|9{8})\d{1,3}")  # as Python prints
 
@@ -72,6 +73,13 @@ def both_lists(expected: str, answer: str) -> bool:
 def is_multiple_choice(question: str, *answers: str) -> bool:
     """Whether the question has lettered options, and one of these names an option by its letter."""
     return any(map(_CHOICE.search, answers)) and bool(_OPTIONS.search(question[-2000:]))
+
+
+def differ_in_a_mark(expected: str, answer: str) -> bool:
+    """Whether the answer has the letters of the reference's "A-" or "C++", but not its mark."""
+    wanted, given = (set(_MARKED.findall(text.replace("−", "-"))) for text in (expected, answer))
+    others = {letters for letters, _ in given - wanted}
+    return any(mark and letters in others for letters, mark in wanted - given)
 
 
 def without_ornament(answer: str, reference: str) -> str:

@@ -128,6 +128,9 @@ CHOICES = "Which is a mammal?\nA) Trout\nB) Whale"
         ({"input": "Which? (a) Trout (b) Whale", "expected": "(b) Whale"}, "error"),
         ({"expected": "[1] Oslo\n\n[2] Bergen", "output": "[1] Oslo"}, "error"),
         ({"expected": "['Oslo', 'Bergen']", "output": "['Oslo']"}, "error"),
+        ({"expected": "A−", "output": "It is A+."}, "error"),
+        ({"expected": "C++", "output": "C"}, "error"),
+        ({"expected": "In F#", "output": "In F."}, "error"),
         *(({"expected": blank}, "missing") for blank in ("[]", "[null]", "[1] ", "['']")),
     ],
 )
@@ -142,6 +145,9 @@ def test_a_row_that_the_model_would_pass_blindly_gets_no_verdict(case, status):
     [
         ({"input": CHOICES, "expected": "Whale", "output": "A whale is."}, "A whale is.\n"),
         ({"input": "Which vitamin?", "expected": "D", "output": "C"}, "vitamin? C\n"),
+        ({"expected": "C++", "output": "C++, and some C."}, "and some C.\n"),
+        ({"expected": "An A-list star", "output": "A star"}, "? A star\n"),
+        ({"output": "<think>Four?</think>\nTwo years"}, "Hypothesis: How long? Two years\n"),
         ({"output": "Two years 🚀"}, "Two years\n"),
         ({"output": "Two years ❌"}, "(cross mark)"),
         ({"expected": "A rocket", "output": "It is a 🚀"}, "(rocket)"),
@@ -167,6 +173,7 @@ def test_an_answer_with_no_word_is_empty_in_a_score_and_in_a_pair(criterion, sco
     criteria = (jk.Criterion(f"Is the answer {criterion}?"),)
     for question, case, value in [
         (Question(criteria), CASE | {"output": "..."}, score),
+        (Question(criteria), CASE | {"output": "<think>Two years, so"}, score),
         (Question(criteria, True), PAIR | {"b": "..."}, winner),
     ]:
         assert judge.read(question, judge.prompt(question, case).schema)[0].value == value
