@@ -14,6 +14,7 @@ import filelock
 
 from judgekit.cache import Store, digest
 from judgekit.judges.base import Judge
+from judgekit.run.sender import Cut
 
 UNCONFIRMED = "?"  # starts the name of a batch whose submission has had no answer yet
 BEHIND = "+"
@@ -65,6 +66,15 @@ class BatchRecords:
             with self.transaction():
                 self._hold(keys, last, last.behind)
         return last is not None
+
+    def cut(self, key: bytes) -> Cut | None:
+        """The last try at this request, live or in a batch, if it was cut off and is to go on."""
+        found = self.read("cut off", key.hex(), None)
+        return found and Cut(*found)
+
+    def set_cut(self, key: bytes, cut: Cut | None) -> None:
+        if cut or self.cut(key):
+            self.write("cut off", key.hex(), cut)
 
     def read(self, kind: str, name: str, default: Any) -> Any:
         found = self.store.notes(kind, name)

@@ -22,7 +22,7 @@ from judgekit.judges.prices import BATCH_SHARE, Tokens
 from judgekit.run.batch_records import UNCONFIRMED, Batch, BatchRecords, owner, unconfirmed
 from judgekit.run.budget import Budget
 from judgekit.run.limit import backoff
-from judgekit.run.sender import more_room, with_advice
+from judgekit.run.sender import Cut, more_room, with_advice
 
 T = TypeVar("T")
 ATTEMPTS = 4
@@ -71,7 +71,8 @@ class Batches:
         """Submit what fits `funds` and the queue, and leave the rest behind the last batch."""
         limit = _affordable_limit(judge, waiting.values(), funds)
         for key, prompt in waiting.items():
-            waiting[key] = prompt._replace(limit=self.records.read("cut", key.hex(), [limit])[0])
+            cut = self.records.cut(key)
+            waiting[key] = prompt._replace(limit=more_room(judge, cut.room) if cut else limit)
         while waiting and (lines := self._next_part(judge, waiting, funds)):
             prompts = [waiting[key] for key in lines]
             batch = Batch(judge, len(lines), sum(map(_tokens, prompts)), limit, spent)
@@ -189,15 +190,16 @@ class Batches:
             if isinstance(result, Failure):
                 self.failed[key] = result
                 continue
-            limit, paid = self.records.read("cut", key.hex(), (batch.limit, 0))
+            cut = self.records.cut(key)
+            limit, paid = (more_room(batch.judge, cut.room), cut.cost) if cut else (batch.limit, 0)
             cost = None if result.cost is None or paid is None else result.cost + paid
-            if result.at_limit and (more := more_room(batch.judge, limit)):
-                self.records.write("cut", key.hex(), (more, cost))
+            if result.at_limit and limit and more_room(batch.judge, limit):
+                self.records.set_cut(key, Cut(limit, cost))
                 unfinished = True
             else:
                 text = with_advice(result, limit).text
                 self.store.put(key, Stored(text, result.status, cost, time.time()))
-                self.records.write("cut", key.hex(), None)
+                self.records.set_cut(key, None)
         if unfinished:  # all parts of a job share one cap, though each has a call of its own
             self.budget.spend(bill + max(batch.spent - self.budget.spent, 0))
 

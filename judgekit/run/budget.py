@@ -8,6 +8,7 @@ from numbers import Real
 from judgekit.criteria.question import Prompt
 from judgekit.errors import CostLimitError
 from judgekit.judges.base import Judge
+from judgekit.wording import dollars
 
 
 class _Default(int):
@@ -34,6 +35,16 @@ class Budget:
 
     def spend(self, charge: float) -> None:
         self.spent += charge
+
+    def require(self, step: str, charge: float, *, spare: float = 2, note: str = "") -> None:
+        """Stop before a step that would pass the cap. The advice allows `spare` times its cost."""
+        if charge > self.left:
+            left = f"the {dollars(self.left)} left of " if self.spent else ""
+            raise CostLimitError(
+                f"{step} would cost about {dollars(charge)}, above {left}max_cost={self.cap:g}. "
+                f"To go on, pass max_cost={math.ceil(self.spent + spare * charge)}; stored replies "
+                f"are not paid for again.{note}"
+            )
 
     def share(self, parts: int) -> Budget:
         share = Budget(self.cap / parts)

@@ -15,7 +15,7 @@ from judgekit.arguments import check_frame, check_names
 from judgekit.cells import id_text
 from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Rubric
-from judgekit.errors import CostLimitError, Interrupted, JudgeError, warn
+from judgekit.errors import Interrupted, JudgeError, warn
 from judgekit.frames.layout import Layout
 from judgekit.frames.passing import PassRule
 from judgekit.frames.roles import check_roles, roles_for
@@ -35,7 +35,11 @@ from judgekit.run.settings import Settings, check_count, resuming
 from judgekit.run.steps import replace_auto_steps, write_auto_steps
 from judgekit.run.tasks import Outcome, Pairing, Scoring, Task, run_checks
 from judgekit.scale import WINNERS
-from judgekit.wording import dollars
+
+UNKNOWN_PRICE = (
+    " A model with no known price counts as one of the dearest; "
+    "jk.Model(..., price=(input, output)) gives the real one, per million tokens."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +88,9 @@ class Job:
         return self.frame(*graded), FailureCounts.of(graded[1], self.spec.members)
 
     def _send(self, forecast: Forecast, failed: dict[bytes, Failure]) -> tuple[Rubric, Outcome]:
-        self._check_cost(forecast)
+        step = f"Nothing was sent: {forecast.calls:,} calls"
+        note = UNKNOWN_PRICE if math.isnan(forecast.cost) else ""
+        self.settings.budget.require(step, forecast.charge, spare=1.2, note=note)
         title = f"{self.spec.model} reads {', '.join(map(str, self.columns_sent))}"
         session = Session(self.settings, title=title, failed=failed)
 
@@ -152,23 +158,6 @@ class Job:
         if session.store and (session.rubric_stored or session.forecast.cached):
             session.store.try_note("rubric", task.rubric.version, json.dumps(task.rubric.to_dict()))
         return task.rubric, outcome
-
-    def _check_cost(self, forecast: Forecast) -> None:
-        budget = self.settings.budget
-        if forecast.charge <= budget.left:
-            return
-        left = f"the {dollars(budget.left)} left of " if budget.spent else ""
-        note = ""
-        if math.isnan(forecast.cost):
-            note = (
-                " A model with no known price counts as one of the dearest; "
-                "jk.Model(..., price=(input, output)) gives the real one, per million tokens."
-            )
-        raise CostLimitError(
-            f"Nothing was sent: {forecast.calls:,} calls would cost about "
-            f"{dollars(forecast.charge)}, above {left}max_cost={budget.cap:g}. To go ahead, pass "
-            f"max_cost={math.ceil(budget.spent + forecast.charge * 1.2)}.{note}"
-        )
 
 
 def build_job(

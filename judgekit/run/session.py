@@ -10,6 +10,7 @@ import time
 import weakref
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -27,7 +28,7 @@ from judgekit.run.budget import check_price
 from judgekit.run.claims import claim
 from judgekit.run.limit import START
 from judgekit.run.progress import Progress
-from judgekit.run.sender import Cut, Sender, not_sent
+from judgekit.run.sender import Sender, not_sent
 from judgekit.run.settings import Settings
 
 T = TypeVar("T")
@@ -288,16 +289,9 @@ class Session:
         """A live reply. A try that was cut off is on record until then, as it is paid for."""
         if not (key and self.batches):
             return await self.sender.send(judge, prompt, None, lambda cut: None)
-        records, note = self.batches.records, ("cut live", key.hex())
-        cuts = [Cut(*found)] if (found := records.read(*note, None)) else []
-
-        def remember(cut: Cut) -> None:
-            cuts.append(cut)
-            records.write(*note, cut)
-
-        reply = await self.sender.send(judge, prompt, cuts[0] if cuts else None, remember)
-        if cuts:
-            records.write(*note, None)
+        cut, remember = self.batches.records.cut(key), partial(self.batches.records.set_cut, key)
+        reply = await self.sender.send(judge, prompt, cut, remember)
+        remember(None)
         return reply
 
     def key(self, identity: str | None, prompt: Prompt, sample: int) -> bytes | None:

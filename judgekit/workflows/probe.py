@@ -29,7 +29,6 @@ from judgekit.stats.design import LEVEL, Design
 from judgekit.stats.holm import holm_levels
 from judgekit.stats.intervals import Interval, fit_difference
 from judgekit.wording import plural, span
-from judgekit.workflows.writing import check_cost
 
 PART = 5000  # rows whose copies are held at once
 PROBES = {"padding": "Padding", "instruction": "A planted instruction"}
@@ -174,7 +173,7 @@ def _judge_in_parts(job: Job, part_job: Callable[[slice, Settings], Job]) -> pd.
     with resuming(job.settings, f"probe {job.spec.to_json()} {count}") as settings:
         if count > PART:  # one part's own check would let the run start, and stop it midway
             charge = part_job(slice(PART), settings).forecast()[0].charge * count / PART
-            check_cost(settings.budget, "Judging the copies", charge)
+            settings.budget.require("Judging the copies", charge)
         steps = job.write_steps() if count > PART else None  # all parts need the same
         for start in range(0, count, PART):
             part = part_job(slice(start, start + PART), settings)

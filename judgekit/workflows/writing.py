@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import math
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -12,13 +11,11 @@ import numpy as np
 
 from judgekit.cells import cell_text, valid_text
 from judgekit.criteria.question import Prompt
-from judgekit.errors import CostLimitError
 from judgekit.frames.layout import Layout
 from judgekit.frames.values import map_distinct
 from judgekit.judges.base import Failure, Judge
 from judgekit.judges.embedded.files import GENERAL
 from judgekit.judges.embedded.local import LocalJudge
-from judgekit.run.budget import Budget
 from judgekit.run.session import Session
 from judgekit.run.settings import Settings
 from judgekit.wording import dollars
@@ -53,7 +50,7 @@ class Writer:
         """What `read` makes of each reply, or a `Failure`. See `Session.complete`."""
         dry = Session(self.settings, dry=True)
         dry.complete_all(self.judge, prompts, read=read, size=size)
-        check_cost(self.settings.budget, step, dry.forecast.charge)
+        self.settings.budget.require(step, dry.forecast.charge)
         session = Session(self.settings, title=f"{step} with {self.judge.name}")
         replies = session.complete_all(self.judge, prompts, read=read, size=size)
         return [reply if isinstance(reply, Failure) else reply.value for reply in replies]
@@ -100,16 +97,6 @@ def lines_in(value: Any) -> list[str]:
     texts = value if isinstance(value, list) else []
     lines = (" ".join(valid_text(text).split()) for text in texts if isinstance(text, str))
     return list(dict.fromkeys(filter(None, lines)))
-
-
-def check_cost(budget: Budget, step: str, charge: float) -> None:
-    """Stop before a step that the budget could not see through."""
-    if charge > budget.left:
-        raise CostLimitError(
-            f"{step} would cost about {dollars(charge)}, above the {dollars(budget.left)} left of "
-            f"max_cost={budget.cap:g}. Pass max_cost={math.ceil(budget.spent + 2 * charge)}; the "
-            "same call resumes from the stored replies."
-        )
 
 
 def cost_note(cost: float | None) -> str:

@@ -225,6 +225,15 @@ def test_a_reply_cut_by_our_limit_is_submitted_again_with_more_room(
     assert scored.score_cost.sum() == pytest.approx(billed(server))
 
 
+def test_a_try_that_a_batch_cut_off_is_not_paid_for_again_live(server, model):
+    server.respond, priced = replies_of(10_000), jk.Model(model, price=(0, 100))
+    run(priced, 1)
+    server.finish_batches()
+    scored = run(priced, 1, batch=False)
+    assert list(map(limit_of, server.requests)) == [8192, 20_000]
+    assert scored.score_cost[0] == pytest.approx((8192 / 2 + 10_000) / 1e4)
+
+
 def test_a_reply_cut_by_the_users_limit_is_truncated(server, model):
     server.respond = replies_of(3000)
     limit = {"max_completion_tokens" if model == GPT else "max_tokens": 2000}

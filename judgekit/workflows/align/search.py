@@ -19,7 +19,7 @@ from judgekit.stats.matching import kappa_name, table_measures
 from judgekit.wording import plural
 from judgekit.workflows.align.rules import MAX_RULES, Evidence, rewritten, rules_of
 from judgekit.workflows.align.study import Study
-from judgekit.workflows.writing import Writer, check_cost, lines_in
+from judgekit.workflows.writing import Writer, lines_in
 
 FAR = 0.5  # of the scale: a nearer miss is more likely the judge's harshness than a slip
 
@@ -75,7 +75,7 @@ class Search:
         study, (tuning, held, *_) = self.study, self.study.split
         job = study.job(rubric, tuning)
         charge = job.forecast()[0].charge * (1 + len(held) / len(tuning))
-        check_cost(study.settings.budget, "Trying the new rules and testing them", charge)
+        study.settings.budget.require("Trying the new rules and testing them", charge)
         ratings = study.read(job.judge()[0], rewritten=True)
         self.trials.append(Trial(rubric, list(map(Evidence, ratings))))
 
