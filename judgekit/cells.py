@@ -51,6 +51,8 @@ class Sectioned(str):
 
 def cell_text(cell: Any, role: str = "") -> str | None:
     """A cell as a judge reads it in that role; None if it is NA."""
+    if type(cell) is str and not _OPENS.match(cell):  # most cells, in a third of the time
+        return valid_text(cell)
     try:
         text = _text(_read(cell, role))
     except RecursionError:

@@ -27,7 +27,38 @@ def other_words(verdicts: Verdicts, labels: Labels) -> list[str]:
     return [f"People answered {_listed(ours, theirs)}, and the judge {_listed(theirs, ours)}."]
 
 
-def require_same_criteria(verdicts: Verdicts, labels: Labels) -> None:
+def require_same_question(verdicts: Verdicts, labels: Labels) -> None:
+    """Stop if the labels are known to be of other texts or criteria than the verdicts."""
+    if labels.of_other_texts(verdicts):
+        raise ValueError(
+            f"The labels in {labels.column!r} are of other texts than the verdicts in "
+            f"{verdicts.column!r}, or of a pair's sides the other way round. Join them "
+            f"again, or label these with label(path, judge={verdicts.column!r}). If the texts "
+            f"were only tidied, drop the column {labels.companion('seen')!r}."
+        )
+    if labels.is_overall and _sums_up_otherwise(verdicts, labels):
+        raise ValueError(
+            f"{labels.column!r} sums up other criteria than {verdicts.column!r} does, or by other "
+            "weights. Name one criterion's columns. If people answered them all, call "
+            "`with_labels` again on a frame with these verdicts alone."
+        )
+    _require_same_names(verdicts, labels)
+
+
+def _sums_up_otherwise(verdicts: Verdicts, labels: Labels) -> bool:
+    """Whether the labels sum up the judge's criteria, but other ones or by other weights."""
+    if verdicts.part:
+        answered = verdicts.criteria & set(labels.criteria).union(*labels.asked)
+        return bool(answered) and verdicts.part in verdicts.criteria - answered
+    return any(
+        shares != spec.shares and not shares.keys().isdisjoint(spec.shares)
+        for shares in labels.shares
+        for spec in verdicts.specs
+        if len(spec.parts) > 1
+    )
+
+
+def _require_same_names(verdicts: Verdicts, labels: Labels) -> None:
     """Stop if the labels answer a criterion that the user has named apart from the judge's.
 
     A name that comes from the wording proves nothing, as it changes when a question is reworded.

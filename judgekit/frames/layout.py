@@ -579,6 +579,11 @@ class Labels:
         return [record["criteria"] for record in self._records]
 
     @property
+    def shares(self) -> list[dict[str, float | None]]:
+        """Each record of the criteria in the overall label, with their shares of it if known."""
+        return [each.get("shares") or dict.fromkeys(each["criteria"]) for each in self._records]
+
+    @property
     def holdouts(self) -> np.ndarray:
         """The share that `with_labels` was told to hold out in each row's frame, or 0."""
         if (column := self.companion("asked")) is None:
@@ -589,7 +594,7 @@ class Labels:
     @property
     def scales(self) -> set[Scale]:
         """The scales that the records give this column. A concat may have several."""
-        key = "" if self._is_overall else self.parts[0]
+        key = "" if self.is_overall else self.parts[0]
         specs = (record.get("scales", {}).get(key) for record in self._records)
         converted = self.layout.cells(self.column).dtype.kind == "b"  # as by `human >= 4`
         return {BINARY} if converted else set(map(Scale.parse, filter(None, specs)))
@@ -657,30 +662,15 @@ class Labels:
         return (self.raters() or replace(self, parts=self.parts[:-1]).raters()).values()
 
     @property
-    def _is_overall(self) -> bool:
+    def is_overall(self) -> bool:
         return set(self.parts).isdisjoint(self.criteria)
 
     def answering(self, verdicts: Verdicts) -> Hashable:
         """This column, or the one for the verdicts' only criterion if people answered more."""
         asked = verdicts.criteria & {verdicts.part} or verdicts.criteria
-        mean = self.companion("sampling") and self._is_overall
+        mean = self.companion("sampling") and self.is_overall
         own = mean and len(asked) == 1 and len(self.criteria) > 1 and self.of_criterion(*asked)
         return own or self.column
-
-    def sums_up_otherwise(self, verdicts: Verdicts) -> bool:
-        """Whether this sums up the judge's criteria, but other ones or by other weights."""
-        if not self._is_overall:
-            return False
-        if verdicts.part:
-            answered = verdicts.criteria & set(self.criteria).union(*self.asked)
-            return bool(answered) and verdicts.part in verdicts.criteria - answered
-        means = (each.get("shares") or dict.fromkeys(each["criteria"]) for each in self._records)
-        return any(
-            shares != spec.shares and not shares.keys().isdisjoint(spec.shares)
-            for shares in means
-            for spec in verdicts.specs
-            if len(spec.parts) > 1
-        )
 
     def raters(self, spec: Spec | None = None) -> dict[str, Hashable]:
         """The columns of the people whose consensus this is, by their names."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from judgekit.arguments import NotEnoughData, names, require_shares
-from judgekit.frames.asked import other_words, require_same_criteria
+from judgekit.frames.asked import other_words, require_same_question
 from judgekit.frames.counting import that_count, with_weights
 from judgekit.frames.groups import cluster_notes, read_clusters, read_duel_rows
 from judgekit.frames.layout import Layout, Verdicts
@@ -111,21 +111,8 @@ class Reader:
         humans = [layout.labels(name).answering(verdicts) for name in humans]
         if verdicts.column in humans or len(set(humans)) < len(humans):
             raise ValueError(f"A column is named twice among {[verdicts.column, *humans]}.")
-        if other := [name for name in humans if layout.labels(name).of_other_texts(verdicts)]:
-            raise ValueError(
-                f"The labels in {other[0]!r} are of other texts than the verdicts in "
-                f"{verdicts.column!r}, or of a pair's sides the other way round. Join them "
-                f"again, or label these with label(path, judge={verdicts.column!r}). If the texts "
-                f"were only tidied, drop the column {layout.labels(other[0]).companion('seen')!r}."
-            )
-        if other := [name for name in humans if layout.labels(name).sums_up_otherwise(verdicts)]:
-            raise ValueError(
-                f"{other[0]!r} sums up other criteria than {verdicts.column!r} does, or by other "
-                "weights. Name one criterion's columns. If people answered them all, call "
-                "`with_labels` again on a frame with these verdicts alone."
-            )
         for name in humans:
-            require_same_criteria(verdicts, layout.labels(name))
+            require_same_question(verdicts, layout.labels(name))
         return self._values(verdicts, humans)
 
     def _values(self, verdicts: Verdicts, humans: list[Any]) -> Ratings:

@@ -225,6 +225,7 @@ def test_a_set_that_is_judged_every_week_counts_its_labels_once():
 def test_split_raters_count_in_the_shares_of_labels_by_themselves():
     both = rated_by(numbered(range(40)), ann="billing", bo=["billing", "sync"] * 20)
     result = both.judge.estimate("human")
+    assert result.verdict == "labels alone"
     assert (result.n, result.table.estimate.tolist()) == (40, [0.75, 0.25])
     assert "Judge alone" not in result.to_html()
 

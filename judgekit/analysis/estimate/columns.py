@@ -106,9 +106,10 @@ def several_columns(
     if first.axis["percent"]:
         failing = span(1 - figure[["estimate", "high", "low"]], ".1%")
         title = f"{lowest} fails most often, in {failing} of rows"
-    whose = "That is the judge's own opinion, uncalibrated."
-    whose = "Each figure is corrected by labels." if first.verdict == "corrected" else whose
-    whose = "That is by the labels alone." if layout.verdicts(lowest).as_labels else whose
+    whose = {
+        "corrected": "Each figure is corrected by labels.",
+        "labels alone": "That is by the labels alone.",
+    }.get(str(first.verdict), "That is the judge's own opinion, uncalibrated.")
     return Estimates.of_parts(
         results,
         sentence=f"{title}. {whose}",

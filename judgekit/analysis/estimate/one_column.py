@@ -40,7 +40,7 @@ class LabelCount(int):
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Estimate(Result):
-    """A mean, a pass rate or categories' shares. `verdict` is "corrected" or "uncalibrated"."""
+    """A mean, rate or shares. `verdict` is "corrected", "uncalibrated" or "labels alone"."""
 
     question = "What would people say of all rows?"
     decides = False
@@ -127,7 +127,7 @@ def as_estimate(
         sentence=f"{sentence} {remark.strip()}".strip(),
         title=title,
         table=measures(figures),
-        verdict="corrected" if figure else "uncalibrated",
+        verdict="corrected" if figure else "labels alone" if data.alone else "uncalibrated",
         notes=notes,
         axis={"xlabel": xlabel, "limits": target.ends, "percent": percent},
         beside=tuple(name for name in figures if figure and not name.startswith("corrected")),
