@@ -93,7 +93,7 @@ class Calibration(Result):
         values = self.fit(data, data.judged)
         new = {"": as_column(values).astype("boolean" if scales.labels.binary else "Float64")}
         new["from"] = as_column(data.raw)
-        for what in ("confidence", "status", "decided_by", "tuned"):
+        for what in ("confidence", "status", "decided_by", "tuned", "seen"):
             if column := verdicts.companion(what):
                 new[what] = layout.cells(column).array
         if "status" in new:  # it is the whole row's, and one criterion may still have a verdict

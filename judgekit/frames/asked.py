@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import product
 
 from judgekit.cache import stored_rubric
 from judgekit.criteria.criterion import Criterion
 from judgekit.errors import JudgeError
 from judgekit.frames.layout import Labels, Verdicts
 from judgekit.frames.spec import ANY_QUESTION
-from judgekit.scale import fold
+from judgekit.scale import Scale, fold
 from judgekit.wording import quote
 
 
@@ -30,32 +31,34 @@ def other_words(verdicts: Verdicts, labels: Labels) -> list[str]:
 def require_same_question(verdicts: Verdicts, labels: Labels) -> None:
     """Stop if the labels are known to be of other texts or criteria than the verdicts."""
     if labels.of_other_texts(verdicts):
+        otherwise = f"If people did see these, drop the column {labels.companion('seen')!r}."
+        if verdicts.kind == "pairwise":
+            otherwise = "If only the sides are the other way round, join the label file again."
         raise ValueError(
             f"The labels in {labels.column!r} are of other texts than the verdicts in "
-            f"{verdicts.column!r}, or of a pair's sides the other way round. Join them "
-            f"again, or label these with label(path, judge={verdicts.column!r}). If the texts "
-            f"were only tidied, drop the column {labels.companion('seen')!r}."
+            f"{verdicts.column!r}. Judge what people saw, as they saw it, or label these with "
+            f"label(path, judge={verdicts.column!r}). {otherwise}"
         )
     if labels.is_overall and _sums_up_otherwise(verdicts, labels):
         raise ValueError(
             f"{labels.column!r} sums up other criteria than {verdicts.column!r} does, or by other "
-            "weights. Name one criterion's columns. If people answered them all, call "
+            "weights or scales. Name one criterion's columns. If people answered them all, call "
             "`with_labels` again on a frame with these verdicts alone."
         )
     _require_same_names(verdicts, labels)
 
 
 def _sums_up_otherwise(verdicts: Verdicts, labels: Labels) -> bool:
-    """Whether the labels sum up the judge's criteria, but other ones or by other weights."""
+    """Whether the labels sum up the judge's criteria, but other ones or in another way."""
     if verdicts.part:
         answered = verdicts.criteria & set(labels.criteria).union(*labels.asked)
         return bool(answered) and verdicts.part in verdicts.criteria - answered
-    return any(
-        shares != spec.shares and not shares.keys().isdisjoint(spec.shares)
-        for shares in labels.shares
-        for spec in verdicts.specs
-        if len(spec.parts) > 1
-    )
+    specs = [spec for spec in verdicts.specs if len(spec.parts) > 1]
+    for (shares, scales), spec in product(labels.sums, specs):
+        rescaled = any(scales.get(p.name) not in (None, Scale.parse(p.scale)) for p in spec.parts)
+        if rescaled or (shares != spec.shares and not shares.keys().isdisjoint(spec.shares)):
+            return True
+    return False
 
 
 def _require_same_names(verdicts: Verdicts, labels: Labels) -> None:

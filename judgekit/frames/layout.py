@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.arguments import NotEnoughData, check_frame, check_names, get_column, names
-from judgekit.frames.seen import SEEN, answer_id
+from judgekit.frames.seen import answer_id, differ, recorded
 from judgekit.frames.spec import ROLES, SAMPLING, SPLITS, STATUSES, Part, Spec
 from judgekit.frames.values import distinct, map_distinct
 from judgekit.scale import BINARY, PAIR, UNIT, Scale, fold
@@ -28,7 +28,6 @@ Measure = Callable[[pd.Series], np.ndarray]  # from a column to a figure for eac
 SAMPLE = "sample"  # the stem of the columns that `sample` writes: "weight" and "source"
 TRIAGE = ("action", "cause", "audit", "audit_source", "triage")
 _LABELS = ("note", "weight", "sampling", "split", "file", "asked", "seen")
-MOST_COMPARED = 2000  # labelled rows, evenly spread, whose texts are checked at each reading
 # Columns that restate a verdict, with their scales. The first three are of the whole row.
 _DERIVED = {"norm": UNIT, "passed": BINARY, "support_b": UNIT, "ab": PAIR, "ba": PAIR}
 # What `tournament` writes beside its verdicts. The last is the row that a duel came from.
@@ -63,7 +62,7 @@ def verdict_columns(spec: Spec) -> dict[tuple[str, str], str]:
     cascade = ["decided_by", "saved"] if spec.cascade else []
     keys += [("", what) for what in ["reason", "confidence", "status", *cascade]]
     keys += [("", "tuned")] if spec.tuned else []
-    keys += [("", what) for what in ("cost", "time", "spec")]
+    keys += [("", what) for what in ("cost", "time", "seen", "spec")]
     return {key: column_name(spec.name, key[1], parts=filter(None, key[:1])) for key in keys}
 
 
@@ -419,7 +418,7 @@ class Verdicts:
         """The column that holds this one's "status", "confidence", "ab"..., if there is one."""
         own = self.part and what in ("reason", "confidence", "items")
         own = own or (what == "passed" and self.is_member)
-        if self.part and not own and what not in ("status", "tuned", "time", "spec"):
+        if self.part and not own and what not in ("status", "tuned", "time", "seen", "spec"):
             return None  # a member's orders and cost are not the ensemble's
         name = column_name(self.stem, what, parts=[self.part] if own else [])
         return self.layout.find(name, self.suffix)
@@ -539,11 +538,24 @@ class Verdicts:
         return replace(self, layout=self.layout.take(rows), spec_of=self.spec_of[rows])
 
     def answer_ids(self, rows: np.ndarray) -> list[str | None]:
-        """The `answer_id` of what was judged in the rows at these positions."""
+        """The `answer_id` of what the judged columns now hold, in the rows at these positions."""
         texts, roles = self.take(rows).texts, ("a", "b") if self.kind == "pairwise" else ("output",)
         if not all(map(self.has, roles)):
             return [None] * len(rows)
         return list(map(answer_id, *(texts[role] for role in roles)))
+
+    def judged_ids(self, rows: np.ndarray) -> list[str | None]:
+        """The same as they were when they were judged, wherever that is on record."""
+        column = self.companion("seen")
+        then = recorded(self.layout.cells(column).iloc[rows]) if column else [None] * len(rows)
+        now = iter(self.answer_ids(rows[[not each for each in then]]))
+        return [each or next(now) for each in then]
+
+    @cached_property
+    def stale(self) -> bool:
+        """Whether answers have been replaced since they were judged."""
+        column = self.spec and self.companion("seen")
+        return bool(column) and differ(self.layout.cells(column), self.answer_ids, most=200)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -579,9 +591,11 @@ class Labels:
         return [record["criteria"] for record in self._records]
 
     @property
-    def shares(self) -> list[dict[str, float | None]]:
-        """Each record of the criteria in the overall label, with their shares of it if known."""
-        return [each.get("shares") or dict.fromkeys(each["criteria"]) for each in self._records]
+    def sums(self) -> Iterator[tuple[dict[str, float | None], dict[str, Scale]]]:
+        """How each record made the overall label: its criteria's shares, and any scales."""
+        for each in self._records:
+            scales = {name: Scale.parse(own) for name, own in each.get("rescaled", {}).items()}
+            yield each.get("shares") or dict.fromkeys(each["criteria"]), scales
 
     @property
     def holdouts(self) -> np.ndarray:
@@ -613,11 +627,8 @@ class Labels:
         """Whether, in some row, people read other answers than the judge did."""
         if not (verdicts.spec and (column := self.companion("seen"))):
             return False
-        seen = self.layout.cells(column)
-        rows = np.flatnonzero(seen.notna().to_numpy() & (verdicts.spec_of >= 0))
-        rows = rows[:: 1 + len(rows) // MOST_COMPARED]
-        both = zip(map(str, seen.iloc[rows]), verdicts.answer_ids(rows), strict=True)
-        return any(now and then.startswith(SEEN) and then != now for then, now in both)
+        seen = self.layout.cells(column).where(verdicts.spec_of >= 0)
+        return differ(seen, verdicts.judged_ids, most=2000)
 
     def may_answer(self, verdicts: Verdicts) -> bool:
         """False if they are known to be of other texts, or of another judged column's criteria."""

@@ -19,6 +19,7 @@ from judgekit.frames.ratings import Ratings, as_votes
 from judgekit.frames.repeats import read_copies
 from judgekit.frames.representative import require_drawn
 from judgekit.frames.scales import Ends, ScaleLike, Scales, find_scales, refuse_lost_categories
+from judgekit.frames.texts import require_current
 from judgekit.frames.values import read_values
 from judgekit.scale import BINARY, UNIT, Scale
 from judgekit.wording import quote
@@ -48,6 +49,7 @@ class Reader:
     def read(self, layout: Layout, judge: Any = None, human: Any = None) -> Ratings:
         """Read a judge's column, and any of people's."""
         verdicts = layout.verdicts(judge)
+        require_current(verdicts)
         if not self.mixed:
             require_one_judge(verdicts)
         if self.as_drawn and verdicts.as_labels and not names(human):
@@ -82,7 +84,13 @@ class Reader:
         if isinstance(self.scale, Scales):
             return self.scale
         labels = [layout.labels(layout.labels(name).answering(judges[0])) for name in humans]
-        return find_scales(judges, labels, self.scale, self.ends, cut=self.threshold is not None)
+        cut = self.threshold is not None
+        try:
+            return find_scales(judges, labels, self.scale, self.ends, cut=cut)
+        except ValueError:
+            for each in labels:  # labels of another question are the likelier cause
+                require_same_question(judges[0], each)
+            raise
 
     def _labels_alone(self, verdicts: Verdicts) -> Ratings:
         """People's labels in the judge's place. They count and weigh as they do beside a judge."""
@@ -123,8 +131,9 @@ class Reader:
         agreed = scale.consensus(np.column_stack([*raters.values()] or [raw * np.nan]))
         notes = [describe_judge(verdicts.spec)]
         labels = layout.labels(humans[0]) if humans else None
-        if labels and len(humans) == 1 and (each := labels.raters(verdicts.spec).values()):
-            if behind := _raters_behind(layout, list(each), agreed, scale):
+        each = list(labels.raters(verdicts.spec).values()) if labels and len(humans) == 1 else []
+        if any(layout.cells(name).notna().any() for name in each):
+            if behind := _raters_behind(layout, each, agreed, scale):
                 raters = behind
             else:
                 notes.append(

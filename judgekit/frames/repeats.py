@@ -12,6 +12,8 @@ from judgekit.frames.layout import Verdicts
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.values import is_numeric
 
+FEW_CASES = 30  # with fewer different texts, twins are no sign of copying
+
 
 def read_replies(verdicts: Verdicts, rows: np.ndarray) -> np.ndarray:
     """For the marked rows, a number shared by copies of one reply; -1 is a reply of its own.
@@ -50,11 +52,20 @@ def with_copies(ratings: Ratings) -> Ratings:
 
 
 def read_copies(ratings: Ratings) -> np.ndarray | None:
-    """A number shared by the copies of each row, if labels that were joined once now recur."""
-    repeated = ratings.labels and ratings.labels.repeated and any(ratings.verdicts.roles)
-    if repeated and pd.Index((cases := _cases(ratings.verdicts))[ratings.labelled]).has_duplicates:
-        return cases
-    return None
+    """A number shared by the copies of each row, if labelled rows recur that were one row once.
+
+    `with_labels` records how many it joined. A merge with a row for each rater does not, but
+    leaves most labelled rows with a twin.
+    """
+    labels, verdicts = ratings.labels, ratings.verdicts
+    if not (labels and any(verdicts.roles) and (labels.repeated or not labels.asked)):
+        return None
+    if not labels.repeated:
+        counts = np.bincount(_cases(verdicts.take(np.flatnonzero(ratings.labelled))))
+        if not verdicts.spec or len(counts) < FEW_CASES or np.median(counts) < 2:
+            return None
+    cases = _cases(verdicts)
+    return cases if pd.Index(cases[ratings.labelled]).has_duplicates else None
 
 
 def _cases(verdicts: Verdicts) -> np.ndarray:

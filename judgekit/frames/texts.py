@@ -15,6 +15,28 @@ from judgekit.frames.layout import Verdicts, column_name
 from judgekit.frames.spec import ANSWERS, example_id
 from judgekit.frames.values import is_numeric, read_values
 from judgekit.scale import BINARY
+from judgekit.wording import quote
+
+
+def replaced_texts(verdicts: Verdicts) -> str:
+    """A message if the frame no longer holds the answers that were judged; else nothing."""
+    if not verdicts.stale:
+        return ""
+    return (
+        f"The verdicts in {verdicts.column!r} are of other texts than "
+        f"{quote(verdicts.specs[0].answers)} now holds. "
+        f"{'Apply the calibration' if verdicts.companion('from') else 'Judge them'} again. If the "
+        f"texts were only tidied, drop the column {verdicts.companion('seen')!r}."
+    )
+
+
+def require_current(verdicts: Verdicts) -> None:
+    """Stop if the answers were replaced. Once the new ones are judged too, these are a baseline."""
+    if problem := replaced_texts(verdicts):
+        answers = verdicts.specs[0].answers
+        runs = (run for run in verdicts.layout.judged if run.spec and run.spec.answers == answers)
+        if verdicts.companion("from") or all(run.stale for run in runs):
+            raise ValueError(problem)
 
 
 def read_lengths(verdicts: Verdicts, text: Any, *, pair: bool) -> np.ndarray:
@@ -27,6 +49,8 @@ def read_lengths(verdicts: Verdicts, text: Any, *, pair: bool) -> np.ndarray:
     advice = f"Name the {'two columns' if pair else 'column'} that the judge read: {advice}."
     if len(names(text)) not in (0, len(usual)):
         raise ValueError(advice)
+    if text is None and (problem := replaced_texts(verdicts)):
+        raise ValueError(problem)
     layout, roles = verdicts.layout, verdicts.spec.roles if verdicts.spec else {}
 
     def lengths(role: str, name: Hashable | None) -> np.ndarray:

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric
 from judgekit.errors import warn
 from judgekit.frames.layout import Layout, Verdicts, column_name
@@ -19,7 +20,7 @@ from judgekit.frames.passing import as_recorded
 from judgekit.frames.spec import SPLITS, weight_shares
 from judgekit.frames.values import as_column, constant
 from judgekit.labels.row_ids import STEM, digest
-from judgekit.scale import BINARY, Scale
+from judgekit.scale import BINARY, UNIT, Scale
 from judgekit.wording import plural
 
 
@@ -29,6 +30,7 @@ class Votes:
 
     values: np.ndarray  # NaN is no label, and a category is its position
     scale: Scale
+    joint: Any = np.nan  # the consensus of a row on which no rater has a label alone
 
     @classmethod
     def overall(
@@ -36,36 +38,47 @@ class Votes:
     ) -> Votes:
         """Each rater's score by the whole rubric, once they have answered all of it.
 
-        `criteria` are in the rubric's order, under the names that the judge has for them.
-        A mean with passes in it is no match for one with grades, so there it is pass or fail.
+        Where nobody has, the row's is that of each criterion's consensus. `criteria` are in the
+        rubric's order, under the names that the judge has for them.
         """
-        tables = [own.values for own in criteria.values()]
-        rows, raters = tables[0].shape
-        spared = [_nothing_to_rate(judged, name, rows).repeat(raters) for name in criteria]
-        values = np.column_stack([table.ravel() for table in tables])
-        values = rubric.overall(values, np.column_stack(spared)).reshape(tables[0].shape)
-        if not (judged and (spec := judged.spec) and (scale := Scale.parse(spec.scale)).graded):
-            return cls(values, rubric.scale)
-        passes = [own.scale.binary for own in criteria.values()]
-        graded = {part.name for part in spec.parts if Scale.parse(part.scale).graded}
-        coarser = any(own.scale.binary and name in graded for name, own in criteria.items())
-        if all(passes) and (coarser or scale != rubric.scale):
-            return cls(np.floor(values), BINARY)
-        if coarser:
-            norms = {name: own.scale.normalise(own.values) for name, own in criteria.items()}
-            return cls(as_recorded(spec, rubric.scale.normalise(values), norms), BINARY)
-        return cls(values, rubric.scale)
+        together = {
+            name: Votes(np.column_stack([own.values, own.consensus]), own.scale)
+            for name, own in criteria.items()
+        }
+        values, scale = _summed(rubric, together, judged)
+        return cls(values[:, :-1], scale, values[:, -1])
 
     @property
     def consensus(self) -> np.ndarray:
         if not self.values.shape[1]:
             return np.full(len(self.values), np.nan)
-        return self.scale.consensus(self.values)
+        nobody = np.isnan(self.values).all(axis=1)
+        return np.where(nobody, self.joint, self.scale.consensus(self.values))
 
     def column(self, values: np.ndarray) -> Any:
         column = as_column(values, self.scale.categories)
         whole = self.scale.binary and not (values % 1 > 0).any()
         return column.astype("boolean") if whole else column
+
+
+def _summed(
+    rubric: Rubric, criteria: Mapping[str, Votes], judged: Verdicts | None
+) -> tuple[np.ndarray, Scale]:
+    """A mean with passes in it is no match for one with grades, so there it is pass or fail."""
+    tables = [own.values for own in criteria.values()]
+    rows, raters = tables[0].shape
+    spared = [_nothing_to_rate(judged, name, rows).repeat(raters) for name in criteria]
+    values = np.column_stack([table.ravel() for table in tables])
+    values = rubric.overall(values, np.column_stack(spared)).reshape(tables[0].shape)
+    if not (judged and (spec := judged.spec) and (scale := Scale.parse(spec.scale)).graded):
+        return values, rubric.scale
+    graded = {part.name for part in spec.parts if Scale.parse(part.scale).graded}
+    if any(own.scale.binary and name in graded for name, own in criteria.items()):
+        norms = {name: own.scale.normalise(own.values) for name, own in criteria.items()}
+        return as_recorded(spec, rubric.scale.normalise(values), norms), BINARY
+    if scale != rubric.scale and all(own.scale.binary for own in criteria.values()):
+        return np.floor(values), BINARY  # the judge has no marks for these criteria
+    return values, rubric.scale
 
 
 def _nothing_to_rate(judged: Verdicts | None, criterion: str, rows: int) -> np.ndarray:
@@ -108,21 +121,26 @@ def add_labels(
 
 def asked_column(
     wordings: Mapping[str, list[str]],
-    weights: Mapping[str, float],
-    scales: Mapping[str, Scale],
+    summed: Mapping[str, Criterion],
+    votes: Mapping[str, Votes],
     ids: Iterable[str],
     labelled: np.ndarray,
     holdout: float | None,
+    *,
+    guessed: bool = False,
 ) -> Any:
     """A record of the questions that people answered, and of how their answers were joined.
 
-    All go by the criteria's names; "" stands for the overall label among `scales`. `ids` are of
-    the `labelled` rows.
+    All go by the criteria's names; "" stands for the overall label among `votes`. `ids` are of
+    the `labelled` rows. `guessed` says that the ends of a range were only seen.
     """
     record: dict[str, Any] = {"criteria": wordings}
-    record["scales"] = {name: scale.spec for name, scale in scales.items()}
-    if len(weights) > 1:
-        record["shares"] = weight_shares(dict(weights))
+    known = {name: own.scale for name, own in votes.items() if not (guessed and own.scale.graded)}
+    record["scales"] = {name: scale.spec for name, scale in known.items()}
+    if len(summed) > 1:
+        record["shares"] = weight_shares({name: c.weight for name, c in summed.items()})
+    if len(summed) > 1 and votes[""].scale == UNIT:  # each went in as a share of its own scale
+        record["rescaled"] = {name: c.scale.spec for name, c in summed.items()}
     if holdout is not None:
         record["holdout"] = float(holdout)
     record |= {"labels": int(labelled.sum()), "digest": digest(" ".join(sorted(ids)))}

@@ -112,8 +112,9 @@ def _with_files(
         ["outside", "corrected", "random", "picked", "skipped"],
         "eligible",
     )
-    summed = {titles.get(c.name, c.name): votes[c.name] for c in rubric.criteria}
-    overall = Votes.overall(rubric, summed, next(iter(labels.judges), None))
+    summed = {titles.get(c.name, c.name): c for c in rubric.criteria}
+    parts = {title: votes[c.name] for title, c in summed.items()}
+    overall = Votes.overall(rubric, parts, next(iter(labels.judges), None))
     criteria = {title: votes[criterion] for criterion, title in titles.items()}
     companions = {
         "note": _notes(labels, spelt),
@@ -123,10 +124,9 @@ def _with_files(
     if holdout is not None:
         companions["split"] = split_column(ids, holdout)
     asked = {titles.get(k, k): sorted(texts - {k}) for k, texts in labels.contents.wordings.items()}
-    weights = {titles.get(c.name, c.name): c.weight for c in rubric.criteria}
     rows = {row for (row, _), values in used.items() if values}
-    scales = {title: own.scale for title, own in {"": overall, **criteria}.items()}
-    companions["asked"] = asked_column(asked, weights, scales, rows & set(ids), labelled, holdout)
+    every = {"": overall, **criteria}
+    companions["asked"] = asked_column(asked, summed, every, rows & set(ids), labelled, holdout)
     seen = [labels.texts.answer_id(i) if own else None for i, own in enumerate(labelled)]
     companions["seen"] = pd.array(seen, "string")
     if kept := [str(path.resolve()) for path in files if not file.is_sheet(path)]:

@@ -16,7 +16,7 @@ from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric
 from judgekit.errors import warn
 from judgekit.frames.groups import name_key
-from judgekit.frames.layout import Layout, Verdicts, column_name
+from judgekit.frames.layout import Labels, Layout, Verdicts, column_name
 from judgekit.frames.scales import ScaleLike, find_scales
 from judgekit.frames.spec import SPLITS
 from judgekit.frames.values import as_column, map_distinct, read_values
@@ -86,7 +86,8 @@ def with_table(
     }
     pairs = any(own.scale == PAIR for own in votes.values())
     labelled = np.isin(keys.of_rows, entries.key)
-    if alike := [each for each in judges if (each.kind == "pairwise") == pairs]:
+    read = judges or [layout.foreign("score")]  # before judging, a table is taken to rate `output`
+    if alike := [each for each in read if (each.kind == "pairwise") == pairs]:
         rows = np.flatnonzero(labelled)
         companions["seen"] = _seen(alike, rows, overall="" in votes and not pairs)
     if "split" in about:
@@ -99,14 +100,14 @@ def with_table(
     else:
         rubric, wordings = _rubric(votes, judges), {title: [] for title in votes}
         overall = Votes.overall(rubric, votes, next(iter(judges), None))
-    weights = {c.name: c.weight for c in (rubric.criteria if rubric else ())}
-    scales = {title: own.scale for title, own in {"": overall, **votes}.items()}
-    if scale is None and not judges:  # the ends of a range were only seen
-        scales = {title: own for title, own in scales.items() if not own.graded}
+    summed = {c.name: c for c in (rubric.criteria if rubric else ())}
+    every, guessed = {"": overall, **votes}, scale is None and not judges
     companions["asked"] = asked_column(
-        wordings, weights, scales, set(entries.typed), labelled, holdout
+        wordings, summed, every, set(entries.typed), labelled, holdout, guessed=guessed
     )
     result = add_labels(layout, name, raters, overall, votes, companions)
+    if judge is None and name in layout.earlier_labels(name):
+        _refuse_moving(layout.labels(name), result[name], judges)
     if len(raters) == 1 and not (wide or "rater" in about):  # a nameless twin of the consensus
         del result[column_name(name, parts=raters)]
     return result
@@ -123,6 +124,17 @@ def _seen(judges: list[Verdicts], labelled: np.ndarray, *, overall: bool) -> Any
         )
     hashes = pd.Series(next(iter(ids)), labelled, "string")
     return hashes.reindex(range(len(judges[0].layout))).array
+
+
+def _refuse_moving(earlier: Labels, new: pd.Series, judges: list[Verdicts]) -> None:
+    """A table knows its rows by key alone, so its ratings would follow them to any new text."""
+    moved = [each.column for each in judges if earlier.of_other_texts(each)]
+    if moved and np.array_equal(texts_of(earlier.layout.cells(earlier.column)), texts_of(new)):
+        raise ValueError(
+            f"These ratings are in {earlier.column!r} already, joined to other texts than those "
+            f"of {moved[0]!r}, or to a pair's sides the other way round. Only if people did rate "
+            f"these as they stand, pass judge={moved[0]!r}."
+        )
 
 
 def _label_columns(value: Any) -> dict[Hashable, tuple[str, str]]:

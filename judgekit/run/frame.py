@@ -10,10 +10,11 @@ import pandas as pd
 from judgekit.criteria.items import as_json
 from judgekit.frames.layout import Layout, verdict_columns
 from judgekit.frames.passing import PassRule
+from judgekit.frames.seen import answer_id
 from judgekit.frames.spec import STATUSES, Spec
 from judgekit.frames.texts import find_cases
 from judgekit.frames.values import as_column, constant
-from judgekit.run.grades import Grades
+from judgekit.run.grades import OK, Grades
 from judgekit.run.tasks import Outcome
 from judgekit.scale import WINNERS, Scale
 
@@ -53,11 +54,21 @@ def with_outcome(
     own["cost"] = as_column(np.where(unasked, np.nan, outcome.bill.cost))
     # In UTC, but with no zone attached, as `to_excel` refuses a frame that has one.
     own["time"] = (outcome.bill.time * 1e6).round().astype("datetime64[us]")
+    own["seen"] = _seen([df[name] for name in spec.answers], overall.status == OK)
     own["spec"] = constant(spec.to_json(), len(df))
 
     layout = Layout(df)
     new = {name: parts[part][what] for (part, what), name in verdict_columns(spec).items()}
     return layout.write(new, replacing=layout.replaced_by(spec))
+
+
+def _seen(answers: list[pd.Series], judged: np.ndarray) -> Any:
+    """Only text gets a hash, as a file may give back objects in another form."""
+    hashes = [
+        answer_id(*cells) if done and all(isinstance(cell, str) for cell in cells) else None
+        for done, *cells in zip(judged, *answers, strict=True)
+    ]
+    return pd.array(hashes, "string")
 
 
 def _items(grades: Grades) -> Any:

@@ -18,6 +18,7 @@ from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike
+from judgekit.frames.texts import replaced_texts
 from judgekit.scale import Scale
 from judgekit.widgets.base import Widget, assets
 from judgekit.widgets.filters import Column, in_order
@@ -198,9 +199,10 @@ class Inspector(Widget):
             if text.casefold() not in line["preview"][0].casefold():
                 column = self._searched[self._search(text)[line["position"]]]
                 line["preview"][1:] = [excerpt(column.around(text, line["position"]))]
+        problems = [replaced_texts(verdicts), data and data.problem]
         return {
             "heading": "",
-            "notes": [*self._notes(), *filter(None, [data and data.problem])],
+            "notes": [*self._notes(), *filter(None, problems)],
             "choices": [
                 (each.column, False) if each is whole else (each.part, True)
                 for each, whole in self._choices

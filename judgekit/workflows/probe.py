@@ -138,6 +138,7 @@ def probe(
         cause = judged.loc[judged[name].isna(), column_name(name, "reason")].iloc[0]
         raise NotEnoughData(f"Too few rows have verdicts to compare. The first cause: {cause}")
     new = {c: cells.array[::3] for c, cells in judged.items()}
+    del new[column_name(name, "seen")]  # it is of the text that stood for the cell
     new |= {shift_columns[kind]: as_column(shifts[kind].to_numpy()) for kind in PROBES}
     frame = Layout(originals).write(new)
     ratings = Reader(cluster=cluster, weights=weights).read(Layout(frame), name)

@@ -1,12 +1,13 @@
 """Labels count only against verdicts on the texts, and the criteria, that people judged."""
 
 import io
+import re
 
 import pandas as pd
 import pytest
 
 import judgekit as jk
-from tests.support.people import Rater, duel, frame, judged
+from tests.support.people import QUESTION, Rater, duel, frame, judged, truth
 
 OTHER = "of other texts"
 
@@ -35,6 +36,89 @@ def test_labels_do_not_follow_a_row_to_its_new_output(both):
             again.judge.estimate("score", "human")
     assert exact(rewritten(both).drop(columns="human_seen")) == 1
     assert exact(both.drop(columns="output")) == 1
+
+
+def scored(df, **options):
+    """As `judged`, but with all that a run records."""
+
+    def model(prompt):
+        return {"score": truth(int(re.findall(r"answer (\d+)", prompt)[-1]))}
+
+    return df.judge.score(QUESTION, model=model, progress=False, **options)
+
+
+@pytest.fixture
+def rated():
+    return scored(frame()).judge.with_labels(frame(), on="input", value="truth")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda df: df.judge.estimate(),
+        lambda df: df.judge.estimate("score_passed"),
+        lambda df: df.judge.agreement(),
+        lambda df: df.judge.triage(summary=False),
+        lambda df: jk.testing.assert_pass_rate(df, at_least=0.1),
+    ],
+)
+def test_verdicts_do_not_follow_a_row_to_its_new_output(rated, call):
+    call(rated)
+    call(rated.assign(output=" " + rated["output"].str.upper()))
+    with pytest.raises(ValueError, match=f"verdicts in 'score.*' are {OTHER}.*'score_seen'"):
+        call(rewritten(rated))
+    call(rewritten(rated).drop(columns=["score_seen", "human_seen"]))
+
+
+def test_the_report_and_the_inspector_say_that_the_output_was_replaced(rated, tmp_path):
+    assert f"are {OTHER}" in rewritten(rated).judge.inspect()._answer_list({})
+    with pytest.raises(ValueError, match=OTHER):
+        rewritten(rated).judge.report(tmp_path / "report.html")
+
+
+def test_old_verdicts_are_a_baseline_once_the_new_outputs_are_judged(rated):
+    two = scored(rewritten(rated), name="new")
+    assert two.judge.compare("score", "new").to_frame().estimate["difference"] == 0
+    assert exact(two, "score") == 1
+    with pytest.raises(ValueError, match=OTHER):
+        two.judge.verbosity_bias("score")
+    new_labels = two.judge.with_labels(frame(), on="input", value="truth", judge="new")
+    with pytest.raises(ValueError, match=OTHER):
+        new_labels.judge.agreement("score", "human")
+
+
+def test_a_calibrated_column_is_not_left_behind_by_judging_again(rated):
+    tuned = rated.judge.calibrate().apply(rated)
+    assert tuned.judge.estimate("calibrated").n == 40
+    with pytest.raises(ValueError, match="Apply the calibration again"):
+        scored(rewritten(tuned)).judge.estimate("calibrated")
+
+
+def test_a_table_that_is_joined_before_judging_is_of_the_output():
+    first = frame().judge.with_labels(frame(), on="input", value="truth")
+    assert exact(scored(first)) == 1
+    with pytest.raises(ValueError, match=OTHER):
+        scored(rewritten(first)).judge.agreement()
+
+
+def test_joining_a_table_again_moves_it_to_new_texts_only_if_told(rated):
+    again, table = scored(rewritten(rated)), {"on": "input", "value": "truth"}
+    with pytest.raises(ValueError, match="already, joined to other texts"):
+        again.judge.with_labels(frame(), **table)
+    assert exact(again.judge.with_labels(frame(), **table, judge="score")) == 1
+    new_ratings = frame().assign(truth=lambda df: 6 - df["truth"])
+    assert exact(again.judge.with_labels(new_ratings, **table)) < 1
+
+
+def test_a_merge_with_a_row_for_each_rater_narrows_no_interval():
+    df = judged(frame(60))
+    once = frame(60)[["input"]].assign(rating=df["score"].shift(1).where(df.index % 3 == 0))
+    once["rating"] = once["rating"].fillna(df["score"])
+    one, three = (
+        df.merge(pd.concat([once] * k)).judge.agreement("score", "rating").to_frame()
+        for k in (1, 3)
+    )
+    assert three.loc["exact"].tolist() == pytest.approx(one.loc["exact"].tolist(), abs=0.01)
 
 
 @pytest.mark.parametrize("suffixes", [("_x", "_y"), ("", "_new"), ("_old", "")])
@@ -94,3 +178,40 @@ def test_labels_of_another_criterion_are_no_default(two_criteria):
         with pytest.raises(ValueError, match="of other criteria"):
             both.judge.agreement(judge)
     assert exact(both, "score__y", "human__x") == 0.5
+
+
+GRADED = [jk.Criterion(f"Is it {name}?", name=name) for name in "xy"]
+
+
+def by_grades(df, criteria):
+    def model(prompt):
+        row = int(re.findall(r"answer (\d+)", prompt)[-1])
+        return {"x": {"score": 5 - 4 * (row % 2)}, "y": {"score": 5 - 4 * (row % 4 // 2)}}
+
+    return df.judge.score(criteria, model=model, progress=False)
+
+
+@pytest.mark.parametrize(
+    ("criteria", "rate"),
+    [(jk.Rubric(GRADED), 0.75), (jk.Rubric(GRADED, threshold=0.75), 0.25), (GRADED, 0.25)],
+)
+def test_passes_and_fails_on_graded_criteria_are_summed_up_by_the_judges_rule(criteria, rate):
+    table = frame().assign(x=[True, False] * 20, y=[True, True, False, False] * 10)
+    how = {"on": "input", "value": {"x": "x", "y": "y"}}
+    both = by_grades(frame(), criteria).judge.with_labels(table, **how)
+    assert (both["human"].mean(), exact(both)) == (rate, 1)
+    joined_first = by_grades(frame().judge.with_labels(table, **how), criteria)
+    assert exact(joined_first, "score__x") == 1
+    with pytest.raises(ValueError, match="call `with_labels` again"):
+        joined_first.judge.agreement()
+
+
+def test_raters_who_each_take_one_criterion_give_an_overall_label():
+    df = by_grades(frame(), jk.Rubric(GRADED))
+    ann = df[["input"]].assign(who="ann", x=df["score__x"])
+    bo = df[["input"]].assign(who="bo", y=df["score__y"]).head(30)
+    how = {"on": "input", "value": {"x": "x", "y": "y"}, "rater": "who"}
+    both = df.judge.with_labels(pd.concat([ann, bo]), **how)
+    assert both["human"].dropna().tolist() == df["score"].head(30).tolist()
+    result = both.judge.agreement()
+    assert (result.n, exact(both), result.raters) == (30, 1, None)

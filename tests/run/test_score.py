@@ -37,6 +37,7 @@ def test_columns_and_dtypes():
         "score_status": "string",
         "score_cost": "Float64",
         "score_time": "datetime64[us]",
+        "score_seen": "string",
         "score_spec": "category",
     }
     assert scored.score_norm.tolist() == [0, 0.25, 0.5, 0.75, 1]

@@ -264,7 +264,7 @@ def test_max_cost_covers_the_writer_and_the_same_call_resumes():
     with pytest.raises(jk.CostLimitError, match="testing them would cost") as stop:
         align(df, asked.model, writer.model, max_cost=1)
     assert (len(writer.prompts), len(asked.prompts)) == (1, 0)
-    cap = float(re.search(r"Pass max_cost=(\d+)", str(stop.value))[1])
+    cap = float(re.search(r"pass max_cost=(\d+)", str(stop.value))[1])
     result = align(df, asked.model, writer.model, max_cost=cap)
     assert len(writer.prompts) == 1
     assert result.cost == pytest.approx(sum(len(p) // 4 for p in asked.prompts) * 1e-4)

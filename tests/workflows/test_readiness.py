@@ -56,7 +56,9 @@ def test_without_evidence_an_item_is_not_checked():
         (lambda df: df.assign(human=6 - df.human), [4]),
         (
             lambda df: df.assign(
-                output=["x" * int(9 * s) for s in df.score], human=np.arange(150) // 30 + 1
+                output=["x" * int(9 * s) for s in df.score],
+                score_seen=None,
+                human=np.arange(150) // 30 + 1,
             ),
             [4, 7],
         ),

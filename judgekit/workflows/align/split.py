@@ -69,8 +69,9 @@ def _halves(data: Ratings, rows: np.ndarray, cluster: Hashable | None) -> np.nda
     every = Texts.judged(data.verdicts, judged_columns(data.verdicts))
     texts = Texts(data.frame.iloc[rows], every.runs, every.run_of[rows], every.reversed[rows])
     ids = pd.Series(texts.ids)
-    if data.clusters is not None:
+    if cluster is not None:
         named = texts.df[cluster].notna().to_numpy()
         ids = ids.mask(named, pd.Series(row_ids(texts.df, [cluster])))
+    if data.clusters is not None:
         ids = ids.groupby(data.clusters[rows]).transform("min")
     return np.asarray(split_column(ids.tolist(), 0.5) == "holdout", bool)

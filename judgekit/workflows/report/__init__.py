@@ -29,6 +29,7 @@ from judgekit.frames.ratings import Ratings
 from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike
 from judgekit.frames.spec import Spec
+from judgekit.frames.texts import require_current
 from judgekit.scale import PAIR
 from judgekit.widgets.base import assets
 from judgekit.widgets.filters import in_order
@@ -125,6 +126,7 @@ def _summary(
     Unless the column is `alone`, it takes only those of the reader's options that can apply to it.
     """
     require_one_judge(verdicts)
+    require_current(verdicts)
     if not alone and (verdicts.specs or verdicts.kind == "pairwise"):
         reader = replace(reader, scale=None)
     if not alone and any(scale.categories for scale in verdicts.scales):
@@ -161,7 +163,7 @@ def _given(results: Any) -> list[tuple[Result, Ratings | None]]:
 
 def _disagreements(data: Ratings, most: int) -> tuple[str, list[dict[str, Any]]]:
     """A sentence that counts them, and the worst in full."""
-    if not most or np.isnan(data.gaps).all():
+    if not most or data.verdicts.stale or np.isnan(data.gaps).all():
         return "", []
     held = data.layout.held_out(data.humans)
     found = in_order(np.flatnonzero(data.disagrees & ~held), data.gaps, descending=True)
