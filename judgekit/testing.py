@@ -47,7 +47,7 @@ def assert_score(
     The rows are taken as the whole test set, so the mean decides and not an interval.
     """
     require_shares(at_least=at_least)
-    data = _read(Layout(df).verdicts(judge, "score"), scale)
+    data = _read(_verdicts(df, judge), scale)
     norm = data.scales.judge.normalise(data.raw)
     _assert_mean(data, "mean score", norm, at_least)
 
@@ -65,11 +65,14 @@ def assert_pass_rate(
     A row passes at `threshold`, on 0-1; by default at the mark that it was judged with, else 0.5.
     """
     require_shares(at_least=at_least)
-    verdicts = Layout(df).verdicts(judge, "score")
+    verdicts = _verdicts(df, judge)
     written = threshold is None and verdicts.derived("passed")
     data = _read(verdicts, scale, threshold, ends="seen" if written else "required")
     require_one_mark([replace(data, scale=BINARY).marks])
-    _assert_mean(data, "pass rate", data.passed, at_least)
+    passed = data.passed
+    if verdicts.as_labels and data.scale.binary:  # people's votes count in parts
+        passed = Reader(scale, threshold).read(verdicts.layout, verdicts.column).human
+    _assert_mean(data, "pass rate", passed, at_least)
 
 
 def assert_no_regression(
@@ -88,8 +91,8 @@ def assert_no_regression(
     in `new` counts as the lowest score, and one unjudged in `baseline` as the highest.
     """
     require_shares(margin=margin)
-    columns = {"new": Layout(new).verdicts(judge, "score")}
-    columns["baseline"] = Layout(baseline).verdicts(judge, "score")
+    columns = {"new": _verdicts(new, judge), "baseline": _verdicts(baseline, judge)}
+    new, baseline = (each.layout.df for each in columns.values())
     require_same_judge(columns)
     scale = scale or next((own for each in columns.values() for own in each.scales), None)
     read = [_read(each, scale) for each in columns.values()]
@@ -185,6 +188,12 @@ def assert_agreement(
         order = np.where(data.rated & (data.gaps != 0), -data.gaps, np.inf)
         said = [None if np.isnan(label) else data.scale.text(label) for label in data.human]
         _fail(lines, data.verdicts, order, ("people", said))
+
+
+def _verdicts(df: pd.DataFrame, judge: str | None) -> Verdicts:
+    """Without the rows that gave the criterion nothing to judge, which is no failure."""
+    verdicts = Layout(df).verdicts(judge, "score")
+    return verdicts.take(np.flatnonzero(~spared)) if (spared := verdicts.spared).any() else verdicts
 
 
 def _read(

@@ -339,3 +339,15 @@ def test_people_who_agree_on_every_criterion_agree_on_the_whole(tmp_path):
     both = scored.judge.with_labels(tmp_path / "labels.jsonl")
     assert both.human.tolist() == scored.score_passed.tolist() == [True, False, False] * 4
     assert both.judge.agreement().table.estimate["exact"] == 1
+
+
+def test_an_answer_with_no_claim_closes_no_gate_on_faithfulness():
+    said = ["Hello!", *(f"It is Oslo, {i}." for i in range(99))]
+    scored = frame(*({"input": f"Capital {i}?", "output": s} for i, s in enumerate(said)))
+    scored, column = scored.judge.score(RAG, model=judge), "score__faithfulness"
+    jk.testing.assert_pass_rate(scored, column, at_least=1)
+    jk.testing.assert_score(scored, column, at_least=1)
+    evasive = scored.assign(**{column: scored[column].mask(scored.index < 50)})
+    jk.testing.assert_no_regression(evasive, evasive, column, margin=0.1)
+    with pytest.raises(AssertionError, match="49 absent from new"):
+        jk.testing.assert_no_regression(evasive, scored, column)

@@ -93,6 +93,8 @@ class Calibration(Result):
         values = self.fit(data, data.judged)
         new = {"": as_column(values).astype("boolean" if scales.labels.binary else "Float64")}
         new["from"] = as_column(data.raw)
+        if self.cut is None and verdicts.is_list:  # a map of the mean cannot tell what passes
+            new["passed"] = as_column(data.passed).astype("boolean")
         for what in ("confidence", "status", "decided_by", "tuned", "seen"):
             if column := verdicts.companion(what):
                 new[what] = layout.cells(column).array
@@ -287,7 +289,7 @@ def _calibration(data: Ratings, tuning: Ratings, fit: Fit) -> Calibration:
         step, name = f"Passing scores from {fit.cut:.3g} up", "kappa"
         share = data.scales.judge.normalise(fit.cut)
         caveat = f"To judge with this cut, pass threshold={share:.4g}."
-        if data.verdicts.parts and any(spec.required for spec in data.verdicts.specs):
+        if data.verdicts.is_list:
             caveat = "The cut is for the criteria's mean, and threshold= would hold each to it."
     before, after = (tables[judge].loc[kappa] for judge in ("raw", "calibrated"))
     title = f"{step} takes {name} from {before.estimate:z.2f} to {after.estimate:z.2f}"

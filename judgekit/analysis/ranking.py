@@ -152,23 +152,23 @@ def _of_scores(found: dict[Hashable, Entry], notes: list[str], size: int, level:
         notes.append(f"Not ranked, for want of a verdict: {unjudged}.")
     if len(entries) < 2:
         raise NotEnoughData(f"A ranking needs verdicts on two systems; there are {list(entries)}.")
-    field = list(entries.values())
+    field = tried = list(entries.values())
     if paired := field[0].items is not None:
-        # A system must not gain from having skipped the hard items.
-        tried = [entry.covers(entry.scores.judged | entry.scores.failed) for entry in field]
-        shared = np.logical_and.reduce(tried)
+        # A system must not gain from having skipped the hard items, or from the judge's failing.
+        covered = [entry.covers(entry.scores.judged | entry.scores.failed) for entry in field]
+        tried = [entry.only(np.logical_and.reduce(covered)) for entry in field]
+        shared = np.logical_and.reduce([entry.covers(entry.scores.judged) for entry in field])
         field = [entry.only(shared) for entry in field]
-        if not all(entry.scores.judged.any() for entry in field):
+        if not shared.any():
             raise NotEnoughData(
                 "No item was judged for every system. Rank fewer systems, or leave out item=."
             )
-        if skipped := int((np.logical_or.reduce(tried) & ~shared).sum()):
+        if skipped := int((np.logical_or.reduce(covered) & ~shared).sum()):
             notes.append(f"Left out: {plural(skipped, 'item')} that not every system has.")
-
     used, failed = np.zeros((2, size), bool)
-    for entry in field:
+    for entry, whole in zip(field, tried, strict=True):
         used[entry.rows[entry.scores.judged]] = True
-        failed[entry.rows[entry.scores.failed]] = True
+        failed[whole.rows[whole.scores.failed]] = True
     scores = [entry.lined_up() for entry in field]
     percent = scores[0].scale.binary
     what = "Pass rate" if percent else "Mean score"
@@ -176,7 +176,7 @@ def _of_scores(found: dict[Hashable, Entry], notes: list[str], size: int, level:
         names=list(entries),
         figures=[own.mean()(level) for own in scores],
         gap=lambda i, j: difference(scores[j], scores[i], paired=paired),
-        stressed=lambda i, j: system_gap(field[j], field[i], 1),
+        stressed=lambda i, j: system_gap(tried[j], tried[i], 1),
         rows=[int(entry.scores.judged.sum()) for entry in field],
         used=used,
         failed=int(failed.sum()),

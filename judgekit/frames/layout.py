@@ -399,6 +399,19 @@ class Verdicts:
         return any(self.part in spec.members for spec in self.specs)
 
     @property
+    def is_list(self) -> bool:
+        """Whether this is a mean of criteria, of which some must also pass by themselves."""
+        required = any(spec.required for spec in self.specs)
+        return required and bool(self.parts) and self.what != "passed"
+
+    @property
+    def spared(self) -> np.ndarray:
+        """Where a criterion found nothing to judge, such as no claim, in a row that is ok."""
+        if not any((part := self.criterion(spec)) and part.each for spec in self.specs):
+            return np.zeros(len(self.layout), bool)
+        return self.cells.isna().to_numpy() & (self.statuses == "ok")
+
+    @property
     def criteria(self) -> set[str]:
         """The names of all that its runs asked, also where this column is of one alone."""
         return {part.name for spec in self.specs for part in spec.parts}

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from judgekit.criteria.rubric import Criteria, Rubric, share
-from judgekit.frames.layout import Verdicts
+from judgekit.frames.layout import Labels, Verdicts
 from judgekit.frames.spec import Spec
 from judgekit.frames.values import read_values
 from judgekit.scale import BINARY, Scale
@@ -161,13 +161,23 @@ def as_recorded(spec: Spec, mean: np.ndarray, parts: Mapping[str, np.ndarray]) -
     return passed
 
 
-def misses_required(verdicts: Verdicts, threshold: float) -> np.ndarray:
-    """Where a criterion that had to pass by itself, as in a list, does not reach `threshold`."""
-    missed = np.zeros(len(verdicts.layout), bool)
-    for name, part in verdicts.parts.items():
-        for i, spec in enumerate(verdicts.specs):
-            if name in spec.required:
-                own = part.take(rows := np.flatnonzero(verdicts.spec_of == i))
-                scale = Scale.parse(next(p.scale for p in spec.parts if p.name == name))
-                missed[rows] |= cut(scale.normalise(read_values(own.cells, scale)), threshold) == 0
+def misses_required(
+    verdicts: Verdicts, threshold: float | None = None, labels: Labels | None = None
+) -> np.ndarray:
+    """Where a criterion that had to pass by itself, as in a list, does not reach its mark.
+
+    It goes by the judge's verdicts on the criteria, or else by these people's `labels`.
+    """
+    layout, missed = verdicts.layout, np.zeros(len(verdicts.layout), bool)
+    for i, spec in enumerate(verdicts.specs):
+        rows = np.flatnonzero(verdicts.spec_of == i)
+        for part in spec.parts:
+            if part.name not in spec.required or part.name not in verdicts.parts:
+                continue
+            column = labels.of_criterion(part.name) if labels else verdicts.parts[part.name].column
+            if column is not None and (labels is None or labels.is_overall):
+                scale = Scale.parse(part.scale)
+                values = read_values(layout.cells(column).iloc[rows], scale)
+                mark = part.mark if threshold is None else threshold
+                missed[rows] |= cut(scale.normalise(values), mark) == 0
     return missed

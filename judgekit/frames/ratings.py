@@ -75,16 +75,9 @@ class Ratings:
         if self.alone and self.scale.binary:
             return self.raw
         passed = read_passes(self.verdicts, self.raw, self.scales.judge, self.threshold)
-        if self.threshold is None or not self._cuts_each:
+        if self.threshold is None or not self.verdicts.is_list:
             return passed
         return passed * ~misses_required(self.verdicts, self.threshold)
-
-    @property
-    def _cuts_each(self) -> bool:
-        """Whether `threshold` is for a list's members too. Beside people's mean it cuts means."""
-        listed = any(spec.required for spec in self.verdicts.specs) and self.verdicts.parts
-        means = self.humans and self.scales.labels.graded
-        return bool(listed and self.scales.judge.graded and not means)
 
     @cached_property
     def has_mark(self) -> bool:
@@ -127,7 +120,7 @@ class Ratings:
         marks = np.unique(read_marks(self.verdicts, self.threshold)[self.judged])
         cuts = " or ".join(f"{scale.low + mark * scale.span:.4g}" for mark in marks)
         note = f"A verdict passes at {cuts} or more on {UNIT if scale.binary else scale}"
-        if self.threshold is not None and self._cuts_each:
+        if self.threshold is not None and self.verdicts.is_list:
             return f"{note}, if each required criterion reaches that too."
         if self.threshold is not None or (spec and len(spec.parts) < 2) or self.verdicts.part:
             return f"{note}."

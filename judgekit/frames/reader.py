@@ -12,8 +12,8 @@ from judgekit.arguments import NotEnoughData, names, require_shares
 from judgekit.frames.asked import other_words, require_same_question
 from judgekit.frames.counting import that_count, with_weights
 from judgekit.frames.groups import cluster_notes, read_clusters, read_duel_rows
-from judgekit.frames.layout import Layout, Verdicts
-from judgekit.frames.passing import cut
+from judgekit.frames.layout import Labels, Layout, Verdicts
+from judgekit.frames.passing import cut, misses_required
 from judgekit.frames.pooling import describe_judge, require_one_judge, require_one_mark
 from judgekit.frames.ratings import Ratings, as_votes
 from judgekit.frames.repeats import read_copies
@@ -144,14 +144,12 @@ class Reader:
         split = np.isnan(scale.consensus(votes)) & ~np.isnan(votes).all(axis=1)
         labelled = ~np.isnan(agreed) | split
         refuse_lost_categories(verdicts, labels, scales, labelled)
-        if self.threshold is not None:
-            require_shares(threshold=self.threshold)
+        if (mark := self.threshold) is not None:
+            require_shares(threshold=mark)
             if scale.categories:
                 raise ValueError(f"`threshold` needs ordered scores, but these are {scale}.")
             if not scale.binary:
-                votes = scale.normalise(as_votes(agreed, raters, scale))
-                agreed = BINARY.consensus(cut(votes, self.threshold))
-                raters = {k: cut(scale.normalise(v), self.threshold) for k, v in raters.items()}
+                agreed, raters = _cut_labels(verdicts, labels, agreed, raters, scale, mark)
         notes += other_words(verdicts, labels) if labels else []
         data = Ratings(
             verdicts=verdicts,
@@ -180,6 +178,26 @@ class Reader:
             notes += cluster_notes(clusters[counted])
         data = replace(data, clusters=clusters, notes=(*data.notes, *notes))
         return with_weights(data, self.weights)
+
+
+def _cut_labels(
+    verdicts: Verdicts,
+    labels: Labels | None,
+    agreed: np.ndarray,
+    raters: dict[Any, np.ndarray],
+    scale: Scale,
+    threshold: float,
+) -> tuple[np.ndarray, dict[Any, np.ndarray]]:
+    """Graded labels as passes: their consensus, and each rater's. A list holds for people too."""
+    votes = cut(scale.normalise(as_votes(agreed, raters, scale)), threshold)
+    raters = {name: cut(scale.normalise(own), threshold) for name, own in raters.items()}
+    if labels and verdicts.is_list:
+        together = misses_required(verdicts, threshold, labels)
+        for i, (name, own) in enumerate(raters.items()):
+            missed = misses_required(verdicts, threshold, verdicts.layout.labels(name))
+            votes[:, i] *= ~np.where(np.isnan(own), together, missed)
+            own *= ~missed
+    return BINARY.consensus(votes), raters
 
 
 def _raters_behind(

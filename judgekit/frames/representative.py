@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,20 +31,28 @@ def require_random(ratings: Ratings) -> list[str]:
     if flattering := second_looks(ratings):
         raise NotEnoughData(flattering)
     recorded = ratings.labels and ratings.labels.sampling is not None
-    if recorded or ratings.rated[ratings.judged].all():
-        return []
-    if name := _unlike_the_rest(ratings):
-        raise NotEnoughData(
-            f"The labels are not a random sample: {name!r} differs between labelled and "
-            f"unlabelled rows (p < {SUSPECT}). If you drew them by strata, pass weights= "
-            f"(one over each row's chance). Otherwise: {_DRAW}"
-        )
-    return [UNRECORDED]
+    return [] if recorded or ratings.rated[ratings.judged].all() else [UNRECORDED]
+
+
+def skewed(ratings: Ratings) -> str:
+    """A sentence if labels that no draw vouches for are on other kinds of rows than the rest."""
+    vouched = ratings.labels and ratings.labels.sampling is not None and not ratings.outside
+    if vouched or not (name := _unlike_by_any_judge(ratings)):
+        return ""
+    return (
+        f"The labels are not a random sample: {name!r} differs between labelled and "
+        f"unlabelled rows (p < {SUSPECT})."
+    )
 
 
 def require_drawn(ratings: Ratings) -> None:
-    """Refuse labels whose own record says that they stand for only some of the rows."""
+    """Refuse labels that stand for only some of the rows, by their record or by their verdicts."""
     if not ratings.labels or (sampling := ratings.labels.sampling) is None:
+        if problem := skewed(ratings):
+            raise NotEnoughData(
+                f"{problem} If you drew them by strata, pass weights= (one over each row's "
+                f"chance). Otherwise: {_DRAW}"
+            )
         return
     if ratings.unrecorded.any():
         raise NotEnoughData(
@@ -72,18 +81,24 @@ def _require_answered(ratings: Ratings, labels: Labels) -> None:
         unseen = ratings.unanswered & ~np.isin(weights, weights[ratings.labelled])
         if np.nansum(weights[unseen]) > UNSEEN_SHARE * np.nansum(weights):
             raise NotEnoughData(f"A whole part of the draw is blank. {advice}")
-    drawn = ratings.labelled | ratings.unanswered
-    # Labels by themselves have no verdicts to go by, but their frame may.
-    judges = ratings.layout.judged if ratings.verdicts.as_labels else [ratings.verdicts]
-    for verdicts in (each for each in judges if each is ratings.verdicts or each.specs):
-        raw = ratings.raw if verdicts is ratings.verdicts else _positions(verdicts)
-        raw = np.where(drawn, raw, np.nan)
-        plain = replace(ratings, verdicts=verdicts, raw=raw, weights=None, row_weights=None)
-        if name := _unlike_the_rest(replace(plain, rated=ratings.labelled)):
-            raise NotEnoughData(
-                f"The labels are not a random sample: {name!r} differs between the rows that "
-                f"were labelled and those left blank (p < {SUSPECT}). {advice}"
-            )
+    plain = replace(ratings, rated=ratings.labelled, weights=None, row_weights=None)
+    if name := _unlike_by_any_judge(plain, ratings.labelled | ratings.unanswered):
+        raise NotEnoughData(
+            f"The labels are not a random sample: {name!r} differs between the rows that "
+            f"were labelled and those left blank (p < {SUSPECT}). {advice}"
+        )
+
+
+def _unlike_by_any_judge(ratings: Ratings, among: Any = True) -> str | None:
+    """`_unlike_the_rest` in some rows. Labels by themselves go by the verdicts of their frame."""
+    judges = [(ratings.verdicts, ratings.raw)]
+    if ratings.verdicts.as_labels:
+        judges = [(each, _positions(each)) for each in ratings.layout.judged if each.specs]
+    for verdicts, raw in judges:
+        own = replace(ratings, verdicts=verdicts, raw=np.where(among, raw, np.nan))
+        if not own.rated[own.judged].all() and (name := _unlike_the_rest(own)):
+            return name
+    return None
 
 
 def _positions(verdicts: Verdicts) -> np.ndarray:

@@ -67,7 +67,8 @@ def _summed(
     """A mean with passes in it is no match for one with grades, so there it is pass or fail."""
     tables = [own.values for own in criteria.values()]
     rows, raters = tables[0].shape
-    spared = [_nothing_to_rate(judged, name, rows).repeat(raters) for name in criteria]
+    parts = [judged.parts.get(name) if judged else None for name in criteria]
+    spared = [(part.spared if part else np.zeros(rows, bool)).repeat(raters) for part in parts]
     values = np.column_stack([table.ravel() for table in tables])
     values = rubric.overall(values, np.column_stack(spared)).reshape(tables[0].shape)
     if not (judged and (spec := judged.spec) and (scale := Scale.parse(spec.scale)).graded):
@@ -79,13 +80,6 @@ def _summed(
     if scale != rubric.scale and all(own.scale.binary for own in criteria.values()):
         return np.floor(values), BINARY  # the judge has no marks for these criteria
     return values, rubric.scale
-
-
-def _nothing_to_rate(judged: Verdicts | None, criterion: str, rows: int) -> np.ndarray:
-    """Where the judge found nothing to ask of, such as recall in a row with no reference."""
-    if not (judged and (part := judged.parts.get(criterion))):
-        return np.zeros(rows, bool)
-    return part.cells.isna().to_numpy() & (judged.statuses == "ok")
 
 
 def add_labels(

@@ -72,12 +72,14 @@ def weigh(
     whole = {d.population: d.rows for d, _, _ in draws if len(d.rows) == d.population.size}
 
     def members(population: Population, done: Set[str]) -> Sequence[str] | None:
-        """The rows that a sample was drawn from: all of the frame's, or its unlabelled ones."""
+        """The rows that a sample was drawn from: all, the unlabelled, or those triage accepted."""
         if population in whole:
             return whole[population]
         unlabelled = np.array([name[:STEM] not in done for name in names], bool)
+        actions = filter(None, (each.triage("action") for each in layout.judged))
+        accepted = [layout.words(column) == "accept" for column in actions]
         for own in _namings(layout, texts, population):
-            for kept in (np.ones_like(blank), ~blank, unlabelled, unlabelled & ~blank):
+            for kept in (np.ones_like(blank), ~blank, unlabelled, unlabelled & ~blank, *accepted):
                 if Population.of(population.columns, list(compress(own, kept))) == population:
                     return list(compress(names, kept & ~blank))
         return None

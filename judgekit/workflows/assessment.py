@@ -15,7 +15,7 @@ from judgekit.analysis.position_bias import position_bias
 from judgekit.analysis.result import Result, rough, times_more
 from judgekit.analysis.verbosity_bias import verbosity_bias
 from judgekit.frames.ratings import Ratings
-from judgekit.frames.representative import second_looks
+from judgekit.frames.representative import second_looks, skewed
 from judgekit.stats.intervals import Interval
 
 AGREEMENT, ORDER, LENGTH = "Agreement with people", "Position bias", "Length bias"
@@ -28,6 +28,7 @@ _STEPS = {  # by the judge's standing
     "not good": f"Improve the judge before you label more. {_IMPROVE}",
     "poor": _IMPROVE,
     "raters": "Have the raters settle what a good answer is, and label again.",
+    "skewed": f"Have people label about {MIN_LABELS} rows, drawn at random from all the rows.",
 }
 
 
@@ -65,11 +66,13 @@ class Assessment:
     def length(self) -> Any:
         return self.attempt(LENGTH, verbosity_bias, self.human, **self.options)
 
-    @property
+    @cached_property
     def standing(self) -> str | None:
         """The verdict of `agreement`, or what can be said in spite of its "cannot tell"."""
         if not (agreed := self.agreement):
             return None
+        if skewed(self.data):
+            return "skewed"
         if agreed.raters_are_the_limit:
             return "raters"
         never_good = any(row.high < BARS[name][0] for name, row in self._deciding.iterrows())

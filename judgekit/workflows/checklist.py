@@ -18,6 +18,7 @@ from judgekit.frames.passing import reaches
 from judgekit.frames.pooling import describe_judge, read_judges
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.repeats import read_copies
+from judgekit.frames.representative import skewed
 from judgekit.frames.spec import DRAWN
 from judgekit.frames.values import distinct, read_values
 from judgekit.scale import BINARY, PAIR
@@ -134,6 +135,8 @@ def _labels(e: Evidence) -> Finding:
     found += f"; none is {' or '.join(unseen)}." if unseen and drawn.any() else "."
     step = f"Draw rare scores: df.judge.sample(100, by={e.verdicts.column!r}).judge.label(path)."
     found += f" {plural(data.outside, 'row')} had no chance of one." if data.outside else ""
+    if sampling is None and (problem := skewed(data)):
+        return Finding(NOT_MET, problem, _LABEL)
     enough = drawn.sum() >= MIN_LABELS and not data.outside
     return _decided(enough and not unseen, found, step if enough else _LABEL)
 
@@ -143,7 +146,7 @@ def _agreement(e: Evidence) -> Finding:
         return _NO_LABELS
     if not (result := e.agreement):
         return Finding(NOT_CHECKED, e.missing[AGREEMENT], _LABEL)
-    return _decided(result.verdict in ("good", "acceptable"), result.sentence, e.next_step)
+    return _decided(e.standing in ("good", "acceptable"), result.sentence, e.next_step)
 
 
 def _calibrated(e: Evidence) -> Finding:

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import special
 
 from judgekit.arguments import get_column
-from judgekit.frames.passing import MAJORITY, reaches
+from judgekit.frames.passing import MAJORITY, misses_required, reaches
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.repeats import read_copies
 from judgekit.frames.representative import require_random
@@ -83,11 +83,15 @@ def guaranteed(
 
 
 def overruled(ratings: Ratings, min_score: float) -> np.ndarray:
-    """Where people would not accept a row: their label is too low, or another category."""
+    """Where people's label is too low, fails a required criterion, or is another category."""
     if ratings.scale.categories:
         return ratings.human != ratings.judge
     mark = min(min_score, MAJORITY) if ratings.scale.binary else min_score
-    return ~reaches(ratings.scale.normalise(ratings.human), mark)
+    low = ~reaches(ratings.scale.normalise(ratings.human), mark)
+    if ratings.scale.graded and ratings.verdicts.is_list:
+        for name in ratings.humans:
+            low |= misses_required(ratings.verdicts, labels=ratings.layout.labels(name))
+    return low
 
 
 def loosest_cut(

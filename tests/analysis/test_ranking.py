@@ -119,3 +119,11 @@ def test_hanna_ranks_people_first(mirror):
     assert result.to_frame().estimate.to_dict() == pytest.approx(
         df.groupby("system").human.mean().to_dict()
     )
+
+
+def test_a_system_gains_nothing_from_the_judge_failing_on_its_worst_items():
+    same = [1.0] * 10 + [5.0] * 30
+    df = pd.DataFrame({"x": same, "y": same, "y_status": ["error"] * 10 + ["ok"] * 30})
+    result = df.judge.ranking(["x", "y"], scale="1-5")
+    assert result.to_frame().estimate.tolist() == [5, 5]
+    assert (result.n, result.n_missing, result.verdict) == (30, 10, "cannot tell")

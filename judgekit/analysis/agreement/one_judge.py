@@ -15,7 +15,7 @@ from judgekit.analysis.result import Result, measures
 from judgekit.arguments import names
 from judgekit.display import charts
 from judgekit.frames.ratings import Ratings, Sides
-from judgekit.frames.representative import second_looks
+from judgekit.frames.representative import second_looks, skewed
 from judgekit.scale import UNIT, Scale
 from judgekit.stats.intervals import Interval
 from judgekit.stats.matching import auroc, lead, match
@@ -160,8 +160,10 @@ def one_judge(
 
 
 def _reach(data: Ratings) -> str:
-    rest = plural(data.outside, "row")
-    return f"This says nothing of the {rest} that had no chance of a label." if data.outside else ""
+    if rest := data.outside:
+        return f"This says nothing of the {plural(rest, 'row')} that had no chance of a label."
+    problem = skewed(data)
+    return problem and f"{problem} So this describes the labelled rows only."
 
 
 def _row_notes(data: Ratings) -> list[str]:

@@ -31,6 +31,7 @@ _TRUST = {
     "cannot tell": ("Not yet known", "plain", "That is too few rows to tell if it is good enough."),
     "not good": ("At best in part", "bad", "More labels are unlikely to show it to be good."),
     "raters": ("Raters disagree", "plain", f"{RATERS_ARE_THE_LIMIT}."),
+    "skewed": ("Not yet known", "plain", "But those rows are unlike the rest."),
     None: ("Not checked", "bad", ""),
 }
 # By the verdict on a bias: what it means, and what to do.

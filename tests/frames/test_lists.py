@@ -1,0 +1,73 @@
+"""A list of criteria passes by one rule: for the judge and for people, in every reader."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import judgekit as jk
+
+LIST = [jk.Criterion(f"Is it {name}?", name=name, threshold=0.75) for name in "xy"]
+ROWS = 400
+
+
+def truth():
+    """A quarter of the rows have 4 or more on both, and half have a mean of 4 or more."""
+    df = pd.DataFrame({"x": [5, 5, 2, 1] * (ROWS // 4), "y": [5, 3, 4, 2] * (ROWS // 4)})
+    return df.assign(id=range(ROWS), input="q", output=[f"answer {i}" for i in range(ROWS)])
+
+
+def judged(said):
+    def model(prompt):
+        row = said.iloc[int(re.findall(r"answer (\d+)", prompt)[-1])]
+        return {name: {"score": int(row[name]), "confidence": 0.9} for name in "xy"}
+
+    return truth().drop(columns=["x", "y"]).judge.score(LIST, model=model, progress=False)
+
+
+def labelled(df, table=None, **how):
+    table = truth() if table is None else table
+    return df.judge.with_labels(table, on="id", value={"x": "x", "y": "y"}, **how)
+
+
+def rates(result):
+    return result.to_frame().estimate.round(9).to_dict()
+
+
+def test_a_threshold_cuts_each_criterion_on_both_sides_and_in_both_frames():
+    lenient = judged(truth().assign(y=lambda df: (df.y + 1).clip(upper=5)))
+    both = labelled(lenient)
+    assert rates(lenient.judge.estimate(threshold=0.75)) == {"judge_only": 0.5}
+    found = rates(both.judge.estimate("score", "human", threshold=0.75))
+    assert found == {"corrected": 0.25, "judge_only": 0.5, "human_only": 0.25}
+    found = rates(lenient.judge.estimate(calibration=both, threshold=0.75))
+    assert (found["corrected"], found["judge_only"], found["tpr"]) == (0.25, 0.5, 1)
+
+
+def test_each_rater_is_held_to_the_list_and_so_are_raters_who_share_it():
+    scored, ann = judged(truth()), truth().assign(who="ann")
+    kind = pd.concat([ann, truth().assign(who="bo", y=5)])
+    shared = pd.concat([ann.drop(columns="y"), truth().assign(who="bo").drop(columns="x")])
+    for table, rate in [(kind, (0.25 + 0.5) / 2), (shared, 0.25)]:
+        both = labelled(scored, table, rater="who")
+        assert rates(both.judge.estimate("score", "human", threshold=0.75))["human_only"] == rate
+
+
+def test_a_calibrated_list_keeps_its_passes():
+    both = labelled(judged(truth()))
+    tuned = both.judge.calibrate().apply(both)
+    jk.testing.assert_pass_rate(tuned, "calibrated", at_least=0.25)
+    with pytest.raises(AssertionError, match="pass rate is 0.25"):
+        jk.testing.assert_pass_rate(tuned, "calibrated", at_least=0.26)
+    actions = tuned.judge.triage("calibrated", summary=False).calibrated_action
+    assert (actions == "accept").tolist() == both.score_passed.tolist()
+
+
+def test_people_overrule_a_row_by_failing_one_criterion():
+    people = truth().assign(x=5, y=np.tile([5, 3], ROWS // 2))  # a mean of 4 at the least
+    both = labelled(judged(truth().assign(x=5, y=5)), people)
+    promised = both.judge.triage(human="human", max_error=0.1, summary=False)
+    assert set(promised.score_action) == {"escalate"}
+    audit = both.judge.triage(audit=1, summary=False).judge.readiness().to_frame().iloc[-1]
+    assert "People overruled 50%" in audit.evidence
