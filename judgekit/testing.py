@@ -114,8 +114,11 @@ def assert_no_regression(
     if change.low > -margin:
         return
 
+    seen = before.per_item(old_items, count)
+    shown = difference(seen, replace(found, weights=seen.weights), paired=True)(LEVEL)
     lines = [
-        f"A regression of over {margin:g} is {'shown' if change.high < -margin else 'possible'}"
+        f"A regression of over {margin:g} is "
+        f"{'shown' if shown.high < -margin * (high - low) else 'possible'}"
         f": the mean changed by {change.reason or span(change, '+.3f')} on 0-1, over "
         f"{plural(int(old.judged.sum()), 'item')}."
     ]
@@ -127,8 +130,8 @@ def assert_no_regression(
     lines += [f"{number:,} {what}." for what, number in lacking.items() if number]
     if not change.estimate <= -margin:
         lines.append("More items, or a wider margin, would settle it.")
-    was = old.judge[new_items]
-    drops = after.unjudged_at(low).judge - was
+    was = seen.judge[new_items]
+    drops = after.unjudged_at(low).judge - old.judge[new_items]
     _fail(lines, columns["new"], np.where(drops < 0, drops, np.inf), ("was", was))
 
 
@@ -245,7 +248,7 @@ def _fail(
     for position in worst:
         status = verdicts.statuses[position] or "no verdict"
         verdict = cell_text(df[verdicts.column].iloc[position]) or f"NA ({status})"
-        other = f", {beside[0]} {cell_text(beside[1][position])}" if beside else ""
+        other = f", {beside[0]} {cell_text(beside[1][position]) or 'NA'}" if beside else ""
         lines.append(f"  {df.index[[position]].tolist()[0]!r}: {verdicts.column} {verdict}{other}")
         for title, cells in quoted.items():
             if text := cell_text(cells.iloc[position]):

@@ -117,3 +117,11 @@ def test_agreement_needs_enough_labels_and_quotes_disagreements():
         assert_agreement(run([1, 3], human=None))
     with pytest.raises(ValueError, match="`measure` is one of"):
         assert_agreement(run([1, 3], human=[1, 3]), at_least=0.5, measure="tnr")
+
+
+def test_failed_rows_alone_show_no_regression():
+    df = run([None] * 20 + [4, 5] * 40)
+    with pytest.raises(AssertionError, match=r"(?s)is possible.*NA \(error\), was NA"):
+        assert_no_regression(df, df)
+    with pytest.raises(AssertionError, match="is shown"):
+        assert_no_regression(run([None] * 20 + [2, 3] * 40), df)

@@ -18,7 +18,7 @@ from judgekit.arguments import NotEnoughData, require, require_shares
 from judgekit.display.charts import fixed_and_broken
 from judgekit.frames.groups import hash_rows
 from judgekit.frames.layout import Layout, Verdicts, column_name
-from judgekit.frames.passing import DEFAULT, cut
+from judgekit.frames.passing import DEFAULT, cut, misses_required
 from judgekit.frames.pooling import require_same_judge
 from judgekit.frames.ratings import Ratings, Sides
 from judgekit.frames.reader import Reader
@@ -55,6 +55,8 @@ class Fit:
         fold = self.fold_of.reindex(_keys(data, rows), fill_value=-1).to_numpy()
         for number, mapping in enumerate([self.whole, *self.folds], -1):
             values[rows[fold == number]] = mapping(data.raw[rows[fold == number]])
+        if self.cut is not None:  # no cut on the mean makes up for a check that had to pass
+            values *= ~misses_required(data.verdicts, only_checks=True)
         return values
 
 

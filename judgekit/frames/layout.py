@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.arguments import NotEnoughData, check_frame, check_names, get_column, names
-from judgekit.frames.seen import answer_id, differ, recorded
+from judgekit.frames.seen import answer_id, differing, recorded
 from judgekit.frames.spec import ROLES, SAMPLING, SPLITS, STATUSES, Part, Spec
 from judgekit.frames.values import distinct, map_distinct
 from judgekit.scale import BINARY, PAIR, UNIT, Scale, fold
@@ -28,6 +28,7 @@ Measure = Callable[[pd.Series], np.ndarray]  # from a column to a figure for eac
 SAMPLE = "sample"  # the stem of the columns that `sample` writes: "weight" and "source"
 TRIAGE = ("action", "cause", "audit", "audit_source", "triage")
 _LABELS = ("note", "weight", "sampling", "split", "file", "asked", "seen")
+FEW_EDITS = 0.05  # of the answers; a file may cut or respell as many
 # Columns that restate a verdict, with their scales. The first three are of the whole row.
 _DERIVED = {"norm": UNIT, "passed": BINARY, "support_b": UNIT, "ab": PAIR, "ba": PAIR}
 # What `tournament` writes beside its verdicts. The last is the row that a duel came from.
@@ -226,7 +227,8 @@ class Layout:
             return [column for each in found if (column := each.of_criterion(verdicts.part))]
         if found and not humans and verdicts.spec and found[0].companion("sampling"):
             # Labels for some of a rubric's criteria say nothing of its overall score.
-            asked = [found[0].of_criterion(part.name) for part in verdicts.spec.parts]
+            parts = [part for part in verdicts.spec.parts if not part.check] or verdicts.spec.parts
+            asked = [found[0].of_criterion(part.name) for part in parts]
             found = [] if any(asked) and not all(asked) else found
         return [each.column for each in found if each.column != verdicts.column]
 
@@ -404,6 +406,12 @@ class Verdicts:
         required = any(spec.required for spec in self.specs)
         return required and bool(self.parts) and self.what != "passed"
 
+    @cached_property
+    def scores(self) -> Verdicts | None:
+        """For a run's column of passes, the column of scores behind it."""
+        found = self.specs and self.what == "passed" and self.layout.find(self.stem, self.suffix)
+        return replace(self, column=found, what="") if found else None
+
     @property
     def spared(self) -> np.ndarray:
         """Where a criterion found nothing to judge, such as no claim, in a row that is ok."""
@@ -468,6 +476,12 @@ class Verdicts:
             name: replace(self, column=c, part=name, what="") for name, c in found.items() if c
         }
         return {} if self.part else parts
+
+    @property
+    def checks(self) -> dict[str, Verdicts]:
+        """Those of the `parts` that code decided."""
+        names = {part.name for spec in self.specs for part in spec.parts if part.check}
+        return {name: part for name, part in self.parts.items() if name in names}
 
     @cached_property
     def statuses(self) -> np.ndarray:
@@ -567,8 +581,9 @@ class Verdicts:
     @cached_property
     def stale(self) -> bool:
         """Whether answers have been replaced since they were judged."""
-        column = self.spec and self.companion("seen")
-        return bool(column) and differ(self.layout.cells(column), self.answer_ids, most=200)
+        if not (column := self.spec and self.companion("seen")):
+            return False
+        return differing(self.layout.cells(column), self.answer_ids, most=200) > FEW_EDITS
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -641,7 +656,7 @@ class Labels:
         if not (verdicts.spec and (column := self.companion("seen"))):
             return False
         seen = self.layout.cells(column).where(verdicts.spec_of >= 0)
-        return differ(seen, verdicts.judged_ids, most=2000)
+        return differing(seen, verdicts.judged_ids, most=2000) > 0
 
     def may_answer(self, verdicts: Verdicts) -> bool:
         """False if they are known to be of other texts, or of another judged column's criteria."""

@@ -151,10 +151,23 @@ def read_passes(
     return np.where(np.isnan(values), np.nan, passed)
 
 
+def _mark_of_mean(spec: Spec) -> float:
+    """What a row's mean had to reach: nothing, if each of its criteria had to pass by itself."""
+    if spec.required and len(spec.required) == len(spec.parts):
+        return 0
+    return DEFAULT if spec.threshold is None else spec.threshold
+
+
+def _marks_of_means(verdicts: Verdicts) -> np.ndarray:
+    """Each row's mark which, with `misses_required`, says what passed."""
+    if verdicts.part:
+        return read_marks(verdicts)
+    return np.array([*map(_mark_of_mean, verdicts.specs), DEFAULT])[verdicts.spec_of]
+
+
 def as_recorded(spec: Spec, mean: np.ndarray, parts: Mapping[str, np.ndarray]) -> np.ndarray:
     """1 where people's labels, on 0-1, pass at the marks that the judge's verdicts had to reach."""
-    each_alone = len(spec.required) == len(spec.parts)
-    passed = cut(mean, 0 if each_alone else DEFAULT if spec.threshold is None else spec.threshold)
+    passed = cut(mean, _mark_of_mean(spec))
     for part in spec.parts:
         if part.name in spec.required and part.name in parts:
             passed *= cut(parts[part.name], part.mark) != 0
@@ -162,22 +175,50 @@ def as_recorded(spec: Spec, mean: np.ndarray, parts: Mapping[str, np.ndarray]) -
 
 
 def misses_required(
-    verdicts: Verdicts, threshold: float | None = None, labels: Labels | None = None
+    verdicts: Verdicts,
+    threshold: float | None = None,
+    labels: Labels | None = None,
+    *,
+    only_checks: bool = False,
 ) -> np.ndarray:
     """Where a criterion that had to pass by itself, as in a list, does not reach its mark.
 
-    It goes by the judge's verdicts on the criteria, or else by these people's `labels`.
+    It goes by the judge's verdicts on the criteria, or by these people's `labels`. A check that
+    people left alone holds for them too.
     """
     layout, missed = verdicts.layout, np.zeros(len(verdicts.layout), bool)
-    for i, spec in enumerate(verdicts.specs):
+    for i, spec in enumerate(verdicts.specs if labels is None or labels.is_overall else ()):
         rows = np.flatnonzero(verdicts.spec_of == i)
-        for part in spec.parts:
-            if part.name not in spec.required or part.name not in verdicts.parts:
-                continue
-            column = labels.of_criterion(part.name) if labels else verdicts.parts[part.name].column
-            if column is not None and (labels is None or labels.is_overall):
-                scale = Scale.parse(part.scale)
-                values = read_values(layout.cells(column).iloc[rows], scale)
-                mark = part.mark if threshold is None else threshold
-                missed[rows] |= cut(scale.normalise(values), mark) == 0
+        required = (p for p in spec.parts if p.name in spec.required and p.name in verdicts.parts)
+        for part in (p for p in required if p.check or not only_checks):
+            scale, values = Scale.parse(part.scale), np.full(len(rows), np.nan)
+            judge = verdicts.parts[part.name].column if part.check or not labels else None
+            for column in filter(None, [labels and labels.of_criterion(part.name), judge]):
+                own = read_values(layout.cells(column).iloc[rows], scale)
+                values = np.where(np.isnan(values), own, values)
+            mark = part.mark if threshold is None else threshold
+            missed[rows] |= cut(scale.normalise(values), mark) == 0
     return missed
+
+
+def cut_labels(
+    verdicts: Verdicts, labels: Labels, values: np.ndarray, scale: Scale, threshold: float | None
+) -> np.ndarray:
+    """Graded labels as passes by the judge's rule: at `threshold`, or else at its own marks."""
+    marks = _marks_of_means(verdicts) if threshold is None else threshold
+    return cut(scale.normalise(values), marks) * ~misses_required(verdicts, threshold, labels)
+
+
+def require_known_rule(verdicts: Verdicts, labels: Labels, passed: np.ndarray) -> None:
+    """Stop unless the marks that made these `passed` can be applied to people's grades."""
+    norm = verdicts.scales[0].normalise(read_values(verdicts.cells, verdicts.scales[0]))
+    again = cut(norm, _marks_of_means(verdicts)) * ~misses_required(verdicts)
+    asked = {
+        p.name for s in verdicts.specs for p in s.parts if p.name in s.required and not p.check
+    }
+    lacking = verdicts.is_list and not (labels.is_overall and all(map(labels.of_criterion, asked)))
+    if lacking or (again == 1 - passed).any():
+        raise ValueError(
+            f"{labels.column!r} holds grades, and it is not known which of them pass by the rule "
+            f"for {verdicts.column!r}. Name that column and pass threshold=, or name one criterion."
+        )

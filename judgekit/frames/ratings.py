@@ -182,7 +182,10 @@ class Ratings:
     @cached_property
     def votes(self) -> np.ndarray:
         """The labels, with a column for each rater. Where they differ from it, `human` decides."""
-        return as_votes(self.human, self.raters, self.scale)
+        votes = np.column_stack([*self.raters.values()] or [self.human])
+        overruled = overrules(self.human, votes, self.scale)
+        votes[overruled] = self.human[overruled, None]
+        return votes
 
     def sides(self, rows: np.ndarray, level: float = LEVEL) -> Sides:
         """The marked rows that have a label, for a table of the judge against people."""
@@ -255,12 +258,9 @@ class Ratings:
         return replace(scores, human=human, label_weights=own, weights=rows, tuned=self.tuned)
 
 
-def as_votes(agreed: np.ndarray, raters: dict[Any, np.ndarray], scale: Scale) -> np.ndarray:
-    """A column for each rater, with `agreed` for all in a row that they do not account for."""
-    votes = np.column_stack([*raters.values()] or [agreed])
-    overruled = ~np.isnan(agreed) & ~np.isclose(scale.consensus(votes), agreed, atol=ROUNDING)
-    votes[overruled] = agreed[overruled, None]
-    return votes
+def overrules(agreed: np.ndarray, votes: np.ndarray, scale: Scale) -> np.ndarray:
+    """The rows in which the raters' `votes` do not account for `agreed`."""
+    return ~np.isnan(agreed) & ~np.isclose(scale.consensus(votes), agreed, atol=ROUNDING)
 
 
 def complete(weights: np.ndarray | None, count: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,9 +14,9 @@ from judgekit.frames.asked import other_words, require_same_question
 from judgekit.frames.counting import that_count, with_weights
 from judgekit.frames.groups import cluster_notes, read_clusters, read_duel_rows
 from judgekit.frames.layout import Labels, Layout, Verdicts
-from judgekit.frames.passing import cut, misses_required
+from judgekit.frames.passing import cut_labels, require_known_rule
 from judgekit.frames.pooling import describe_judge, require_one_judge, require_one_mark
-from judgekit.frames.ratings import Ratings, as_votes
+from judgekit.frames.ratings import Ratings, overrules
 from judgekit.frames.repeats import read_copies
 from judgekit.frames.representative import require_drawn
 from judgekit.frames.scales import Ends, ScaleLike, Scales, find_scales, refuse_lost_categories
@@ -84,11 +85,14 @@ class Reader:
         if isinstance(self.scale, Scales):
             return self.scale
         labels = [layout.labels(layout.labels(name).answering(judges[0])) for name in humans]
-        cut = self.threshold is not None
+        cut, behind = self.threshold is not None, [each.scores for each in judges if each.scores]
         try:
+            if labels and len(behind) == len(judges) and self.scale is None and not cut:
+                with suppress(ValueError):  # unless people graded on the scale of the scores
+                    return Scales(BINARY, find_scales(behind, labels).labels)
             return find_scales(judges, labels, self.scale, self.ends, cut=cut)
         except ValueError:
-            for each in labels:  # labels of another question are the likelier cause
+            for each in labels if len(judges) == 1 else ():  # a likelier cause
                 require_same_question(judges[0], each)
             raise
 
@@ -144,12 +148,18 @@ class Reader:
         split = np.isnan(scale.consensus(votes)) & ~np.isnan(votes).all(axis=1)
         labelled = ~np.isnan(agreed) | split
         refuse_lost_categories(verdicts, labels, scales, labelled)
-        if (mark := self.threshold) is not None:
-            require_shares(threshold=mark)
+        if self.threshold is not None:
+            require_shares(threshold=self.threshold)
             if scale.categories:
                 raise ValueError(f"`threshold` needs ordered scores, but these are {scale}.")
-            if not scale.binary:
-                agreed, raters = _cut_labels(verdicts, labels, agreed, raters, scale, mark)
+        if scale.graded and (self.threshold is not None or scales.judge.binary):
+            graded = verdicts.scores or verdicts
+            if labels and self.threshold is None:
+                require_known_rule(graded, labels, raw)
+                notes.append("People's grades pass by the marks that the judge's had to reach.")
+            if labels:
+                agreed, raters = self._as_passes(graded, labels, agreed, raters, scale)
+            scale = BINARY
         notes += other_words(verdicts, labels) if labels else []
         data = Ratings(
             verdicts=verdicts,
@@ -157,7 +167,7 @@ class Reader:
             scales=scales,
             threshold=self.threshold,
             raw=raw,
-            scale=scale if self.threshold is None else BINARY,
+            scale=scale,
             human=agreed,
             raters=raters,
             labelled=labelled,
@@ -165,6 +175,24 @@ class Reader:
             notes=tuple(notes),
         )
         return that_count(data, blind=self.blind, tuning=self.tuning)
+
+    def _as_passes(
+        self,
+        verdicts: Verdicts,
+        labels: Labels,
+        agreed: np.ndarray,
+        raters: dict[Any, np.ndarray],
+        scale: Scale,
+    ) -> tuple[np.ndarray, dict[Any, np.ndarray]]:
+        """Graded labels as passes: their consensus, and each rater's."""
+
+        def passes(whose: Labels, values: np.ndarray) -> np.ndarray:
+            return cut_labels(verdicts, whose, values, scale, self.threshold)
+
+        each = {name: passes(verdicts.layout.labels(name), own) for name, own in raters.items()}
+        votes = np.column_stack(list(each.values()))
+        overruled = overrules(agreed, np.column_stack(list(raters.values())), scale)
+        return np.where(overruled, passes(labels, agreed), BINARY.consensus(votes)), each
 
     def _with_design(self, data: Ratings) -> Ratings:
         notes = [data.cut_note] if data.cut_note else []
@@ -178,26 +206,6 @@ class Reader:
             notes += cluster_notes(clusters[counted])
         data = replace(data, clusters=clusters, notes=(*data.notes, *notes))
         return with_weights(data, self.weights)
-
-
-def _cut_labels(
-    verdicts: Verdicts,
-    labels: Labels | None,
-    agreed: np.ndarray,
-    raters: dict[Any, np.ndarray],
-    scale: Scale,
-    threshold: float,
-) -> tuple[np.ndarray, dict[Any, np.ndarray]]:
-    """Graded labels as passes: their consensus, and each rater's. A list holds for people too."""
-    votes = cut(scale.normalise(as_votes(agreed, raters, scale)), threshold)
-    raters = {name: cut(scale.normalise(own), threshold) for name, own in raters.items()}
-    if labels and verdicts.is_list:
-        together = misses_required(verdicts, threshold, labels)
-        for i, (name, own) in enumerate(raters.items()):
-            missed = misses_required(verdicts, threshold, verdicts.layout.labels(name))
-            votes[:, i] *= ~np.where(np.isnan(own), together, missed)
-            own *= ~missed
-    return BINARY.consensus(votes), raters
 
 
 def _raters_behind(

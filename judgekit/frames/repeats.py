@@ -47,7 +47,10 @@ def with_copies(ratings: Ratings) -> Ratings:
     if ratings.rated[rated].all() or not any(ratings.verdicts.roles):
         return ratings
     own = np.where(ratings.rated, 1 if ratings.weights is None else ratings.weights, np.nan)
-    own[rated] = pd.Series(own[rated]).groupby(_cases(ratings.verdicts)[rated]).transform("max")
+    copies = pd.Series(own[rated]).groupby(_cases(ratings.verdicts)[rated])
+    # A text that recurs has more chances of being drawn, so its copies share their weight.
+    among = copies.transform("count" if ratings.weights is None else "size")
+    own[rated] = copies.transform("sum", min_count=1) / among
     return replace(ratings, rated=~np.isnan(own), weights=own)
 
 

@@ -118,6 +118,8 @@ def second_looks(ratings: Ratings) -> str:
         given = {name: read_values(ratings.layout.cells(name), scale) for name in columns}
     except ValueError:  # they only look like raters' columns
         return ""
+    if scale.graded and ratings.scales.judge.binary:  # a column of passes, beside grades
+        given, scale = {k: own for k, own in ratings.raters.items() if k in given}, ratings.scale
     rows = ratings.judged & (ratings.rated | ratings.unanswered)
     rows &= np.isfinite(list(given.values())).any(axis=0)
     given = {name: own[rows] for name, own in given.items()}

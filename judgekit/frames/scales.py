@@ -96,8 +96,7 @@ def _refuse_shares(labels: Labels, verdicts: Verdicts) -> None:
     if any((_Seen(labels.layout.cells(name)).numbers % 1).any() for name in columns):
         raise ValueError(
             f"Column {labels.column!r} is the mean of several criteria, but {verdicts.column!r} is "
-            "pass or fail. Name one criterion's labels, or cut both means: the rubric's own column "
-            "with threshold=1 passes the rows that meet every criterion."
+            "pass or fail. Name one criterion's labels, or judge by all of those criteria."
         )
 
 

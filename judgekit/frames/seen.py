@@ -9,20 +9,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.cells import decoded, id_text
+from judgekit.cells import decoded
 from judgekit.frames.spec import example_id
+from judgekit.transcripts.id_form import id_form
 
 SEEN = "text-"  # starts each hash, so that CSV never takes one for a number
 
 
 def answer_id(*cells: Any) -> str | None:
-    """Of an output, or of a pair's two in their order. None if one is NA.
+    """Of an output, or of a pair's two in their order. None if one is NA, or may be objects as a
+    file prints them.
 
     >>> answer_id("007") == answer_id(7.0) != answer_id(8)
     True
     """
-    texts = [id_text(decoded(cell)) for cell in cells]
-    if None in texts:
+    values = list(map(decoded, cells))
+    texts = list(map(id_form, values))
+    if None in texts or any(isinstance(v, str) and v.startswith(("[", "{")) for v in values):
         return None
     return SEEN + example_id("\0".join(_as_saved(str(text)) for text in texts))
 
@@ -32,12 +35,12 @@ def recorded(column: pd.Series) -> list[str | None]:
     return [cell if str(cell).startswith(SEEN) else None for cell in column.tolist()]
 
 
-def differ(column: pd.Series, others: Callable[[np.ndarray], list[str | None]], most: int) -> bool:
-    """Whether a column's hashes differ from the `others` at some of `most` rows, evenly spread."""
+def differing(column: pd.Series, others: Callable[[np.ndarray], list], most: int) -> float:
+    """The share of a column's hashes unlike the `others`, in up to `most` rows evenly spread."""
     rows = np.flatnonzero(column.notna().to_numpy())
     rows = rows[:: 1 + len(rows) // most]
     both = zip(recorded(column.iloc[rows]), others(rows), strict=True)
-    return any(one and other and one != other for one, other in both)
+    return sum(bool(one and other and one != other) for one, other in both) / max(len(rows), 1)
 
 
 def _as_saved(text: str) -> str:

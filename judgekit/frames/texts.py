@@ -22,11 +22,12 @@ def replaced_texts(verdicts: Verdicts) -> str:
     """A message if the frame no longer holds the answers that were judged; else nothing."""
     if not verdicts.stale:
         return ""
+    hashes = [verdicts.companion("seen"), *(s.companion("seen") for s in verdicts.layout.labelled)]
     return (
         f"The verdicts in {verdicts.column!r} are of other texts than "
         f"{quote(verdicts.specs[0].answers)} now holds. "
         f"{'Apply the calibration' if verdicts.companion('from') else 'Judge them'} again. If the "
-        f"texts were only tidied, drop the column {verdicts.companion('seen')!r}."
+        f"texts were only tidied, drop {quote(filter(None, hashes))}."
     )
 
 
@@ -86,6 +87,10 @@ def _id_as_data(cell: Any) -> str | None:
     return id_text(decoded(cell))
 
 
+def _trimmed(cell: Any) -> str | None:
+    return (text := _id_as_data(cell)) and text.strip()
+
+
 def _examples(verdicts: Verdicts, rows: np.ndarray, text_of: Callable[[Any], Any]) -> np.ndarray:
     found = np.zeros(len(rows), bool)
     shown = {mark for spec in verdicts.specs for mark in spec.shown}
@@ -108,10 +113,10 @@ def _examples(verdicts: Verdicts, rows: np.ndarray, text_of: Callable[[Any], Any
 
 def case_ids(texts: Mapping[str, pd.Series]) -> np.ndarray:
     """A hash of each row's answers and, after a dot, one of its input. Saved rubrics hold these."""
-    answers = [map(_id_as_data, texts[role]) for role in ANSWERS if role in texts]
+    answers = [map(_trimmed, texts[role]) for role in ANSWERS if role in texts]
     ids = [example_id(*(text or "" for text in row)) for row in zip(*answers, strict=True)]
     if "input" in texts:
-        inputs = (example_id(input=_id_as_data(cell)) for cell in texts["input"])
+        inputs = (example_id(input=_trimmed(cell)) for cell in texts["input"])
         ids = list(map(".".join, zip(ids, inputs, strict=True)))
     return np.array(ids, object)
 
@@ -120,8 +125,13 @@ def find_cases(known: set[str], texts: Mapping[str, pd.Series]) -> np.ndarray:
     """The rows whose id is `known`. Where either side has no input, the answers alone decide."""
     if "input" not in texts:
         known = {case.partition(".")[0] for case in known}
-    found = (case in known or case.partition(".")[0] in known for case in case_ids(texts))
-    return np.fromiter(found, bool)
+    ids = pd.Index(case_ids(texts), dtype=object)
+    answers = pd.Index([case.partition(".")[0] for case in ids], dtype=object)
+    found = ids.isin(known) | answers.isin(known)
+    # If most of the known answers are here, those under another input had it edited or redacted.
+    edited = answers.isin({case.partition(".")[0] for case in known.difference(ids)})
+    edited &= ~found & ~answers.duplicated(keep=False)
+    return found | edited if 2 * len(set(ids[found | edited])) > len(known) else found
 
 
 def read_tuned(verdicts: Verdicts) -> np.ndarray:

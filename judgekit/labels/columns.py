@@ -18,7 +18,7 @@ from judgekit.errors import warn
 from judgekit.frames.layout import Layout, Verdicts, column_name
 from judgekit.frames.passing import as_recorded
 from judgekit.frames.spec import SPLITS, weight_shares
-from judgekit.frames.values import as_column, constant
+from judgekit.frames.values import as_column, constant, read_values
 from judgekit.labels.row_ids import STEM, digest
 from judgekit.scale import BINARY, UNIT, Scale
 from judgekit.wording import plural
@@ -65,6 +65,7 @@ def _summed(
     rubric: Rubric, criteria: Mapping[str, Votes], judged: Verdicts | None
 ) -> tuple[np.ndarray, Scale]:
     """A mean with passes in it is no match for one with grades, so there it is pass or fail."""
+    criteria = _with_checks(criteria, judged) if judged else criteria
     tables = [own.values for own in criteria.values()]
     rows, raters = tables[0].shape
     parts = [judged.parts.get(name) if judged else None for name in criteria]
@@ -80,6 +81,19 @@ def _summed(
     if scale != rubric.scale and all(own.scale.binary for own in criteria.values()):
         return np.floor(values), BINARY  # the judge has no marks for these criteria
     return values, rubric.scale
+
+
+def _with_checks(criteria: Mapping[str, Votes], judged: Verdicts) -> Mapping[str, Votes]:
+    """Where a rater answered the rest and left a check alone, its own result stands."""
+    filled = dict(criteria)
+    answered = np.any([~np.isnan(own.values) for own in criteria.values()], axis=0)
+    for name in judged.checks.keys() & criteria.keys():
+        own, result = criteria[name], judged.checks[name]
+        if own.scale in result.scales:
+            results = read_values(result.cells, own.scale)[:, None]
+            values = np.where(answered & np.isnan(own.values), results, own.values)
+            filled[name] = Votes(values, own.scale)
+    return filled
 
 
 def add_labels(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +49,8 @@ def with_table(
     """The frame with the tables' labels. `about` names their rater, note and split columns."""
     check_names(on, value, about)
     about = {what: column for what, column in about.items() if column is not None}
+    if several := [what for what, c in about.items() if is_list(c) or isinstance(c, Mapping)]:
+        raise TypeError(f"`{several[0]}` names one column of the table. Combine several first.")
     on = on if isinstance(on, Mapping) else {column: column for column in names(on)}
     named = None if judge is None else layout.verdicts(judge)
     if named and named.part and not (named.is_member or isinstance(value, Mapping)):
@@ -98,8 +100,9 @@ def with_table(
         rubric = judged_rubric(named.spec) if named and named.spec else None
         wordings = {c.name: [c.description] for c in (rubric.criteria if rubric else ())}
     else:
-        rubric, wordings = _rubric(votes, judges), {title: [] for title in votes}
-        overall = Votes.overall(rubric, votes, next(iter(judges), None))
+        parts = votes | _unrated_checks(votes, judges)
+        rubric, wordings = _rubric(parts, judges), {title: [] for title in votes}
+        overall = Votes.overall(rubric, parts, next(iter(judges), None))
     summed = {c.name: c for c in (rubric.criteria if rubric else ())}
     every, guessed = {"": overall, **votes}, scale is None and not judges
     companions["asked"] = asked_column(
@@ -194,6 +197,7 @@ def _entries(
         table = _read(source, wanted)
         found = keys.find(table)
     typed, *more = (texts_of(table[column]) for column in keys.on.values())
+    _require_keys(table, typed, labels)
     shared = {"key": found, "typed": sum((", " + part for part in more), typed), "note": ""}
     shared["rater"] = source.stem if isinstance(source, Path) else "rater"
     shared |= {what: texts_of(table[column]) for what, column in about.items()}
@@ -208,6 +212,17 @@ def _entries(
         )
         for column, (criterion, rater) in labels.items()
     )
+
+
+def _require_keys(table: pd.DataFrame, keys: np.ndarray, labels: Iterable[Hashable]) -> None:
+    """Only rows under the last key, such as totals, may have a label and no key."""
+    filled = np.any([texts_of(table[column]) != "" for column in labels], axis=0)
+    above = np.arange(len(keys)) < np.flatnonzero(keys != "").max(initial=0)
+    if len(lost := table.index[filled & above & (keys == "")]) > 1:
+        raise ValueError(
+            f"{len(lost):,} rows of the table have a label and no key, first at index {lost[0]}. "
+            "If a key stands once for several rows, as in merged cells, fill it down."
+        )
 
 
 def _matched(entries: pd.DataFrame, keys: Keys) -> pd.DataFrame:
@@ -287,6 +302,16 @@ def _scale(entries: pd.DataFrame, keys: Keys, judges: list[Verdicts]) -> Scale:
         except ValueError as error:
             problems.append(error)
     raise problems[0]
+
+
+def _unrated_checks(votes: dict[str, Votes], judges: list[Verdicts]) -> dict[str, Votes]:
+    """Blank labels for a rubric's checks, if people rated all its other criteria."""
+    blank = np.full_like(next(iter(votes.values())).values, np.nan)
+    for each in judges[:1]:
+        rest = each.criteria - votes.keys()
+        if each.criteria >= votes.keys() and rest <= each.checks.keys() < each.criteria:
+            return {name: Votes(blank, each.checks[name].scales[0]) for name in sorted(rest)}
+    return {}
 
 
 def _rubric(votes: dict[str, Votes], judges: list[Verdicts]) -> Rubric:

@@ -63,9 +63,10 @@ def with_outcome(
 
 
 def _seen(answers: list[pd.Series], judged: np.ndarray) -> Any:
-    """Only text gets a hash, as a file may give back objects in another form."""
+    """A lone object gets no hash, as a file gives it back in a form that looks like any text."""
+    data = str | list | dict | np.ndarray
     hashes = [
-        answer_id(*cells) if done and all(isinstance(cell, str) for cell in cells) else None
+        answer_id(*cells) if done and all(isinstance(cell, data) for cell in cells) else None
         for done, *cells in zip(judged, *answers, strict=True)
     ]
     return pd.array(hashes, "string")

@@ -51,7 +51,8 @@ class Assessment:
     @cached_property
     def agreement(self) -> Any:
         if not self.human:
-            self.missing[AGREEMENT] = "No person has answered this question on any of these rows."
+            whole = " as a whole" * (len(self.verdicts.criteria) > 1 and not self.verdicts.part)
+            self.missing[AGREEMENT] = f"No person has answered this question{whole} on these rows."
         elif flattering := second_looks(self.data):
             self.missing[AGREEMENT] = flattering
         else:

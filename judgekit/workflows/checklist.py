@@ -128,8 +128,13 @@ def _labels(e: Evidence) -> Finding:
         marks = np.array([0, 2] if scale == PAIR else scale.levels)
     labels = data.sides(drawn).human
     values = np.unique(labels[(labels != 1) | (scale != PAIR)])
-    seen = set(np.searchsorted((marks[1:] + marks[:-1]) / 2, values, side="right"))
-    unseen = [scale.text(mark) for i, mark in enumerate(marks) if i not in seen]
+    edges = (marks[1:] + marks[:-1]) / 2
+    wanted = np.arange(len(marks))
+    if len(e.verdicts.criteria) > 1 and not e.verdicts.part and scale.graded:
+        wanted = np.searchsorted(edges, data.judge[data.judged], "right")  # a mean skips some
+    unseen = list(
+        map(scale.text, marks[np.setdiff1d(wanted, np.searchsorted(edges, values, "right"))])
+    )
     how = "a label, taken to be random" if sampling is None else "a random, blind label"
     found = f"{plural(int(drawn.sum()), 'judged row')} with {how}"
     found += f"; none is {' or '.join(unseen)}." if unseen and drawn.any() else "."

@@ -5,6 +5,7 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 import judgekit as jk
+from tests.support.people import Rater
 from tests.support.scored_frames import calibrated, judged
 
 
@@ -113,3 +114,18 @@ def test_a_few_equal_scores_are_not_taken_for_certain(later, verdict):
     periods = [judged([5, 5, 5, 4, 3] * 40), judged(later)]
     assert jk.drift(weeks(*periods), over="week").verdict == verdict
     assert jk.drift(weeks(*periods[::-1]), over="week").verdict == verdict
+
+
+def test_answers_that_recur_weigh_no_more_for_having_had_more_chances_of_a_label(tmp_path):
+    def week(number):
+        good = np.arange(200) < 100  # these never change
+        answers = [f"good {i}" if good[i] else f"bad {i}, try {number}" for i in range(200)]
+        df = pd.DataFrame({"input": "q", "output": answers})
+        df = df.judge.score("Ok?", scale="binary", model=lambda _: "Score: 1", progress=False)
+        rater = Rater(df, tmp_path / f"{number}.jsonl", n=100)
+        rater.label(lambda item: int("good" in item["fields"]["output"]["raw"]))
+        return df
+
+    both = weeks(*map(week, range(4))).judge.with_labels(*sorted(tmp_path.glob("*.jsonl")))
+    found = both.judge.drift(over="week", human="human")
+    assert found.humans.estimate.tolist() == pytest.approx([0.5] * 4, abs=0.08)

@@ -18,12 +18,12 @@ def truth():
     return df.assign(id=range(ROWS), input="q", output=[f"answer {i}" for i in range(ROWS)])
 
 
-def judged(said):
+def judged(said, criteria=LIST):
     def model(prompt):
         row = said.iloc[int(re.findall(r"answer (\d+)", prompt)[-1])]
         return {name: {"score": int(row[name]), "confidence": 0.9} for name in "xy"}
 
-    return truth().drop(columns=["x", "y"]).judge.score(LIST, model=model, progress=False)
+    return truth().drop(columns=["x", "y"]).judge.score(criteria, model=model, progress=False)
 
 
 def labelled(df, table=None, **how):
@@ -71,3 +71,59 @@ def test_people_overrule_a_row_by_failing_one_criterion():
     assert set(promised.score_action) == {"escalate"}
     audit = both.judge.triage(audit=1, summary=False).judge.readiness().to_frame().iloc[-1]
     assert "People overruled 50%" in audit.evidence
+
+
+NOT_FIRST = jk.checks.function(lambda row: row["id"] % 8 > 0, name="not_first")
+MIXED = [LIST[0], LIST[1].replace(threshold=0.5), NOT_FIRST]  # 4 on x and 3 on y: 3 rows in 8 pass
+
+
+def test_passes_are_corrected_by_the_lists_own_marks_and_its_check_holds_for_people(tmp_path):
+    lenient = judged(truth().assign(x=5), MIXED)
+    both = labelled(lenient)
+    assert both.human.notna().all() and "human__not_first" not in both
+    found = rates(both.judge.estimate("score_passed", "human"))
+    assert found == {"corrected": 3 / 8, "judge_only": 5 / 8, "human_only": 3 / 8}
+    assert rates(both.judge.agreement("score_passed"))["exact"] == 6 / 8
+    for column in ["score", "score_passed"]:
+        assert rates(lenient.judge.estimate(column, calibration=both))["corrected"] == 3 / 8
+    assert "People would pass 37.5%" in both.judge.report(tmp_path / "report.html").read_text()
+
+
+def test_a_check_that_people_leave_blank_counts_as_it_came_out_unless_they_answer_it():
+    scored, value = judged(truth(), MIXED), {name: name for name in ["x", "y", "not_first"]}
+    table = truth().assign(not_first=[True, *[None] * (ROWS - 1)]).head(80)
+    both = scored.judge.with_labels(table, on="id", value=value).head(80)
+    assert (both.human != both.score).tolist() == [True, *[False] * 79]
+    assert rates(both.judge.estimate("score_passed", "human"))["human_only"] == 31 / 80
+
+
+@pytest.mark.parametrize("threshold", [0.5, 1])
+def test_one_criterions_passes_meet_grades_at_its_mark(threshold):
+    scored = truth().judge.score(
+        "Good?", model=lambda prompt: "Score: 5", threshold=threshold, progress=False
+    )
+    both = scored.judge.with_labels(truth(), on="id", value="y")
+    wanted = (truth().y >= 1 + 4 * threshold).mean()
+    assert rates(both.judge.estimate("score_passed", "human"))["human_only"] == wanted
+
+
+def test_grades_are_refused_where_the_rule_cannot_be_applied_to_them():
+    overall = judged(truth()).judge.with_labels(truth(), on="id", value="x")
+    nested = labelled(judged(truth(), [jk.Rubric(LIST, threshold=0.8), NOT_FIRST]))
+    for both in [overall, nested]:
+        with pytest.raises(ValueError, match="not known which of them pass"):
+            both.judge.estimate("score_passed", "human")
+
+
+def test_no_calibrated_cut_passes_a_row_that_fails_a_check():
+    scored = judged(truth(), [*LIST, NOT_FIRST.replace(weight=0.01)])
+    scored["human"] = truth().x == 5
+    tuned = scored.judge.calibrate().apply(scored)
+    assert tuned.calibrated.any() and not tuned.calibrated[scored.id % 8 == 0].any()
+
+
+def test_readiness_asks_for_no_mean_that_cannot_occur():
+    checks = [jk.checks.function(lambda row, c=c: row[c] > 3, name=c) for c in "xy"]
+    scored = truth().judge.score(checks, progress=False)
+    both = labelled(scored, truth().assign(x=truth().x > 3, y=truth().y > 3))
+    assert both.judge.readiness().to_frame().status.iloc[2] == "met"

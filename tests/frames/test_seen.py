@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import dataclass
 
 import pandas as pd
 import pytest
@@ -10,6 +11,12 @@ import judgekit as jk
 from tests.support.people import QUESTION, Rater, duel, frame, judged, truth
 
 OTHER = "of other texts"
+
+
+@dataclass
+class Message:
+    role: str
+    content: str
 
 
 def exact(df, *columns, **options):
@@ -65,9 +72,25 @@ def rated():
 def test_verdicts_do_not_follow_a_row_to_its_new_output(rated, call):
     call(rated)
     call(rated.assign(output=" " + rated["output"].str.upper()))
-    with pytest.raises(ValueError, match=f"verdicts in 'score.*' are {OTHER}.*'score_seen'"):
+    with pytest.raises(ValueError, match=f"verdicts in 'score.*' are {OTHER}.*'human_seen'"):
         call(rewritten(rated))
     call(rewritten(rated).drop(columns=["score_seen", "human_seen"]))
+
+
+def test_replaced_traces_are_noticed_and_saved_ones_are_not():
+    def traces(text):
+        return frame().assign(output=[[Message("assistant", f"{text} {i}")] for i in range(40)])
+
+    first = scored(traces("answer"))
+    assert pd.read_csv(io.StringIO(first.to_csv())).judge.estimate().n == 40
+    assert first.assign(output=["cut short", *first["output"][1:]]).judge.estimate().n == 40
+    with pytest.raises(ValueError, match=OTHER):
+        first.assign(output=traces("new answer")["output"]).judge.estimate()
+
+
+def test_a_report_says_that_its_only_labels_are_of_other_texts(rated, tmp_path):
+    with pytest.raises(ValueError, match=f"labels in 'human' are {OTHER}"):
+        scored(rewritten(rated)).judge.report(tmp_path / "report.html")
 
 
 def test_the_report_and_the_inspector_say_that_the_output_was_replaced(rated, tmp_path):
@@ -162,7 +185,9 @@ def two_criteria():
 def test_a_share_of_criteria_is_no_pass_rate(two_criteria):
     both = two_criteria.judge.with_labels(two_criteria, on="input", value={"x": "x", "y": "y"})
     with pytest.raises(ValueError, match="mean of several criteria"):
-        both.judge.estimate("score_passed", "human")
+        both.assign(ok=both["score_passed"]).judge.estimate("ok", "human")
+    passes = both.judge.estimate("score_passed", "human")
+    assert passes.to_frame().estimate["corrected"] == pytest.approx(0.25)
     own = both.judge.estimate("score__x", "human")
     assert own.to_frame().estimate["corrected"] == pytest.approx(0.5)
     advised = both.judge.estimate("score", "human", threshold=1)

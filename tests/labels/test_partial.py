@@ -198,7 +198,8 @@ def test_labels_never_meet_verdicts_on_another_scale():
     with pytest.raises(ValueError, match="on the scale 1-5, but 'score' has 1-10"):
         perfect(both, RIGHT.replace(scale="1-10")).judge.estimate("score", "human")
     with pytest.raises(ValueError, match="pass threshold="):
-        both.judge.estimate("score_passed", "human")
+        perfect(both, RIGHT.replace(scale="1-10")).judge.estimate("score_passed", "human")
+    assert estimates(both.judge.estimate("score_passed", "human"))["human_only"] == approx(0.5)
     only_seen = perfect(rated_by(numbered(range(40)), ann=[2, 4] * 20), RIGHT)
     assert estimates(only_seen.judge.estimate("score", "human"))["corrected"] == approx(3)
 

@@ -237,3 +237,13 @@ def test_a_held_out_row_keeps_its_side_and_the_sampling_stays_unrecorded():
     for each in (both, pd.read_csv(io.StringIO(both.to_csv()))):
         result = each.judge.estimate(human="human")
         assert 35 < result.n_labels == held < 65 and "taken as a random sample" in result.sentence
+
+
+def test_keys_in_merged_cells_lose_no_label(tmp_path):
+    df = pd.DataFrame({"id": [1, 2, 3], "output": list("abc")})
+    table = pd.DataFrame({"id": [1, 1, 2, 2, 3, 3], "who": ["ann", "bo"] * 3, "ok": "yes"})
+    table.set_index(["id", "who"]).to_excel(path := tmp_path / "ratings.xlsx")
+    with pytest.raises(ValueError, match="have a label and no key, first at index 3.*fill it down"):
+        df.judge.with_labels(path, on="id", value="ok", rater="who")
+    with pytest.raises(TypeError, match="`note` names one column"):
+        df.judge.with_labels(table, on="id", value="ok", note=["who", "ok"])

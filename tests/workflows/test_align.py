@@ -140,6 +140,17 @@ def test_with_no_split_it_holds_out_what_with_labels_would(model, tmp_path):
     assert set(result.rows.index) == set(held.index)
 
 
+def test_tuning_rows_are_known_after_their_input_is_redacted_or_their_answer_padded(model):
+    df = scored(answers(200), model)
+    rubric = align(df, model).rubric
+    marks = scored(df, model, rubric).score_tuned
+    for change in [{"input": "[redacted]"}, {"output": df.output + " "}]:
+        assert scored(df.assign(**change), model, rubric).score_tuned.tolist() == marks.tolist()
+    new = answers(100, seed=1)
+    new.loc[0, "output"] = df.output[marks].iloc[0]  # the same answer to another question
+    assert marks.any() and not scored(new, model, rubric).score_tuned.any()
+
+
 def test_picked_and_corrected_labels_only_tune(model):
     df = scored(answers(200), model)
     df["human_sampling"] = np.resize(["random", "random", "picked", "corrected"], len(df))

@@ -45,7 +45,8 @@ def from_other_rows(
     reader = _for_frame(reader, layout, other)
     read = replace(reader, scale=labelled.scales, threshold=labelled.threshold).read
     meaning = rate_of(labelled, at_least)
-    return lambda rows, at: _estimate(read(rows, verdicts.column), labelled, at, meaning, notes)
+    column = (labelled.verdicts.scores and verdicts.companion("passed")) or verdicts.column
+    return lambda rows, at: _estimate(read(rows, column), labelled, at, meaning, notes)
 
 
 def _estimate(
@@ -131,12 +132,14 @@ def _as_passes(reader: Reader, verdicts: Verdicts, humans: list[Any], at_least: 
     if data.scale.binary:
         return data
     recorded = at(float(read_marks(verdicts).min()))
-    if not (verdicts.specs and np.array_equal(recorded.passed, data.passed, equal_nan=True)):
-        raise ValueError(
-            f"The labels are on {data.scale}, and only a pass rate can be corrected this way. Say "
-            "what passes with at_least= or threshold=, or name a single criterion."
-        )
-    return recorded
+    if verdicts.specs and np.array_equal(recorded.passed, data.passed, equal_nan=True):
+        return recorded
+    if verdicts.specs and (passes := verdicts.derived("passed")):  # criteria with their own marks
+        return reader.read(verdicts.layout, passes.column, humans)
+    raise ValueError(
+        f"The labels are on {data.scale}, and only a pass rate can be corrected this way. Say "
+        "what passes with at_least= or threshold=, or name a single criterion."
+    )
 
 
 def _require_same_setup(verdicts: Verdicts, theirs: Verdicts) -> None:

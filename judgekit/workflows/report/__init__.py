@@ -132,7 +132,10 @@ def _summary(
     if not alone and any(scale.categories for scale in verdicts.scales):
         reader = replace(reader, threshold=None)
     layout, column = verdicts.layout if test_set is None else test_set, verdicts.column
-    labelled = reader.leniently(layout, column, layout.labels_for(layout.verdicts(column), humans))
+    found = layout.labels_for(own := layout.verdicts(column), humans)
+    if alone and not found:  # the reader then says what is wrong with them
+        found = [each.column for each in layout.labelled[:1] if each.of_other_texts(own)]
+    labelled = reader.leniently(layout, column, found)
     if test_set is not None:
         return Summary(reader.leniently(verdicts.layout, column), reader.scale, labelled)
     return Summary(labelled, None if verdicts.specs or labelled.scale == PAIR else reader.scale)

@@ -170,6 +170,9 @@ class Summary(Assessment):
             with suppress(ValueError):  # runs with different marks have no one share
                 share = span(estimate(self.data.frame, passed).table.iloc[0], ".1%")
                 sentences.append(f"By the judge alone, {share} of rows pass.")
+                if self.answer.human:
+                    corrected = estimate(self.data.frame, passed, self.human).table.iloc[0]
+                    sentences.append(f"People would pass {span(corrected, '.1%')}.")
         return " ".join(sentences)
 
     @property
