@@ -70,8 +70,9 @@ def assert_pass_rate(
     data = _read(verdicts, scale, threshold, ends="seen" if written else "required")
     require_one_mark([replace(data, scale=BINARY).marks])
     passed = data.passed
-    if verdicts.as_labels and data.scale.binary:  # people's votes count in parts
-        passed = Reader(scale, threshold).read(verdicts.layout, verdicts.column).human
+    # People's votes count in parts, unless `threshold` says how many of them a row needs.
+    if verdicts.as_labels and data.scales.judge.binary == (threshold is None):
+        passed = Reader(data.scales, threshold).as_people(verdicts).human
     _assert_mean(data, "pass rate", passed, at_least)
 
 

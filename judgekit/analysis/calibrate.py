@@ -111,7 +111,8 @@ class Calibration(Result):
             new["spec"] = pd.Categorical(np.array([*specs, None])[verdicts.spec_of])
         columns = {column_name(name, what): cells for what, cells in new.items()}
         again = name in df.columns and layout.verdicts(name).companion("from")
-        return layout.write(columns, "Pass another name=, or drop them.", columns if again else ())
+        earlier = [*columns, column_name(name, "passed")] if again else []
+        return layout.write(columns, "Pass another name=, or drop them.", earlier)
 
     def _spec(self, spec: Spec, name: str) -> Spec:
         """The calibrated column is a judge of its own, which its map tells from any other."""

@@ -82,6 +82,7 @@ class Layout:
         check_frame(df)
         self._whole = df.copy(deep=False)  # the caller may sort theirs in place
         self._rows: np.ndarray | None = None
+        self._root: Layout | None = None  # that these rows were taken from
         self._measured: dict[Hashable, np.ndarray] = {}
         self._marks: dict[str, list[tuple[str, str, str]]] = {}
         self._names = [name for name in df.columns.unique() if isinstance(name, str)]
@@ -90,7 +91,7 @@ class Layout:
         """The layout of the rows at these positions. It copies a column only when asked for it."""
         part = Layout(self._whole)
         part._rows = rows if self._rows is None else self._rows[rows]
-        part._measured = self._measured
+        part._measured, part._root = self._measured, self._root or self
         return part
 
     @cached_property
@@ -571,19 +572,33 @@ class Verdicts:
             return [None] * len(rows)
         return list(map(answer_id, *(texts[role] for role in roles)))
 
+    @property
+    def _hashes(self) -> str | None:
+        """Its column of `answer_id`s. After a merge with a run that had none, whose is unknown."""
+        runs, columns = (
+            sum(stem == self.stem for _, stem, _ in self.layout._marked(what))
+            for what in ("spec", "seen")
+        )
+        return self.companion("seen") if self.specs and columns >= runs else None
+
     def judged_ids(self, rows: np.ndarray) -> list[str | None]:
-        """The same as they were when they were judged, wherever that is on record."""
-        column = self.companion("seen")
+        """The `answer_ids` as they were when these rows were judged, wherever that is on record."""
+        column = self._hashes
         then = recorded(self.layout.cells(column).iloc[rows]) if column else [None] * len(rows)
         now = iter(self.answer_ids(rows[[not each for each in then]]))
         return [each or next(now) for each in then]
 
-    @cached_property
+    @property
     def stale(self) -> bool:
-        """Whether answers have been replaced since they were judged."""
-        if not (column := self.spec and self.companion("seen")):
-            return False
-        return differing(self.layout.cells(column), self.answer_ids, most=200) > FEW_EDITS
+        """Whether the run's answers have been replaced since, in the frame as a whole."""
+        runs = (self.layout._root or self.layout)._runs if self.specs else ()
+        own = (run for run in runs if (run.stem, run.suffix) == (self.stem, self.suffix))
+        return any(run._changed > FEW_EDITS for run in own)
+
+    @cached_property
+    def _changed(self) -> float:
+        column = self._hashes
+        return differing(self.layout.cells(column), self.answer_ids, most=200) if column else 0
 
 
 @dataclass(frozen=True, eq=False, repr=False)

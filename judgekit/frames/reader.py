@@ -81,6 +81,10 @@ class Reader:
             problem=problem,
         )
 
+    def as_people(self, verdicts: Verdicts) -> Ratings:
+        """A column of labels, read as it would be beside a judge."""
+        return self.settled(verdicts.layout, [verdicts.column])._values(verdicts, [verdicts.column])
+
     def _scales(self, layout: Layout, judges: Sequence[Verdicts], humans: Sequence[Any]) -> Scales:
         if isinstance(self.scale, Scales):
             return self.scale
@@ -98,8 +102,7 @@ class Reader:
 
     def _labels_alone(self, verdicts: Verdicts) -> Ratings:
         """People's labels in the judge's place. They count and weigh as they do beside a judge."""
-        own = self.settled(verdicts.layout, [verdicts.column])
-        data = own._with_design(own._values(verdicts, [verdicts.column]))
+        data = self._with_design(self.as_people(verdicts))
         if not data.labelled.all():
             require_drawn(data)
         # Raters who split on categories have no consensus, but the row still counts.
@@ -153,7 +156,7 @@ class Reader:
             if scale.categories:
                 raise ValueError(f"`threshold` needs ordered scores, but these are {scale}.")
         if scale.graded and (self.threshold is not None or scales.judge.binary):
-            graded = verdicts.scores or verdicts
+            graded = _whose_rule(verdicts)
             if labels and self.threshold is None:
                 require_known_rule(graded, labels, raw)
                 notes.append("People's grades pass by the marks that the judge's had to reach.")
@@ -206,6 +209,14 @@ class Reader:
             notes += cluster_notes(clusters[counted])
         data = replace(data, clusters=clusters, notes=(*data.notes, *notes))
         return with_weights(data, self.weights)
+
+
+def _whose_rule(verdicts: Verdicts) -> Verdicts:
+    """The scores that say how grades pass. Labels by themselves go by any list that they answer."""
+    layout = verdicts.layout
+    lists = (each for each in layout.judged if each.is_list) if verdicts.as_labels else ()
+    answered = (each for each in lists if verdicts.column in layout.labels_for(each))
+    return next(answered, verdicts.scores or verdicts)
 
 
 def _raters_behind(

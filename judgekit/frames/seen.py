@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -14,6 +15,8 @@ from judgekit.frames.spec import example_id
 from judgekit.transcripts.id_form import id_form
 
 SEEN = "text-"  # starts each hash, so that CSV never takes one for a number
+KEPT = 30_000  # characters of a text; Excel cuts a longer cell
+_PRINTED = re.compile(r"[\[{].*?(\w\(\w+=| at 0x)")
 
 
 def answer_id(*cells: Any) -> str | None:
@@ -24,8 +27,8 @@ def answer_id(*cells: Any) -> str | None:
     True
     """
     values = list(map(decoded, cells))
-    texts = list(map(id_form, values))
-    if None in texts or any(isinstance(v, str) and v.startswith(("[", "{")) for v in values):
+    texts = [value[:KEPT] if isinstance(value, str) else id_form(value) for value in values]
+    if None in texts or any(isinstance(v, str) and _PRINTED.match(v) for v in values):
         return None
     return SEEN + example_id("\0".join(_as_saved(str(text)) for text in texts))
 

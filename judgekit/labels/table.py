@@ -197,7 +197,7 @@ def _entries(
         table = _read(source, wanted)
         found = keys.find(table)
     typed, *more = (texts_of(table[column]) for column in keys.on.values())
-    _require_keys(table, typed, labels)
+    _require_keys(table, np.any([part != "" for part in (typed, *more)], axis=0), labels)
     shared = {"key": found, "typed": sum((", " + part for part in more), typed), "note": ""}
     shared["rater"] = source.stem if isinstance(source, Path) else "rater"
     shared |= {what: texts_of(table[column]) for what, column in about.items()}
@@ -214,11 +214,11 @@ def _entries(
     )
 
 
-def _require_keys(table: pd.DataFrame, keys: np.ndarray, labels: Iterable[Hashable]) -> None:
+def _require_keys(table: pd.DataFrame, keyed: np.ndarray, labels: Iterable[Hashable]) -> None:
     """Only rows under the last key, such as totals, may have a label and no key."""
     filled = np.any([texts_of(table[column]) != "" for column in labels], axis=0)
-    above = np.arange(len(keys)) < np.flatnonzero(keys != "").max(initial=0)
-    if len(lost := table.index[filled & above & (keys == "")]) > 1:
+    above = np.arange(len(keyed)) < np.flatnonzero(keyed).max(initial=0)
+    if len(lost := table.index[filled & above & ~keyed]) > 1:
         raise ValueError(
             f"{len(lost):,} rows of the table have a label and no key, first at index {lost[0]}. "
             "If a key stands once for several rows, as in merged cells, fill it down."

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from judgekit.cells import transcript
 from judgekit.criteria.items import as_json
 from judgekit.frames.layout import Layout, verdict_columns
 from judgekit.frames.passing import PassRule
@@ -63,8 +64,11 @@ def with_outcome(
 
 
 def _seen(answers: list[pd.Series], judged: np.ndarray) -> Any:
-    """A lone object gets no hash, as a file gives it back in a form that looks like any text."""
-    data = str | list | dict | np.ndarray
+    """Of texts and conversations. A file may give other data back in another form."""
+    chats = any(
+        transcript(cell) for cells in answers for cell in cells.iloc[np.flatnonzero(judged)[:1]]
+    )
+    data = (str, list, dict, np.ndarray) if chats else str
     hashes = [
         answer_id(*cells) if done and all(isinstance(cell, data) for cell in cells) else None
         for done, *cells in zip(judged, *answers, strict=True)

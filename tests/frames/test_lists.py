@@ -41,6 +41,7 @@ def test_a_threshold_cuts_each_criterion_on_both_sides_and_in_both_frames():
     assert rates(lenient.judge.estimate(threshold=0.75)) == {"judge_only": 0.5}
     found = rates(both.judge.estimate("score", "human", threshold=0.75))
     assert found == {"corrected": 0.25, "judge_only": 0.5, "human_only": 0.25}
+    assert rates(both.judge.estimate("human", threshold=0.75)) == {"judge_only": 0.25}
     found = rates(lenient.judge.estimate(calibration=both, threshold=0.75))
     assert (found["corrected"], found["judge_only"], found["tpr"]) == (0.25, 0.5, 1)
 
@@ -62,6 +63,8 @@ def test_a_calibrated_list_keeps_its_passes():
         jk.testing.assert_pass_rate(tuned, "calibrated", at_least=0.26)
     actions = tuned.judge.triage("calibrated", summary=False).calibrated_action
     assert (actions == "accept").tolist() == both.score_passed.tolist()
+    again = tuned.assign(ok=truth().x == 5).judge.calibrate("score", "ok").apply(tuned)
+    assert rates(again.judge.estimate("calibrated")) == {"judge_only": 0.5}
 
 
 def test_people_overrule_a_row_by_failing_one_criterion():

@@ -240,3 +240,31 @@ def test_raters_who_each_take_one_criterion_give_an_overall_label():
     assert both["human"].dropna().tolist() == df["score"].head(30).tolist()
     result = both.judge.agreement()
     assert (result.n, exact(both), result.raters) == (30, 1, None)
+
+
+def test_a_merge_gives_no_run_the_hashes_of_another():
+    old = scored(frame()).drop(columns="score_seen")  # as the first version left it
+    old = old.judge.with_labels(frame(), on="input", value="truth")
+    for suffixes in [("_old", "_new"), ("", "_new")]:
+        merged = old.merge(scored(rewritten(frame())), on="input", suffixes=suffixes)
+        assert exact(merged, f"score{suffixes[0]}") == 1
+
+
+def test_answers_that_open_with_a_bracket_are_guarded_too():
+    df = frame().assign(output=lambda df: "[Draft] " + df["output"])
+    both = scored(df).judge.with_labels(df, on="input", value="truth")
+    with pytest.raises(ValueError, match=OTHER):
+        scored(rewritten(both)).judge.agreement()
+
+
+def test_a_few_edits_are_let_go_in_each_slice_too(rated):
+    rated.loc[0, "output"] = "edited"
+    assert rated.judge.estimate(by="truth").n == 40
+
+
+@pytest.mark.filterwarnings("ignore:Cell contents too long")
+def test_what_a_file_rounds_or_cuts_is_no_new_answer(tmp_path):
+    data = scored(frame(5).assign(output=[{"say": f"answer {i}", "p": i / 7} for i in range(5)]))
+    assert pd.read_json(io.StringIO(data.to_json(date_format="iso"))).judge.estimate().n == 5
+    scored(frame(5).assign(output="answer 1 " * 5000)).to_excel(tmp_path / "long.xlsx")
+    assert pd.read_excel(tmp_path / "long.xlsx").judge.estimate().n == 5

@@ -56,3 +56,10 @@ def test_a_gate_counts_peoples_votes_in_parts(low, high, threshold):
     scale = threshold and "1-5"
     with pytest.raises(AssertionError, match="pass rate is 0.375"):
         jk.testing.assert_pass_rate(both, "human", at_least=0.4, threshold=threshold, scale=scale)
+
+
+def test_a_gate_takes_a_threshold_as_the_share_of_votes_that_a_row_needs():
+    table = frame(4).assign(ann=True, bo=[True, True, False, False])
+    both = frame(4).judge.with_labels(table, on="input", value=["ann", "bo"])
+    with pytest.raises(AssertionError, match=r"pass rate is 0.5 "):
+        jk.testing.assert_pass_rate(both, "human", at_least=0.6, threshold=1)

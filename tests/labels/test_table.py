@@ -247,3 +247,8 @@ def test_keys_in_merged_cells_lose_no_label(tmp_path):
         df.judge.with_labels(path, on="id", value="ok", rater="who")
     with pytest.raises(TypeError, match="`note` names one column"):
         df.judge.with_labels(table, on="id", value="ok", note=["who", "ok"])
+
+
+def test_a_part_of_a_key_may_be_blank():
+    df = pd.DataFrame({"team": [None, None, None, "x"], "id": range(4), "ok": True})
+    assert df.judge.with_labels(df, on=["team", "id"], value="ok").human.all(skipna=False)
