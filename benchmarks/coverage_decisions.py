@@ -91,6 +91,18 @@ def stratified(rng, n, rate, rows):
     }
 
 
+def lopsided(rng, labels):
+    """Of 600 rows, a few that the judge failed are labelled, and many that it passed."""
+    human = rng.random(600) < 0.8
+    judge = judged(rng, human, "fair")
+    weights = np.full(600, np.nan)
+    for side, count in enumerate(labels):
+        members = np.flatnonzero(judge == side)
+        weights[members[:count]] = len(members) / len(members[:count])
+    found = corrected_interval(np.where(weights > 0, human, np.nan), judge, weights=weights)
+    return held(found, 0.8)
+
+
 def clustered(rng, count, size, share, whole):
     """Rows of a cluster share their chance of passing. Labels go to whole clusters, or to rows."""
     groups = np.repeat(np.arange(count), size)
@@ -309,6 +321,7 @@ CASES = [
     *grid(coverage, "pass rate", pass_rate, 2000, n=[30, 100], rate=[0.5, 0.8, 0.95], judge=JUDGES),
     *grid(coverage, "mean rating", mean_rating, 2000, n=[30, 100, 300], shape=RATINGS),
     *grid(coverage, "strata", stratified, 2000, n=[30, 100], rate=[0.7, 0.95], rows=[200, ROWS]),
+    *grid(coverage, "lopsided", lopsided, 2000, labels=[(3, 75), (6, 75), (12, 300), (20, 400)]),
     *grid(
         coverage,
         "clusters",

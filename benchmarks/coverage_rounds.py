@@ -60,6 +60,8 @@ def in_rounds(rng, plan):
             last = FRAMES[name](both, last)
             Rater(last, path, LABELS).label(lambda item: int(passed[number_in(item)]))
             both = df.judge.with_labels(path)
+    if plan[:2] == ("all", "audit") and both.human[both.score_action == "flag"].isna().all():
+        return {}  # by rare chance no flagged row was drawn, and `estimate` then refuses
     figures = jk.estimate(both, "score", "human").to_frame()
     return {name: holds(*figures.loc[name][1:], TRUTH) for name in ("corrected", "human_only")}
 

@@ -14,6 +14,7 @@ from judgekit.stats.design import LEVEL, SIMPLE, Design, clustered, count_cluste
 
 NO_ROWS = "there are no rows to use"
 ONE_CLUSTER = "an interval needs at least two clusters"
+FEW_HEAVY = 10  # labels
 
 # Half a row at each corner of the judge x human table keeps a small, tidy sample from
 # claiming certainty.
@@ -146,7 +147,7 @@ def fit_mean(
     y = np.append(human[labelled], _CORNER_HUMAN)
     f = np.append(np.zeros(n) if judge is None else judge[labelled], _CORNER_JUDGE)
     mass = np.append(np.ones(n), np.full(4, 0.5))
-    weight = np.append(w, np.full(4, np.mean(w**2)))
+    weight = np.append(w, np.full(4, _corner_weight(w)))
 
     share = mass * weight / (mass @ weight)
     centre = float(share @ y)
@@ -162,7 +163,11 @@ def fit_mean(
     errors = weight * (dy - slope * df)
     spread, residual = float(share @ dy**2), float(mass @ errors**2) / (n + 2)
     if judge is not None:  # a frame that is a weighted sample says less than its rows suggest
-        spread = float(share @ (dy**2 * np.append(every[labelled], np.full(4, np.mean(every**2)))))
+        rows = np.append(every[labelled], np.full(4, np.mean(every**2)))
+        spread = float(share @ (dy**2 * rows))
+        # Labelling most rows of one stratum removes only that stratum's error.
+        removed = float(mass @ (errors**2 * rows / weight)) / (n + 2)
+        spread += max(residual - removed, 0)
 
     count = None
     if (clusters := design.clusters) is not None:
@@ -177,6 +182,14 @@ def fit_mean(
         effect = max(1.0, float(variance / independent))
         spread, residual = spread * effect, residual * effect
     return MeanFit(min(max(estimate, 0), 1), centre, spread, residual, n, population, count)
+
+
+def _corner_weight(w: np.ndarray) -> float:
+    """That of a typical row's label. If a few labels outweigh the rest, they may all agree by
+    chance, and only pseudo-rows as heavy as they are can allow for that.
+    """
+    heavy = w[w > w.max() / 2]
+    return float(heavy.mean() if len(heavy) <= FEW_HEAVY < len(w) / 2 else np.mean(w**2))
 
 
 def fit_difference(d: np.ndarray, design: Design = SIMPLE, step: float = 1) -> StudentFit:

@@ -29,3 +29,10 @@ def test_a_pass_rate_corrected_on_other_rows_holds_the_truth():
     name = "covers: calibration= (n=15, rate=0.8, judge=fair, rows=2000)"
     (case,) = (case for case in coverage_decisions.CASES if case.name == name)
     assert (simulate(case, 300).figure >= 0.93).all()
+
+
+@pytest.mark.parametrize("labels", [(3, 75), (20, 400)])
+def test_a_stratum_with_few_labels_keeps_its_uncertainty_beside_a_full_one(labels):
+    name = f"covers: lopsided (labels={labels})"
+    (case,) = (case for case in coverage_decisions.CASES if case.name == name)
+    assert (simulate(case, 1000).figure >= 0.93).all()
