@@ -16,6 +16,7 @@ from judgekit.transcripts.id_form import id_form
 
 SEEN = "text-"  # starts each hash, so that CSV never takes one for a number
 KEPT = 30_000  # characters of a text; Excel cuts a longer cell
+KEPT_ITEMS = 2  # a reply, and what may follow it
 _PRINTED = re.compile(r"[\[{].*?(\w\(\w+=| at 0x)")
 
 
@@ -26,11 +27,16 @@ def answer_id(*cells: Any) -> str | None:
     >>> answer_id("007") == answer_id(7.0) != answer_id(8)
     True
     """
-    values = list(map(decoded, cells))
+    values = [_end(decoded(_end(cell))) for cell in cells]
     texts = [value[:KEPT] if isinstance(value, str) else id_form(value) for value in values]
     if None in texts or any(isinstance(v, str) and _PRINTED.match(v) for v in values):
         return None
     return SEEN + example_id("\0".join(_as_saved(str(text)) for text in texts))
+
+
+def _end(cell: Any) -> Any:
+    """Of a list only its last items, as every run pays for hashing a long conversation."""
+    return cell[-KEPT_ITEMS:] if isinstance(cell, list | np.ndarray) and np.iterable(cell) else cell
 
 
 def recorded(column: pd.Series) -> list[str | None]:
