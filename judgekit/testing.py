@@ -115,8 +115,9 @@ def assert_no_regression(
     if change.low > -margin:
         return
 
-    seen = before.per_item(old_items, count)
-    shown = difference(seen, replace(found, weights=seen.weights), paired=True)(LEVEL)
+    seen = before.per_item(old_items, count)  # only verdicts that were given can show a regression
+    seen_now = replace(after.per_item(new_items, count), weights=seen.weights)
+    shown = difference(seen, seen_now, paired=True)(LEVEL)
     lines = [
         f"A regression of over {margin:g} is "
         f"{'shown' if shown.high < -margin * (high - low) else 'possible'}"

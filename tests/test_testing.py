@@ -123,5 +123,7 @@ def test_failed_rows_alone_show_no_regression():
     df = run([None] * 20 + [4, 5] * 40)
     with pytest.raises(AssertionError, match=r"(?s)is possible.*NA \(error\), was NA"):
         assert_no_regression(df, df)
+    with pytest.raises(AssertionError, match="is possible"):
+        assert_no_regression(run([None] * 100), df)
     with pytest.raises(AssertionError, match="is shown"):
         assert_no_regression(run([None] * 20 + [2, 3] * 40), df)
