@@ -12,11 +12,13 @@ import numpy as np
 import pandas as pd
 
 from judgekit.arguments import check_frame, check_names, is_list, names
+from judgekit.cells import transcript
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric
 from judgekit.errors import warn
 from judgekit.frames.groups import name_key
 from judgekit.frames.layout import Labels, Layout, Verdicts, column_name
+from judgekit.frames.roles import find_roles
 from judgekit.frames.scales import ScaleLike, find_scales
 from judgekit.frames.spec import SPLITS
 from judgekit.frames.values import as_column, map_distinct, read_values
@@ -88,7 +90,7 @@ def with_table(
     }
     pairs = any(own.scale == PAIR for own in votes.values())
     labelled = np.isin(keys.of_rows, entries.key)
-    read = judges or [layout.foreign("score")]  # before judging, a table is taken to rate `output`
+    read = judges or [_before_judging(layout.df)]
     if alike := [each for each in read if (each.kind == "pairwise") == pairs]:
         rows = np.flatnonzero(labelled)
         companions["seen"] = _seen(alike, rows, overall="" in votes and not pairs)
@@ -114,6 +116,17 @@ def with_table(
     if len(raters) == 1 and not (wide or "rater" in about):  # a nameless twin of the consensus
         del result[column_name(name, parts=raters)]
     return result
+
+
+def _before_judging(df: pd.DataFrame) -> Verdicts:
+    """What a table is taken to rate: the output, or else the one column of whole conversations."""
+    try:
+        rated = df[[find_roles(df, output=True)["output"]]]
+    except ValueError:
+        first = (transcript(cells.iloc[0]) for _, cells in df.items())
+        rated = df.loc[:, [bool(turns and turns[-1].speaker == "assistant") for turns in first]]
+    rated = rated.set_axis(["output"], axis=1) if rated.shape[1] == 1 else df[[]]
+    return Layout(rated).foreign("score")
 
 
 def _seen(judges: list[Verdicts], labelled: np.ndarray, *, overall: bool) -> Any:

@@ -124,6 +124,21 @@ def test_a_table_that_is_joined_before_judging_is_of_the_output():
         scored(rewritten(first)).judge.agreement()
 
 
+def test_with_no_output_it_is_of_the_conversations_but_not_of_a_prompt():
+    def said(role, text):
+        return [[{"role": role, "content": f"{text} {i}"}] for i in range(40)]
+
+    def joined(df):
+        return df.judge.with_labels(frame(), on="input", value="truth")
+
+    df = frame().drop(columns="output").assign(prompt=said("user", "question"))
+    first = joined(df.assign(trace=said("assistant", "answer")))
+    assert exact(scored(first, output="trace")) == 1
+    with pytest.raises(ValueError, match=OTHER):
+        exact(scored(first.assign(trace=said("assistant", "new answer")), output="trace"))
+    assert exact(scored(joined(df.assign(reply=frame()["output"])), output="reply")) == 1
+
+
 def test_joining_a_table_again_moves_it_to_new_texts_only_if_told(rated):
     again, table = scored(rewritten(rated)), {"on": "input", "value": "truth"}
     with pytest.raises(ValueError, match="already, joined to other texts"):
