@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from judgekit.frames.values import as_column, constant
 from judgekit.run.grades import OK, Grades
 from judgekit.run.tasks import Outcome
 from judgekit.scale import WINNERS, Scale
+
+_CHUNK = 10_000  # rows
 
 
 def with_outcome(
@@ -69,11 +72,12 @@ def _seen(answers: list[pd.Series], judged: np.ndarray) -> Any:
         transcript(cell) for cells in answers for cell in cells.iloc[np.flatnonzero(judged)[:1]]
     )
     data = (str, list, dict, np.ndarray) if chats else str
-    hashes = [
+    hashes = (
         answer_id(*cells) if done and all(isinstance(cell, data) for cell in cells) else None
         for done, *cells in zip(judged, *answers, strict=True)
-    ]
-    return pd.array(hashes, "string")
+    )
+    parts = range(len(judged) // _CHUNK + 1)  # as Python's strings, all would take thrice the room
+    return pd.concat(pd.Series(list(islice(hashes, _CHUNK)), dtype="string") for _ in parts).array
 
 
 def _items(grades: Grades) -> Any:
