@@ -13,6 +13,7 @@ from judgekit.arguments import check_frame, get_column
 from judgekit.cells import cell_text, transcript
 from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Rubric
+from judgekit.frames.layout import Layout
 from judgekit.frames.spec import ANSWERS, ROLES
 from judgekit.scale import fold
 
@@ -32,6 +33,8 @@ _SPEAKS_OF_REFERENCE = re.compile(
     re.IGNORECASE,
 )
 _LIKE_CONTEXT = re.compile(r"context|retriev|passage|chunk|evidence|doc(?:s|uments?)$|^sources$")
+_LIKE_ANSWER = re.compile(r"answer|respon|repl[yi]|complet|output|predict|generat|result")
+_LIKE_BACKGROUND = re.compile(r"hist|prior|prev|prompt|example|shot|expect|refer|gold|ideal")
 _ADVICE = {
     "input": 'Pass input="<column>", or input=False to judge without it.',
     "output": 'Pass output="<column>".',
@@ -44,9 +47,11 @@ def find_roles(df: pd.DataFrame, /, **asked: Any) -> dict[str, Any]:
     """The column of each role. None takes the column of the role's name, if there is one."""
     present = _folded(df)
     lacking = (_is_default(role, name) for role, name in asked.items() if role not in present)
-    roles, absent = {}, {}
     # Only a call that would otherwise fail looks further, so no working call sends more columns.
-    for role, name in (_as_other_tools(df, asked) if any(lacking) else asked).items():
+    if any(lacking):
+        asked = _with_conversations(df, _as_other_tools(df, asked))
+    roles, absent = {}, {}
+    for role, name in asked.items():
         if name is False and role not in ANSWERS:
             continue
         wanted = _as_spelled(df, role, role if name is None or name is True else name)
@@ -79,6 +84,52 @@ def _holds_questions(cells: pd.Series) -> bool:
     return len(given) > 0 and all(
         any(turn.speaker == "user" for turn in transcript(cell) or ()) for cell in given
     )
+
+
+def _lacks_output(df: pd.DataFrame, asked: Mapping[str, Any]) -> bool:
+    return _is_default("output", asked.get("output")) and "output" not in _folded(df)
+
+
+def _with_conversations(df: pd.DataFrame, asked: dict[str, Any]) -> dict[str, Any]:
+    """`asked`, with the one column of whole conversations in place of an `output` that is absent.
+
+    Beside a column of answers, conversations may be only what led up to those.
+    """
+    if not _lacks_output(df, asked):
+        return asked
+    taken = {fold(str(name)) for name in (*asked, *asked.values(), *Layout(df).written)}
+    free = [(name, cells) for name, cells in df.items() if fold(str(name)) not in taken]
+    whole = [name for name, cells in free if _holds_replies(cells)]
+    others = [name for name, cells in free if name not in whole and cells.dtype.kind == "O"]
+    rivals = [name for name in others if _LIKE_ANSWER.search(fold(str(name)))]
+    if len(whole) != 1 or rivals or _LIKE_BACKGROUND.search(fold(str(whole[0]))):
+        return asked
+    return asked | {"output": whole[0]}
+
+
+def _holds_replies(cells: pd.Series) -> bool:
+    """Whether most cells are conversations that end with the assistant. Some runs break off."""
+    first = list(map(transcript, cells.dropna().head(_FIRST_ROWS)))
+    return 2 * sum(bool(turns and turns[-1].speaker == "assistant") for turns in first) > len(first)
+
+
+def as_judged_before(df: pd.DataFrame, name: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """For a `score` that would find no output: the columns of the run that it replaces, by role."""
+    check_frame(df)
+    asked = {"input": "input", "context": None, "expected": None, "output": "output"}
+    asked = {role: given.get(role, default) for role, default in asked.items()}
+    if not _lacks_output(df, _as_other_tools(df, asked)):
+        return {}
+    runs = (run for run in Layout(df).judged if run.column == name and run.kind == "score")
+    before = [spec.roles for run in runs for spec in run.specs]
+    if not before or any(roles != before[0] for roles in before):
+        return {}
+    unnamed = {
+        role for role, column in asked.items() if column is None or _is_default(role, column)
+    }
+    if (unnamed - before[0].keys()) & _folded(df).keys():  # it was withheld then, or added since
+        return {}
+    return {role: column for role, column in before[0].items() if role in unnamed}
 
 
 def roles_for(

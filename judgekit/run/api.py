@@ -15,7 +15,7 @@ from judgekit.criteria.criterion import Criterion, check_threshold
 from judgekit.criteria.rubric import Criteria, as_rubric
 from judgekit.frames.layout import DUEL_TEXTS, Layout
 from judgekit.frames.passing import PassRule
-from judgekit.frames.roles import roles_for
+from judgekit.frames.roles import as_judged_before, roles_for
 from judgekit.frames.stacking import stack_duels
 from judgekit.frames.values import is_numeric
 from judgekit.judges.model import Cascade, ModelLike
@@ -61,7 +61,8 @@ def score(
         A question, a `jk.Criterion`, a `jk.Rubric`, a check, or a list of them. A rubric passes
         on its mean; a list passes only if every member does.
     output
-        The column to judge.
+        The column to judge. If the frame has no "output", it is the one that was judged before
+        under this `name`, with the same other columns, or else its one column of conversations.
     model
         "anthropic:…", "openai:…", "decisions:…", "local:…", a `jk.Model`, a function from prompt
         to reply, a list (an ensemble) or a `jk.Cascade`. None is `JUDGEKIT_MODEL` if that is set,
@@ -285,6 +286,8 @@ def score_job(
 ) -> Job:
     """The job of `score`. `common` holds the arguments of `build_job`."""
     rubric, threshold = as_rubric(criteria, scale), check_threshold(threshold)
+    common |= as_judged_before(df, name, {**common, "output": output})
+    output = common.pop("output", output)
     given = {role: common[role] for role in ("input", "context", "expected") if role in common}
     if rubric.itemised and "expected" not in roles_for(df, rubric, {"output": output}, **given):
         criteria = _without_recall(criteria)

@@ -18,6 +18,7 @@ from dask.system import CPU_COUNT
 
 from judgekit.errors import CostLimitError, JudgeError
 from judgekit.frames.layout import Layout, column_name
+from judgekit.frames.roles import as_judged_before
 from judgekit.judges.base import Failure
 from judgekit.run import cluster
 from judgekit.run.api import job_for
@@ -38,6 +39,8 @@ def judge_lazily(ddf: dd.DataFrame, arguments: dict[str, Any]) -> dd.DataFrame:
         model = os.environ.get("JUDGEKIT_MODEL", "").strip() or None
     # One made-up row shows an earlier run's spec. As a failed row, no judge or check sees it.
     sample, unsent = meta_nonempty(ddf._meta).iloc[:1], {0: Failure("pending", "")}
+    if "b" not in arguments:  # settled here, as an empty partition has no spec to go by
+        arguments |= as_judged_before(sample, arguments.get("name", "score"), arguments)
     job = job_for(sample, **arguments, model=model, failures=unsent)
     if job.settings.batch:
         raise ValueError(
