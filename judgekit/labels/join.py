@@ -64,7 +64,7 @@ def with_labels(
         Its column of labels, a list with a column for each rater, or a dict of those by criterion.
     rater, note, split
         Its columns of who gave the label, why, and whether the row is held out ("test",
-        "holdout") or not ("train", "dev", "tune").
+        "holdout") or not ("train", "dev", "tune"). `note` may be a list.
     scale
         The labels' scale, or a dict of scales by criterion. By default it is the judge's.
     judge

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,6 @@ import numpy as np
 import pandas as pd
 
 from judgekit.arguments import check_frame, check_names, is_list, names
-from judgekit.cells import transcript
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric
 from judgekit.errors import warn
@@ -51,8 +51,9 @@ def with_table(
     """The frame with the tables' labels. `about` names their rater, note and split columns."""
     check_names(on, value, about)
     about = {what: column for what, column in about.items() if column is not None}
-    if several := [what for what, c in about.items() if is_list(c) or isinstance(c, Mapping)]:
-        raise TypeError(f"`{several[0]}` names one column of the table. Combine several first.")
+    for what, column in about.items():
+        if isinstance(column, Mapping) or (is_list(column) and what != "note"):
+            raise TypeError(f"`{what}` names a column of the table, got {column!r}.")
     on = on if isinstance(on, Mapping) else {column: column for column in names(on)}
     named = None if judge is None else layout.verdicts(judge)
     if named and named.part and not (named.is_member or isinstance(value, Mapping)):
@@ -119,13 +120,11 @@ def with_table(
 
 
 def _before_judging(df: pd.DataFrame) -> Verdicts:
-    """What a table is taken to rate: the output, or else the one column of whole conversations."""
+    """What a table is taken to rate: the column that `score` would judge, if any."""
     try:
-        rated = df[[find_roles(df, output=True)["output"]]]
+        rated = df[[find_roles(df, output=True)["output"]]].set_axis(["output"], axis=1)
     except ValueError:
-        first = (transcript(cells.iloc[0]) for _, cells in df.items())
-        rated = df.loc[:, [bool(turns and turns[-1].speaker == "assistant") for turns in first]]
-    rated = rated.set_axis(["output"], axis=1) if rated.shape[1] == 1 else df[[]]
+        rated = df[[]]
     return Layout(rated).foreign("score")
 
 
@@ -203,7 +202,7 @@ def _entries(
     about: Mapping[str, Hashable],
 ) -> pd.DataFrame:
     """A row for each cell that may hold a label, indexed as in its table."""
-    wanted = [*keys.on.values(), *labels, *about.values()]
+    wanted = [*keys.on.values(), *labels, *(c for own in about.values() for c in names(own))]
     if len(set(wanted)) < len(wanted):
         raise ValueError(f"A column is named twice among {wanted}.")
     with table_file.reading(source):
@@ -213,7 +212,7 @@ def _entries(
     _require_keys(table, np.any([part != "" for part in (typed, *more)], axis=0), labels)
     shared = {"key": found, "typed": sum((", " + part for part in more), typed), "note": ""}
     shared["rater"] = source.stem if isinstance(source, Path) else "rater"
-    shared |= {what: texts_of(table[column]) for what, column in about.items()}
+    shared |= {what: _cells_about(table, names(columns)) for what, columns in about.items()}
     rows = pd.DataFrame(shared, table.index)
     return pd.concat(
         rows.assign(
@@ -227,6 +226,14 @@ def _entries(
     )
 
 
+def _cells_about(table: pd.DataFrame, columns: list[Hashable]) -> Any:
+    """One column's texts. Of several, as notes may be, each gets a line after its heading."""
+    if len(columns) < 2:
+        return texts_of(table[columns[0]]) if columns else ""
+    lines = ([text and f"{name}: {text}" for text in texts_of(table[name])] for name in columns)
+    return ["\n".join(filter(None, row)) for row in zip(*lines, strict=True)]
+
+
 def _require_keys(table: pd.DataFrame, keyed: np.ndarray, labels: Iterable[Hashable]) -> None:
     """Only rows under the last key, such as totals, may have a label and no key."""
     filled = np.any([texts_of(table[column]) != "" for column in labels], axis=0)
@@ -234,7 +241,7 @@ def _require_keys(table: pd.DataFrame, keyed: np.ndarray, labels: Iterable[Hasha
     if len(lost := table.index[filled & above & ~keyed]) > 1:
         raise ValueError(
             f"{len(lost):,} rows of the table have a label and no key, first at index {lost[0]}. "
-            "If a key stands once for several rows, as in merged cells, fill it down."
+            "If a key stands once for several rows, fill it down, as with pandas' ffill()."
         )
 
 
@@ -311,7 +318,8 @@ def _scale(entries: pd.DataFrame, keys: Keys, judges: list[Verdicts]) -> Scale:
             verdicts = both.verdicts(judge.column if judge else title)
             scale = find_scales([verdicts], [both.labels(title)] if judge else []).labels
             read_values(cells, scale)
-            return scale
+            # A scale that was only seen starts at 1, though nobody may have rated that low.
+            return scale if judge else replace(scale, low=min(scale.low, 1))
         except ValueError as error:
             problems.append(error)
     raise problems[0]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import json
+import re
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import zip_longest
@@ -13,7 +14,8 @@ from typing import Any
 from zipfile import BadZipFile
 
 import pandas as pd
-from openpyxl import load_workbook
+from openpyxl import Workbook, load_workbook
+from openpyxl.utils import range_boundaries
 
 from judgekit.arguments import get_column
 from judgekit.frames.groups import name_key
@@ -53,7 +55,7 @@ def read_tabs(path: Path, wanted: Collection[Any], sheet: bool = False) -> dict[
     """
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         values, formulas = (_workbook(path, computed) for computed in (True, False))
-        return {tab: _padded(map(_computed, values[tab], formulas[tab])) for tab in values}
+        return {tab.title: _cells(tab, formulas[tab.title]) for tab in values}
     lines = read_lines(path, "replace" if sheet else "strict")
     # The separator is the one that makes a row of the wanted headings.
     fits = {
@@ -81,7 +83,7 @@ def _padded(rows: Iterable[Sequence[Any]]) -> pd.DataFrame:
     return pd.DataFrame(list(zip_longest(*rows)), dtype=object).T
 
 
-def _workbook(path: Path, computed: bool) -> dict[str, list]:
+def _workbook(path: Path, computed: bool) -> Workbook:
     """Not by `read_excel`, which takes "#DIV/0!" and a formula with no value for blanks."""
     try:
         book = load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=computed)
@@ -89,7 +91,17 @@ def _workbook(path: Path, computed: bool) -> dict[str, list]:
         raise ValueError(f"This is no Excel workbook. {error}") from None
     for tab in book:
         tab.reset_dimensions()  # some programs record too small a size
-    return {tab.title: list(tab.rows) for tab in book}
+    return book
+
+
+def _cells(tab: Any, formulas: Any) -> pd.DataFrame:
+    """A tab as people see it: a cell that is merged over several rows stands in each."""
+    cells = _padded(map(_computed, tab.rows, formulas.rows)).to_numpy(copy=True)
+    with tab._get_source() as xml:  # openpyxl's quick mode does not read the merged ranges
+        merged = re.findall(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"', xml.read())
+    for left, top, _, bottom in (range_boundaries(each.decode()) for each in merged):
+        cells[top:bottom, left - 1 : left] = cells[top - 1 : top, left - 1 : left]
+    return pd.DataFrame(cells, dtype=object)
 
 
 def _computed(cells: Sequence[Any], formulas: Sequence[Any]) -> list[Any]:

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import judgekit as jk
-from tests.support.judged_frames import RUBRIC, paired, scored, texts
+from tests.support.judged_frames import RUBRIC, paired, scored, scripted, texts
 from tests.support.people import Rater
 
 LONG = pd.DataFrame(
@@ -239,14 +239,40 @@ def test_a_held_out_row_keeps_its_side_and_the_sampling_stays_unrecorded():
         assert 35 < result.n_labels == held < 65 and "taken as a random sample" in result.sentence
 
 
-def test_keys_in_merged_cells_lose_no_label(tmp_path):
-    df = pd.DataFrame({"id": [1, 2, 3], "output": list("abc")})
-    table = pd.DataFrame({"id": [1, 1, 2, 2, 3, 3], "who": ["ann", "bo"] * 3, "ok": "yes"})
-    table.set_index(["id", "who"]).to_excel(path := tmp_path / "ratings.xlsx")
-    with pytest.raises(ValueError, match="have a label and no key, first at index 3.*fill it down"):
-        df.judge.with_labels(path, on="id", value="ok", rater="who")
-    with pytest.raises(TypeError, match="`note` names one column"):
-        df.judge.with_labels(table, on="id", value="ok", note=["who", "ok"])
+def test_a_merged_cell_stands_in_each_of_its_rows(tmp_path):
+    ok = ["yes", "no", "no", "no", "yes", "yes"]
+    table = pd.DataFrame({"id": [0, 0, 1, 1, 2, 2], "who": ["ann", "bo"] * 3, "ok": ok})
+    told, path = {"on": "id", "value": "ok", "rater": "who"}, tmp_path / "ratings.xlsx"
+    for merged in (["id", "who"], ["who", "id"]):
+        table.set_index(merged).sort_index().to_excel(path, startrow=2, startcol=1)
+        assert values(frame(3).judge.with_labels(path, **told).human) == [0.5, 0, 1]
+
+
+def test_blank_keys_between_rows_are_never_guessed():
+    table = pd.DataFrame({"id": [0, None, 1, None, 2], "who": list("ababa"), "ok": "yes"})
+    with pytest.raises(ValueError, match="have a label and no key, first at index 1.*fill it down"):
+        frame().judge.with_labels(table, on="id", value="ok", rater="who")
+
+
+def test_several_columns_of_notes_are_kept_under_their_headings():
+    table = pd.DataFrame({"id": [0, 1, 2], "ok": "no", "Ann says": ["Rude", None, " "]})
+    table["Bo says"] = ["Late", "Wrong", None]
+    both = frame(3).judge.with_labels(table, on="id", value="ok", note=["Ann says", "Bo says"])
+    assert values(both.human_note) == ["Ann says: Rude\nBo says: Late", "Bo says: Wrong", None]
+    with pytest.raises(TypeError, match="`rater` names a column"):
+        frame().judge.with_labels(table, on="id", value="ok", rater=["Ann says", "Bo says"])
+
+
+def test_criteria_rated_before_judging_meet_a_scale_whose_foot_nobody_used():
+    table = pd.DataFrame(
+        {"id": range(20), "correct": [1, 2, 3, 4, 5] * 4, "tone": [3, 4, 5, 5] * 5}
+    )
+    told = {"on": "id", "value": {"correct": "correct", "tone": "tone"}}
+    rubric = jk.Rubric([c.replace(weight=1) for c in RUBRIC.criteria])
+    judging = {"model": scripted(parts=["correct", "tone"]), "progress": False}
+    first = frame(20).judge.with_labels(table, **told).judge.score(rubric, **judging)
+    assert first.human.tolist() == ((table.correct + table.tone) / 2).tolist()
+    assert first.judge.agreement().n == 20
 
 
 def test_a_part_of_a_key_may_be_blank():
