@@ -165,13 +165,18 @@ def _label_columns(value: Any) -> dict[Hashable, tuple[str, str]]:
     return found
 
 
-def _read(source: pd.DataFrame | Path, wanted: list[Hashable]) -> pd.DataFrame:
-    """The table, with the `wanted` columns spelt as given. A file's index is its row numbers."""
+def _read(source: pd.DataFrame | Path, wanted: list[Hashable], signed: bool) -> pd.DataFrame:
+    """The table, with the `wanted` columns spelt as given. A file's index is its row numbers.
+
+    If each label is `signed` with its rater, a workbook may have them on several tabs.
+    """
     if not isinstance(source, Path):
         check_frame(source)
         table = with_index(source, wanted)
     elif source.suffix.lower() in (".xlsx", ".xlsm", ".csv", ".tsv", ".txt"):
-        table = table_file.find_table(table_file.read_tabs(source, wanted), wanted)
+        tabs = table_file.read_tabs(source, wanted)
+        find = table_file.find_tables if signed and "" not in tabs else table_file.find_table
+        table = find(tabs, wanted)
     elif source.suffix.lower() in (".jsonl", ".ndjson"):
         lines = enumerate(table_file.read_lines(source), 1)
         records = {number: _object(number, line) for number, line in lines if line.strip()}
@@ -206,7 +211,7 @@ def _entries(
     if len(set(wanted)) < len(wanted):
         raise ValueError(f"A column is named twice among {wanted}.")
     with table_file.reading(source):
-        table = _read(source, wanted)
+        table = _read(source, wanted, signed="rater" in about)
         found = keys.find(table)
     typed, *more = (texts_of(table[column]) for column in keys.on.values())
     _require_keys(table, np.any([part != "" for part in (typed, *more)], axis=0), labels)

@@ -18,9 +18,12 @@ from openpyxl import Workbook, load_workbook
 from openpyxl.utils import range_boundaries
 
 from judgekit.arguments import get_column
+from judgekit.errors import warn
 from judgekit.frames.groups import name_key
 
 MAX_TITLE_ROWS = 100  # above the headings
+TAB = "tab"  # as `rater=`, it stands for the name of a workbook's tab
+_TABS_AS_RATERS = f'If each is one person\'s, pass rater="{TAB}". Otherwise keep one tab.'
 NO_ANSWER = frozenset(["", "-", "–", "—", "?", "n/a", "na", "nan", "#n/a", "skip"])
 
 
@@ -133,11 +136,29 @@ def find_table(
         raise ValueError("There are no rows under any headings.")
     whole = [name for (name, _), (found, _) in fits.items() if found == len(wanted)]
     if len(whole := list(dict.fromkeys(whole))) > 1:
-        raise ValueError(f"The tabs {whole} all have these columns. Put each in a file of its own.")
+        advice = "Put each in a file of its own." if sheet else _TABS_AS_RATERS
+        raise ValueError(f"The tabs {whole} all have these columns. {advice}")
     name, top = max(fits, key=fits.__getitem__)
     cells, headings = tabs[name].iloc[0 if sheet else top :], tabs[name].iloc[top].to_numpy()
     table = cells.set_axis(headings, axis=1).set_axis(cells.index + 1)
     return table[(cells.to_numpy() != headings).any(axis=1)]  # pasted tables repeat their headings
+
+
+def find_tables(tabs: Mapping[str, pd.DataFrame], wanted: Collection[Any]) -> pd.DataFrame:
+    """The rows of every tab that has the `wanted` columns. `TAB` may be one: the tab's name."""
+    own = [name for name in wanted if name != TAB]
+    rows = {name: cells.to_numpy()[:-1][:MAX_TITLE_ROWS] for name, cells in tabs.items()}
+    fits = {name: max((_fit(row, own)[0] for row in rows[name]), default=0) for name in tabs}
+    if not (whole := [name for name in tabs if fits[name] == len(own)]):
+        return find_table(tabs, own)
+    if partial := [name for name in tabs if 0 < fits[name] < len(own)]:
+        warn(f"The tabs {partial} are left out, as they have only some of the columns {own}.")
+    found = []
+    for name in whole:
+        table = find_table({name: tabs[name]}, own)
+        table = table if TAB in map(name_key, table) else table.assign(**{TAB: name})
+        found.append(with_columns(table, wanted)[list(wanted)])
+    return pd.concat(found)
 
 
 def _fit(row: Iterable[Any], wanted: Collection[Any]) -> tuple[int, int]:

@@ -73,10 +73,27 @@ def test_a_workbook_with_a_title_and_another_tab(tmp_path):
     LONG.assign(stars="#DIV/0!").to_excel(broken := tmp_path / "b.xlsx")
     with pytest.raises(ValueError, match="has '#DIV/0!', first at index 2"):
         scored(frame()).judge.with_labels(broken, **TOLD)
+
+
+def test_a_workbook_with_a_tab_for_each_rater(tmp_path):
+    told = {"on": "id", "value": "stars", "note": "why"}
+    with pd.ExcelWriter(path := tmp_path / "a.xlsx") as book:
+        for i, (who, own) in enumerate(LONG.groupby(LONG.who.str.strip().str.lower())):
+            own.drop(columns="who").to_excel(book, sheet_name=who, index=False, startrow=i)
+    with pytest.raises(ValueError, match=r"'ann', 'bo'\] all have.*rater=.tab."):
+        frame().judge.with_labels(path, **told)
+    check(frame().judge.with_labels(path, **told, rater="tab"))
     with pd.ExcelWriter(path, mode="a") as book:
-        LONG.to_excel(book, sheet_name="Copy")
-    with pytest.raises(ValueError, match=r"tabs \['Ratings', 'Copy'\]"):
-        frame().judge.with_labels(path, **TOLD)
+        LONG.rename(columns={"stars": "star"}).to_excel(book, sheet_name="cy")
+    with pytest.warns(jk.JudgeWarning, match=r"tabs \['cy'\] are left out"):
+        check(frame().judge.with_labels(path, **told, rater="tab"))
+
+
+def test_ratings_that_name_their_raters_may_be_spread_over_tabs(tmp_path):
+    with pd.ExcelWriter(path := tmp_path / "a.xlsx") as book:
+        LONG.head(2).to_excel(book, sheet_name="Week 1")
+        LONG.tail(-2).to_excel(book, sheet_name="Week 2")
+    check(frame().judge.with_labels(path, **TOLD))
 
 
 @pytest.mark.parametrize(
