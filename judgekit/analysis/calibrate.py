@@ -298,7 +298,7 @@ def _calibration(data: Ratings, tuning: Ratings, fit: Fit) -> Calibration:
     title = f"{step} takes {name} from {before.estimate:z.2f} to {after.estimate:z.2f}"
     advice = {
         "better": "That is a gain: .apply(df) adds the calibrated column.",
-        "worse": "That is a loss: keep the raw judge, unless you need the floor.",
+        "worse": "That is a loss: keep the raw judge, unless you set a minimum that it misses.",
     }.get(verdict, "Cannot tell if that is a gain.")
     if verdict == "cannot tell" and gain.defined and gain.estimate > 0:
         advice += " " + to_settle(gain, 0, int(data.both.sum()), "label")

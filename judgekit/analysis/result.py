@@ -166,8 +166,10 @@ class Result:
         return self.to_html()
 
     def __repr__(self) -> str:
-        shown = map(formatted, self._summaries())
-        tables = [table.to_string(max_rows=MAX_SHOWN, index_names=False) for table in shown]
+        tables = [
+            formatted(table).to_string(max_rows=MAX_SHOWN, index_names=table is self.below)
+            for table in self._summaries()
+        ]
         notes = "\n".join(textwrap.fill(note, 100) for note in self._footnotes())
         return valid_text("\n\n".join([textwrap.fill(self.sentence, 100), *tables, notes]))
 

@@ -18,8 +18,9 @@ from judgekit.frames.layout import Layout
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.reader import Reader
 from judgekit.stats.design import LEVEL
-from judgekit.wording import measure_name, plural
+from judgekit.wording import measure_name
 
+Analyse = Callable[[Layout, float], Result]  # of some rows, at a confidence level
 MAX_NOTES = 8
 MAX_NAMED = 3  # slices in a sentence; more are counted
 MAX_ROWS = 16  # a longer table shows its leading measure, with the rest folded away
@@ -103,12 +104,7 @@ def analyse(
     return by_slices(layout, by, lambda rows, at: function(read(rows, column, human), at), headline)
 
 
-def by_slices(
-    layout: Layout,
-    by: Any,
-    function: Callable[[Layout, float], Result],
-    headline: Hashable | None = None,
-) -> Any:
+def by_slices(layout: Layout, by: Any, function: Analyse, headline: Hashable | None = None) -> Any:
     """`function(rows, level)` on the whole frame, or on each slice if there is a `by`.
 
     With k slices the level is 1 - 0.05/k, so all intervals and verdicts hold together
@@ -119,12 +115,35 @@ def by_slices(
         return function(layout, LEVEL)
     groups = dict(read_slices(layout, names(by)))
     level = 1 - (1 - LEVEL) / max(len(groups), 1)
+    parts = {name: (function, positions) for name, positions in groups.items()}
+    widened = f"Each interval is {level:.2%}, so that all slices hold together at 95%."
+    return _side_by_side(layout, parts, level, ", ".join(map(str, names(by))), headline, [widened])
+
+
+def by_criteria(functions: Mapping[Any, Analyse], layout: Layout, level: float) -> Sliced:
+    """Each criterion's result on the same rows, as a call for it alone would give it."""
+    parts = {name: (function, np.arange(len(layout))) for name, function in functions.items()}
+    sliced = _side_by_side(layout, parts, level, "criterion", None, [])
+    judges = [each.judge for each in sliced.slices.values() if each.judge is not None]
+    vars(sliced).update(judge=judges or None, human=None)
+    return sliced
+
+
+def _side_by_side(
+    layout: Layout,
+    parts: Mapping[Hashable, tuple[Analyse, np.ndarray]],
+    level: float,
+    title: str,
+    headline: Hashable | None,
+    notes: list[str],
+) -> Sliced:
+    """The results of several analyses, each on the rows at its positions, in one table."""
     slices, short = {}, {}
     used = np.zeros(len(layout), bool)
-    for name, positions in groups.items():
+    for name, (function, positions) in parts.items():
         try:
             slices[name] = function(layout.take(positions), level)
-            used[positions] = slices[name].used
+            used[positions] |= slices[name].used
         except NotEnoughData as error:
             short[name] = str(error)
     if not slices:
@@ -132,19 +151,19 @@ def by_slices(
 
     first = next(iter(slices.values()))
     if headline is None:
-        headline = _measure(first.table.index[0])
+        measured = [set(map(_measure, result.table.index)) for result in slices.values()]
+        shared = (key for key in first.table.index if all(_measure(key) in own for own in measured))
+        headline = _measure(next(shared, first.table.index[0]))
     tables = {}
-    for name in groups:
+    for name in parts:
         result = slices.get(name)
         table = result.table if result else measures({headline: short[name]})
         lead = next((i for i, key in enumerate(table.index) if key == headline), 0)
         verdict = [result.verdict if result and i == lead else None for i in range(len(table))]
         count = table.get("rows", result.n if result else 0)
         tables[name] = table.assign(rows=count, verdict=verdict)
-    title = ", ".join(map(str, names(by)))
 
     verdicts = {result.verdict for result in slices.values() if result.verdict}
-    widened = f"Each interval is {level:.2%}, so that all slices hold together at 95%."
     found = f"By {title}: {'; '.join(_findings(slices, list(short), headline))}"
     sliced = Sliced.of_parts(
         slices,
@@ -153,7 +172,7 @@ def by_slices(
         axis={"xlabel": measure_name(headline), **first.axis},
         table=stacked(tables, title),
         verdict=next(iter(verdicts)) if len(verdicts) == 1 else "mixed" if verdicts else None,
-        notes=[widened],
+        notes=notes,
         judge=first.judge,
         human=first.human,
         layout=layout,
@@ -199,7 +218,7 @@ def _findings(
 def _listed(slices: list[Hashable]) -> str:
     listed = ", ".join("/".join(map(str, names(name))) for name in slices)
     fits = len(slices) <= MAX_NAMED and len(listed) <= 20 * MAX_NAMED
-    return listed if fits else plural(len(slices), "slice")
+    return listed if fits else f"{len(slices):,} of them"
 
 
 def _measure(key: Hashable) -> Hashable:

@@ -39,6 +39,12 @@ def require_same_question(verdicts: Verdicts, labels: Labels) -> None:
             f"{verdicts.column!r}. Judge what people saw, as they saw it, or label these with "
             f"label(path, judge={verdicts.column!r}). {otherwise}"
         )
+    if labels.of_other_criteria(verdicts):
+        raise ValueError(
+            f"{labels.column!r} sums up {quote(labels.criteria)}, but {verdicts.column!r} sums up "
+            f"{quote(sorted(verdicts.criteria))}. If those are the same questions, use the judge's "
+            "names as the keys of value= in `with_labels`. Otherwise label the judge's criteria."
+        )
     if labels.is_overall and _sums_up_otherwise(verdicts, labels):
         raise ValueError(
             f"{labels.column!r} sums up other criteria than {verdicts.column!r} does, or by other "
@@ -74,7 +80,8 @@ def _require_same_names(verdicts: Verdicts, labels: Labels) -> None:
         return
     ours = [(c.name, [c.description]) for c in _criteria(verdicts) if verdicts.kind == "score"]
     # One label may sum up a whole rubric, unless another column asks just that.
-    if (len(ours) > 1 and labels.may_answer(verdicts)) or not other_words(verdicts, labels):
+    whole = len(ours) > 1 and len(dict(theirs)) == 1 and labels.may_answer(verdicts)
+    if whole or not other_words(verdicts, labels):
         return
     worded = (Criterion(text).name == name for name, texts in ours + theirs for text in texts)
     if ours and not any(worded):

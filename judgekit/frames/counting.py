@@ -45,6 +45,11 @@ def that_count(data: Ratings, *, blind: bool, tuning: bool) -> Ratings:
             notes.append("No label was drawn at random, so the figures describe these rows only.")
     if count := int(data.unanswered.sum()):
         notes.append(f"Drawn, but with no label in {labels.column!r}: {plural(count, 'row')}.")
+    if count := int(data.partly_rated.sum()):
+        notes.append(
+            f"Labelled on only some criteria, and so blank in {labels.column!r}: "
+            f"{plural(count, 'row')}."
+        )
     split = None if data.verdicts.column in data.humans else labels.split  # with no judge to tune
     if split is not None and labels.held_out[rated].any():
         # After a concat, labels that were joined with no hold-out stand beside the held-out ones.

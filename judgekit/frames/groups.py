@@ -52,7 +52,7 @@ def read_groups(
             if own[-1] == len(found):
                 plain = isinstance(value, Hashable) and not isinstance(value, str)
                 value = value.item() if isinstance(value, np.generic) else value
-                found.append(value if plain else (cell_text(value) or "").strip())
+                found.append(value if plain else _group_name(value))
             if len(found) > most:
                 raise ValueError(
                     f"Column {column!r} has {len(values):,} values, and the limit is {most}. "
@@ -60,6 +60,12 @@ def read_groups(
                 )
         codes.append(np.array([*own, -1])[code])
     return codes, found
+
+
+def _group_name(cell: Any) -> str:
+    """A cell as text. A list, as of tags, is on one line."""
+    items = cell if isinstance(cell, list | np.ndarray) else [cell]
+    return ", ".join((cell_text(item) or "").strip() for item in items)
 
 
 def read_items(layout: Layout, item: Any) -> np.ndarray:

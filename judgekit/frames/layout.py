@@ -159,9 +159,9 @@ class Layout:
 
     def verdicts(self, name: Hashable | None = None, kind: Kind | None = None) -> Verdicts:
         """A column of verdicts; by default "score", "winner", or the only one of its `kind`."""
-        if name is None:
-            name = self.default(kind)
-        get_column(self._whole, name)
+        advice = "Judge the frame first, or name the column of verdicts." if name is None else ""
+        name = self.default(kind) if name is None else name
+        get_column(self._whole, name, advice=advice)
         for run in self._runs:
             for each in [run, *map(run.derived, _DERIVED), *run.parts.values()]:
                 if each and each.column == name:
@@ -673,6 +673,12 @@ class Labels:
         seen = self.layout.cells(column).where(verdicts.spec_of >= 0)
         return differing(seen, verdicts.judged_ids, most=2000) > 0
 
+    def of_other_criteria(self, verdicts: Verdicts) -> bool:
+        """Whether both sum up several criteria, and share none. A table has only their names."""
+        asked = {name: words for each in self.asked for name, words in each.items()}
+        sums = self.is_overall and not verdicts.part and min(len(asked), len(verdicts.criteria)) > 1
+        return sums and not any(asked.values()) and verdicts.criteria.isdisjoint(asked)
+
     def may_answer(self, verdicts: Verdicts) -> bool:
         """False if they are known to be of other texts, or of another judged column's criteria."""
         criteria = {name for each in self.asked for name in each}
@@ -682,7 +688,7 @@ class Labels:
 
         rivals = (each for each in self.layout.judged if not self.of_other_texts(each))
         theirs = verdicts.spec and not named(verdicts) and any(map(named, rivals))
-        return not (theirs or self.of_other_texts(verdicts))
+        return not (theirs or self.of_other_texts(verdicts) or self.of_other_criteria(verdicts))
 
     @cached_property
     def _family(self) -> dict[tuple[str, ...], Hashable]:

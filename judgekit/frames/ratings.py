@@ -148,6 +148,15 @@ class Ratings:
         return pd.Index(sampling).isin([*DRAWN, "skipped"]) & ~self.labelled
 
     @cached_property
+    def partly_rated(self) -> np.ndarray:
+        """The rows with no label here, though people answered some of the other criteria."""
+        found = np.zeros(len(self.raw), bool)
+        if (labels := self.labels) and set(labels.parts) <= set(labels.criteria):
+            for column in filter(None, map(labels.of_criterion, labels.criteria)):
+                found |= self.layout.cells(column).notna().to_numpy()
+        return found & ~self.labelled & ~self.unanswered
+
+    @cached_property
     def outside(self) -> int:
         """How many rows had no chance of a label, and so are not spoken for."""
         sampling = self.labels.sampling if self.labels else None

@@ -22,6 +22,7 @@ SUSPECT = 0.001
 UNRECORDED = "How the labels were drawn is not recorded; random sampling is assumed."
 TO_CORRECT = "To correct it with people's labels, pass human=."
 _DRAW = "Label a random sample of the whole frame: df.judge.label(path, n=100)."
+_BY_STRATA = f"If you drew them by strata, pass weights= (one over each row's chance). Or: {_DRAW}"
 
 
 def require_random(ratings: Ratings) -> list[str]:
@@ -49,10 +50,13 @@ def require_drawn(ratings: Ratings) -> None:
     """Refuse labels that stand for only some of the rows, by their record or by their verdicts."""
     if not ratings.labels or (sampling := ratings.labels.sampling) is None:
         if problem := skewed(ratings):
-            raise NotEnoughData(
-                f"{problem} If you drew them by strata, pass weights= (one over each row's "
-                f"chance). Otherwise: {_DRAW}"
-            )
+            advice = _BY_STRATA
+            if count := int(ratings.partly_rated.sum()):
+                advice = (
+                    f"People left a criterion blank in {plural(count, 'row')}. If it does not "
+                    "apply there, estimate each criterion by itself, on the rows where it applies."
+                )
+            raise NotEnoughData(f"{problem} {advice}")
         return
     if ratings.unrecorded.any():
         raise NotEnoughData(
@@ -192,6 +196,9 @@ def _signals(ratings: Ratings) -> Iterator[tuple[str, np.ndarray]]:
         yield source, scores.to_numpy(float, na_value=np.nan)
     else:
         yield ratings.verdicts.column, ratings.raw
+    # A criterion that does not apply to some rows leaves them with no overall label.
+    for part in ratings.verdicts.parts.values() if ratings.partly_rated.any() else ():
+        yield part.column, np.nan_to_num(_positions(part), nan=-1)
     if action := ratings.verdicts.triage("action"):
         yield action, distinct(ratings.layout.cells(action))[0]
 

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from judgekit.analysis.agreement.judges import best_judge
-from judgekit.analysis.agreement.no_judge import among_raters, find_raters
+from judgekit.analysis.agreement.no_judge import among_raters
 from judgekit.analysis.agreement.one_judge import Agreement, Bars, one_judge, read_bars
+from judgekit.analysis.estimate.columns import find_columns
 from judgekit.analysis.result import Result, repeatable
-from judgekit.analysis.slices import by_slices
+from judgekit.analysis.slices import Analyse, by_criteria, by_slices
 from judgekit.arguments import names
 from judgekit.frames.layout import Layout
 from judgekit.frames.reader import Reader
@@ -45,7 +47,8 @@ def agreement(
     ----------
     judge
         The column of verdicts; by default "score", "winner" or the only one. Several columns are
-        compared in one table, with their paired differences.
+        compared in one table, with their paired differences. Columns of different criteria are
+        each compared with their own labels.
     human
         The column of labels, or one for each person; by default "human", or for a criterion its
         own. With several people, `.raters` has each one, and `.ceiling` says how well they agree
@@ -65,21 +68,46 @@ def agreement(
         by default, what `with_labels` or `sample` recorded.
     """
     layout, marks = Layout(df), read_bars(bars or {})
-    if judge is None and not layout.judged and (raters := find_raters(layout, human)):
-        return among_raters(layout, raters, Reader(scale, threshold, cluster, weights), marks, by)
+    reader = Reader(scale, threshold, cluster, weights)
+    if (
+        judge is None
+        and not layout.judged
+        and (people := among_raters(layout, human, reader, marks))
+    ):
+        return by_slices(layout, by, people)
     judges = [layout.verdicts().column] if judge is None else names(judge)
     if not judges or len(set(judges)) < len(judges) or (human is not None and not names(human)):
         raise ValueError("Name at least one column for `judge` and for `human`, each only once.")
-    humans = layout.humans(judges[0], human)
-    readers = _readers(Reader(scale, threshold, cluster, weights), layout, judges, humans)
-    guessed = scale is None and not any(layout.verdicts(name).specs for name in judges)
+    judges = find_columns(layout, judges) if len(judges) > 1 else judges
 
-    def analyse(rows: Layout, level: float) -> Result:
-        read = {name: reader.read(rows, name, humans) for name, reader in readers.items()}
-        results = {name: one_judge(data, level, marks, guessed) for name, data in read.items()}
-        return results[judges[0]] if len(judges) == 1 else best_judge(results, level)
+    def prepare(judges: list[Any], humans: list[Any]) -> Analyse:
+        readers = _readers(reader, layout, judges, humans)
+        guessed = scale is None and not any(layout.verdicts(name).specs for name in judges)
 
-    return by_slices(layout, by, analyse)
+        def analyse(rows: Layout, level: float) -> Result:
+            read = {name: own.read(rows, name, humans) for name, own in readers.items()}
+            results = {name: one_judge(data, level, marks, guessed) for name, data in read.items()}
+            return results[judges[0]] if len(judges) == 1 else best_judge(results, level)
+
+        return analyse
+
+    if own := _by_question(layout, judges, human):
+        each = {name: prepare([name], humans) for name, humans in own.items()}
+        return by_slices(layout, by, partial(by_criteria, each))
+    return by_slices(layout, by, prepare(judges, layout.humans(judges[0], human)))
+
+
+def _by_question(layout: Layout, judges: list[Any], human: Any) -> dict[Any, list[Any]]:
+    """Each column's own labels, if the columns are no rivals but answer different criteria."""
+    first = layout.humans(judges[0], human)
+    labelled = {name for each in first for name in layout.labels(each).criteria}
+    found, questions = {}, set()
+    for verdicts in map(layout.verdicts, judges):
+        named = verdicts.criteria & labelled or (verdicts.part and layout.labels_for(verdicts))
+        humans = layout.humans(verdicts.column, human) if named else first
+        found[verdicts.column] = [layout.labels(each).answering(verdicts) for each in humans]
+        questions.add(layout.labels(found[verdicts.column][0]).parts)
+    return found if len(questions) > 1 else {}
 
 
 def _readers(

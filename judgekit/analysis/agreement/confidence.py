@@ -34,7 +34,7 @@ class Confidence:
         if reason := self.auroc.reason:
             return f"{reason.capitalize()}, so its confidence could not be tested."
         claim = "is" if self.informative else "is not clearly"
-        return f"The judge {claim} surer when it is right: AUROC {span(self.auroc)}."
+        return f"The judge {claim} more confident when it is right: AUROC {span(self.auroc)}."
 
 
 def assess(confidence: np.ndarray, right: np.ndarray, design: Design) -> Confidence:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import pandas as pd
 from judgekit.analysis.agreement.one_judge import CHANCE_TO_PERFECT, grade_of
 from judgekit.analysis.agreement.raters import alphas
 from judgekit.analysis.result import Result, measures
-from judgekit.analysis.slices import by_slices
+from judgekit.analysis.slices import Analyse, by_criteria
 from judgekit.arguments import names, require
 from judgekit.display import charts
 from judgekit.frames.groups import cluster_notes, read_clusters, read_weights
@@ -35,19 +36,27 @@ class RaterAgreement(Result):
     disagreements: pd.DataFrame  # the rows on which they differ, without those held out
 
 
-def find_raters(layout: Layout, human: Any) -> list[Hashable]:
-    """The columns of several people: those named, or those behind a consensus. Else none."""
+def among_raters(
+    layout: Layout, human: Any, reader: Reader, bars: dict[str, Any]
+) -> Analyse | None:
+    """The analysis of the people who are named, or of those behind a consensus, if several are."""
     listed = names(human) or [each.column for each in layout.labelled[:1]]
-    if len(listed) == 1:
-        listed = list(layout.labels(listed[0]).raters().values())
     if len(set(listed)) < len(listed):
         raise ValueError(f"A column is named twice among {listed}.")
-    return listed if len(listed) > 1 else []
+    if len(listed) == 1:
+        labels = layout.labels(listed[0])
+        # A mean of several criteria would hide the one on which people differ.
+        asked = labels.criteria if not labels.parts and len(labels.criteria) > 1 else []
+        each = {c: among_raters(layout, labels.of_criterion(c), reader, bars) for c in asked}
+        if found := {name: own for name, own in each.items() if own}:
+            return partial(by_criteria, found)
+        listed = list(labels.raters().values())
+    return _prepare(layout, listed, reader, bars) if len(listed) > 1 else None
 
 
-def among_raters(
-    layout: Layout, raters: list[Hashable], reader: Reader, bars: dict[str, Any], by: Any
-) -> Any:
+def _prepare(
+    layout: Layout, raters: list[Hashable], reader: Reader, bars: dict[str, Any]
+) -> Analyse:
     each = Reader(reader.scale, reader.threshold, as_drawn=False).settled(layout, raters)
 
     def analyse(rows: Layout, level: float) -> RaterAgreement:
@@ -64,7 +73,7 @@ def among_raters(
             rows, raters, labels[:, shared], shared, read[0].scale, design, bars["alpha"]
         )
 
-    return by_slices(layout, by, analyse)
+    return analyse
 
 
 def _result(

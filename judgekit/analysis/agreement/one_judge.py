@@ -33,6 +33,7 @@ BARS = {
     "within_1": (0.85, 0.75),
     "alpha": (0.80, 0.667),  # of raters with each other, as Krippendorff advises
 }
+MAX_UNFOLDED = 5  # raters on a card
 GRADES = ("poor", "cannot tell", "acceptable", "good")  # weakest first
 RATERS_ARE_THE_LIMIT = (
     "The raters are the limit, as they agree less with each other than with the judge"
@@ -134,6 +135,7 @@ def one_judge(
         )
         notes.append(f'"{grade}" needs the range\'s lower end to reach {needs}.')
     shown = dict.fromkeys([*deciding, same, "tpr", "tnr", "auroc"])
+    few = len(data.raters) <= MAX_UNFOLDED
     return Agreement.of(
         data,
         sentence=" ".join(filter(None, sentences)),
@@ -146,8 +148,9 @@ def one_judge(
         chart="confusion",
         confusion=_confusion(data),
         raters=raters,
-        below=raters,
+        below=raters if few else None,
         folded={
+            "The judge against each rater": None if few else raters,
             "How well people agree with each other": people,
             "Agreement by confidence": confidence.bins if confidence else None,
         },

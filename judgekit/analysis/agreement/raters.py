@@ -29,7 +29,7 @@ def each_rater(data: Ratings, level: float) -> pd.DataFrame | None:
             found = table_measures(scale, said, own, mass) if len(own) >= MIN_ROWS else {}
             leading.append(found[lead(scale)](mass[:, None])[0] if found else np.nan)
         counts.append(len(own))
-    title = "within a step of" if scale.fine else "same answer as"
+    title = "within a step of rater" if scale.fine else "same answer as rater"
     table = measures(same, title).assign(**{lead(scale): leading, "rows": counts})
     table.attrs["percent"] = True
     return table

@@ -23,6 +23,7 @@ from judgekit.stats.scores import Scores
 from judgekit.wording import plural
 
 CARRIES_OVER = "This assumes that the judge errs here as often as on the labelled rows."
+ENOUGH = 15  # passes, and as many fails
 ANY_NUMBER = 10**8  # of labels: another frame can grow without end
 
 
@@ -64,8 +65,15 @@ def _estimate(
             f"That is {'more' if fit.unclipped > 1 else 'less'} than its error rates allow, "
             f"so the figure was cut off at {rate:.0%}: label some of these rows. {meaning}"
         )
+    passes = float(labelled.human[labelled.both].sum())
+    if (fewest := min(passes, fit.n - passes)) < ENOUGH:
+        kind = "passed" if fewest == passes else "failed"
+        remark += (
+            f" People {kind} only {plural(max(round(fewest), 1), 'row')} of the test set, too few "
+            f"to measure the judge well: it takes about {ENOUGH}."
+        )
     lost = np.average(scores.failed, weights=scores.weights * (scores.failed | data.judged))
-    theirs = [f"In the labelled rows: {note}" for note in labelled.notes if note not in data.notes]
+    theirs = [f"{note} (In the test set.)" for note in labelled.notes if note not in data.notes]
     return as_estimate(
         data,
         "the pass rate",
@@ -91,7 +99,7 @@ def _fit(data: Ratings, passed: MeanFit) -> PrevalenceFit:
     if not np.ptp(human):
         raise NotEnoughData(
             f"Every label in `calibration` is a {BINARY.text(human[0])}. The judge's error "
-            "rates need both passes and fails: label about 15 or more of each."
+            f"rates need both passes and fails: label about {ENOUGH} or more of each."
         )
     fit = PrevalenceFit.of(passed, data.judge[rows], human, design, int(data.both.sum()))
     # Whatever a frame's true rate, the judge passes between 1 - TNR and TPR of it.

@@ -14,7 +14,7 @@ from judgekit.analysis.result import FIGURES, Result, measures
 from judgekit.analysis.slices import Sliced
 from judgekit.arguments import NotEnoughData
 from judgekit.frames.layout import Layout
-from judgekit.wording import span
+from judgekit.wording import quote, span
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -30,7 +30,7 @@ class Estimates(Sliced):
         return self.shares, []
 
     def _summaries(self) -> list[pd.DataFrame]:
-        return [self.table]
+        return [self.table.drop(columns="reason")]  # those are in the notes
 
 
 def find_columns(layout: Layout, listed: list[Any]) -> list[Hashable]:
@@ -46,7 +46,7 @@ def find_columns(layout: Layout, listed: list[Any]) -> list[Hashable]:
         found = [own[name] for own in criteria.values() if name in own]
         columns.append(found[0] if len(found) == 1 and layout.find(name) is None else name)
     if not columns or len(set(columns)) < len(columns):
-        raise ValueError("List at least one column to estimate, and each only once.")
+        raise ValueError("List at least one column, and each only once.")
     return columns
 
 
@@ -110,9 +110,12 @@ def several_columns(
         "corrected": "Each figure is corrected by labels.",
         "labels alone": "That is by the labels alone.",
     }.get(str(first.verdict), "That is the judge's own opinion, uncalibrated.")
+    lacking = table.reason[table.estimate.isna()]
+    none = f" There is none for {quote(lacking.index)}." if len(lacking) else ""
     return Estimates.of_parts(
         results,
-        sentence=f"{title}. {whose}",
+        sentence=f"{title}. {whose}{none}",
+        notes=[f"{name}: {why}" for name, why in table.reason.items() if why],
         title=title,
         table=table,
         shares=shares,
