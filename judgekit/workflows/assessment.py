@@ -86,6 +86,8 @@ class Assessment:
     @property
     def next_step(self) -> str:
         """What to do about the judge's agreement with people."""
+        if self.standing == "skewed" and self.data.partly_rated.any():
+            return "Have people answer every criterion, or leave out one that may not apply."
         if self.standing:
             return _STEPS.get(self.standing) or self._more_labels()
         if len(self.data.layout) <= MIN_LABELS:

@@ -89,7 +89,10 @@ def test_passes_are_corrected_by_the_lists_own_marks_and_its_check_holds_for_peo
     assert rates(both.judge.agreement("score_passed"))["exact"] == 6 / 8
     for column in ["score", "score_passed"]:
         assert rates(lenient.judge.estimate(column, calibration=both))["corrected"] == 3 / 8
-    assert "People would pass 37.5%" in both.judge.report(tmp_path / "report.html").read_text()
+    assert (
+        "People would put the pass rate at 37.5%"
+        in both.judge.report(tmp_path / "report.html").read_text()
+    )
 
 
 def test_a_check_that_people_leave_blank_counts_as_it_came_out_unless_they_answer_it():

@@ -70,3 +70,13 @@ def test_another_name_or_a_withheld_column_needs_the_columns_named():
         judged(judged(OWN, **NAMED), name="v2")
     with pytest.raises(ValueError, match='Pass output="<column>"'):
         judged(judged(OWN.assign(expected="Secret"), **NAMED, expected=False))
+
+
+def test_an_analysis_of_an_unjudged_frame_says_to_judge_it():
+    with pytest.raises(ValueError, match="No column 'score'.*Judge the frame first"):
+        OWN.judge.estimate()
+
+
+def test_slices_by_lists_of_tags_are_named_by_the_tags():
+    df = pd.DataFrame({"score": [True, False] * 2, "tags": [["web"], ["app", "new"]] * 2})
+    assert list(df.judge.estimate(by="tags").slices) == ["app, new", "web"]

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 import judgekit
 from judgekit.analysis.agreement import Agreement
 from judgekit.analysis.result import Result
 from judgekit.arguments import names, require_shares
-from judgekit.cache import stored_rubric
-from judgekit.cells import cell_text
+from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
 from judgekit.display.html import render
 from judgekit.errors import warn
 from judgekit.frames.layout import Layout, Verdicts
@@ -28,13 +25,11 @@ from judgekit.frames.pooling import require_one_judge
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike
-from judgekit.frames.spec import Spec
 from judgekit.frames.texts import require_current
 from judgekit.scale import PAIR
 from judgekit.widgets.base import assets
-from judgekit.widgets.filters import in_order
-from judgekit.widgets.row import Row, notes_of
-from judgekit.wording import dollars, plural, without_code
+from judgekit.wording import plural, span, without_code
+from judgekit.workflows.report.evidence import disagreements, facts
 from judgekit.workflows.report.summary import ANSWER, Summary, for_readers
 
 
@@ -43,11 +38,14 @@ def report(
     path: str | os.PathLike[str],
     results: Result | Iterable[Result] | None = None,
     *,
+    also: Result | Iterable[Result] = (),
     judge: str | Sequence[str] | None = None,
     human: str | Sequence[str] | None = None,
     calibration: pd.DataFrame | None = None,
     scale: ScaleLike | None = None,
     threshold: float | None = None,
+    at_least: float | None = None,
+    criteria: Criteria | None = None,
     examples: int = 10,
     title: str = "Evaluation report",
 ) -> Path:
@@ -63,11 +61,17 @@ def report(
         Ends in ".html". An earlier file there is replaced.
     results
         The results to show, in place of the usual ones.
+    also
+        Further results to show, such as failure modes.
     judge, human, scale, threshold
         As in `inspect`: by default every judged column, each with its labels.
     calibration
         As in `estimate`: other rows, with the same judge's verdicts and the labels. The judge is
         checked on those, and its error rates there correct this frame's pass rate.
+    at_least
+        As in `estimate`: the answer is the share of rows that reach this score.
+    criteria
+        What the frame was judged by. It is needed for the questions if the cache lacks them.
     examples
         How many disagreements to quote in full, with people's notes; 0 keeps the rows' text out
         of the file. Held-out rows are never quoted.
@@ -79,66 +83,128 @@ def report(
         raise ValueError(f"`examples` is a number of rows, 0 or more; got {examples!r}.")
     if threshold is not None:
         require_shares(threshold=threshold)
-    layout, humans = Layout(df), names(human)
-    judges = list(map(layout.verdicts, names(judge))) or layout.judged
+    if results is not None and not (calibration is None and at_least is None):
+        raise ValueError(
+            "`calibration` and `at_least` are for the usual report. Pass them to `estimate`."
+        )
+    layout, given = Layout(df), _given(() if results is None else results)
     test_set = None if calibration is None else Layout(calibration)
+    rubric = None if criteria is None else as_rubric(criteria)
+    reading = Reading(names(human), Reader(scale, threshold), test_set, at_least, rubric)
+    judges = list(map(layout.verdicts, names(judge)))
     if results is None:
-        read = partial(_summary, humans=humans, reader=Reader(scale, threshold), test_set=test_set)
-        summaries = [read(each, alone=len(judges) < 2) for each in judges or [layout.verdicts()]]
+        judges = judges or [*map(reading.leading, layout.judged)] or [layout.verdicts()]
+        summaries = [reading.summary(each, alone=len(judges) < 2) for each in judges]
+        runs = (each for each in summaries if each.verdicts.specs)
+        parts = {run: list(map(reading.summary, run.verdicts.parts.values())) for run in runs}
         _require_labels_that_fit(summaries)
-        parts = {
-            s: list(map(read, s.verdicts.parts.values())) for s in summaries if s.verdicts.specs
-        }
-    elif test_set is None:
-        summaries, parts = [Summary(Reader().leniently(layout, v.column)) for v in judges], {}
     else:
-        raise ValueError("`calibration` is for the usual report. Pass it to `estimate` instead.")
+        shown = [each.column for each in judges] or _columns_of(given, layout)
+        summaries = [Summary(Reader().leniently(layout, name), rubric=rubric) for name in shown]
+        parts = {}
+    every = [*summaries, *chain(*parts.values())]
+    _require_options_used(every, at_least, rubric)
     today = f"{datetime.now(UTC):%Y-%m-%d}"
     page = render(
         "report.html",
         title=title,
         made=f"{plural(len(df), 'row')} · {today} · judgekit {judgekit.__version__}",
+        usual=results is None,
         summaries=summaries,
         parts=parts,
-        given=None if results is None else _given(results),
+        given=given + _given(also),
         for_readers=for_readers,
-        disagreements=partial(_disagreements, most=examples),
-        facts=_facts,
+        disagreements=partial(disagreements, most=examples),
+        facts=facts,
+        span=span,
         style=assets("theme.css", "report.css"),
     )
-    for each in chain(summaries, *parts.values()):
+    for each in every:
         for why in each.missing.values():
             if without_code(why) != why:  # the page leaves out advice on the code
                 warn(f"In the report on {each.verdicts.column!r}: {why}")
+    asked = ((each, spec) for each in summaries for spec in each.verdicts.specs)
+    if any(spec.model != "checks" and not each.rubric(spec) for each, spec in asked):
+        warn(
+            "The report has the criteria's names but not their questions, as the cache lacks the "
+            "rubric. Pass it as criteria=."
+        )
     path.write_text(page, encoding="utf-8")
     return path
 
 
-def _summary(
-    verdicts: Verdicts,
-    humans: list[Any],
-    reader: Reader,
-    test_set: Layout | None,
-    alone: bool = False,
-) -> Summary:
-    """One column with its labels, which are those of the `test_set` if there is one.
+@dataclass(frozen=True)
+class Reading:
+    """How the usual report reads each column."""
 
-    Unless the column is `alone`, it takes only those of the reader's options that can apply to it.
-    """
-    require_one_judge(verdicts)
-    require_current(verdicts)
-    if not alone and (verdicts.specs or verdicts.kind == "pairwise"):
-        reader = replace(reader, scale=None)
-    if not alone and any(scale.categories for scale in verdicts.scales):
-        reader = replace(reader, threshold=None)
-    layout, column = verdicts.layout if test_set is None else test_set, verdicts.column
-    found = layout.labels_for(own := layout.verdicts(column), humans)
-    if alone and not found:  # the reader then says what is wrong with them
-        found = [each.column for each in layout.labelled[:1] if each.of_other_texts(own)]
-    labelled = reader.leniently(layout, column, found)
-    if test_set is not None:
-        return Summary(reader.leniently(verdicts.layout, column), reader.scale, labelled)
-    return Summary(labelled, None if verdicts.specs or labelled.scale == PAIR else reader.scale)
+    humans: list[Any]
+    reader: Reader
+    test_set: Layout | None
+    at_least: float | None
+    rubric: Rubric | None
+
+    def leading(self, verdicts: Verdicts) -> Verdicts:
+        """The column that answers for a run. Where each criterion must pass, a mean hides fails."""
+        plain = verdicts.is_list and self.test_set is None and self.reader == Reader()
+        passes = plain and verdicts.derived("passed")
+        return passes if passes and not self._labelled(passes, self.reader).problem else verdicts
+
+    def summary(self, verdicts: Verdicts, alone: bool = False) -> Summary:
+        """Unless the column is `alone`, it takes only the options that can apply to it."""
+        require_one_judge(verdicts)
+        require_current(verdicts)
+        reader = self.reader
+        if not alone and (verdicts.specs or verdicts.kind == "pairwise"):
+            reader = replace(reader, scale=None)
+        if not alone and any(scale.categories for scale in verdicts.scales):
+            reader = replace(reader, threshold=None)
+        if self.test_set is None:
+            data, checked = self._labelled(verdicts, reader, alone), None
+            scale = None if verdicts.specs or data.scale == PAIR else reader.scale
+        else:
+            data, scale = reader.leniently(verdicts.layout, verdicts.column), reader.scale
+            checked = self._test_set(self.test_set.verdicts(verdicts.column), reader, alone)
+        own = data.scales.judge
+        fits = own.graded and reader.threshold is None
+        at_least = own.read(self.at_least, between=True) if fits else None
+        return Summary(data, scale, test_set=checked, at_least=at_least, rubric=self.rubric)
+
+    def _test_set(self, verdicts: Verdicts, reader: Reader, alone: bool) -> Ratings:
+        """The answer is then a pass rate, so the judge is checked on its passes."""
+        plain = verdicts.specs and reader == Reader() and self.at_least is None
+        if plain and verdicts.scales[0].graded and (passes := verdicts.derived("passed")):
+            found = self._labelled(passes, reader, alone)
+            if found.humans:
+                return found
+        return self._labelled(verdicts, reader, alone)
+
+    def _labelled(self, verdicts: Verdicts, reader: Reader, alone: bool = False) -> Ratings:
+        layout = verdicts.layout
+        found = layout.labels_for(verdicts, self.humans)
+        if alone and not found:  # the reader then says what is wrong with them
+            found = [each.column for each in layout.labelled[:1] if each.of_other_texts(verdicts)]
+        return reader.leniently(layout, verdicts.column, found)
+
+
+def _columns_of(given: list[tuple[Result, Any]], layout: Layout) -> list[Any]:
+    """The one column that all these results are of; else every judged column."""
+    found = {name for result, _ in given for name in names(result.judge) or [None]}
+    if len(found) == 1 and (name := layout.find(*found)) and layout.verdicts(name).specs:
+        return [name]
+    return [each.column for each in layout.judged]
+
+
+def _require_options_used(summaries: list[Summary], at_least: Any, rubric: Rubric | None) -> None:
+    if at_least is not None and all(each.at_least is None for each in summaries):
+        raise ValueError(
+            f"`at_least` is a score on a graded scale, and no column here can reach "
+            f"{at_least!r}. It cannot be combined with threshold=."
+        )
+    versions = {spec.version for each in summaries for spec in each.verdicts.specs}
+    if rubric and rubric.version not in versions:
+        raise ValueError(
+            f"`criteria` is rubric {rubric.version}, and no column here was judged by it."
+        )
 
 
 def _require_labels_that_fit(summaries: list[Summary]) -> None:
@@ -158,60 +224,5 @@ def _given(results: Any) -> list[tuple[Result, Ratings | None]]:
     """Each result, with its ratings if it brings disagreements."""
     found = list(results) if isinstance(results, list | tuple | Iterator) else [results]
     if wrong := [type(each).__name__ for each in found if not isinstance(each, Result)]:
-        raise TypeError(
-            f"`results` is a list of results, such as `agreement` gives; got {wrong[0]}."
-        )
+        raise TypeError(f"Pass a list of results, such as `agreement` gives; got {wrong[0]}.")
     return [(each, each.ratings if isinstance(each, Agreement) else None) for each in found]
-
-
-def _disagreements(data: Ratings, most: int) -> tuple[str, list[dict[str, Any]]]:
-    """A sentence that counts them, and the worst in full."""
-    if not most or data.verdicts.stale or np.isnan(data.gaps).all():
-        return "", []
-    held = data.layout.held_out(data.humans)
-    found = in_order(np.flatnonzero(data.disagrees & ~held), data.gaps, descending=True)
-    compared = int((~np.isnan(data.gaps) & ~held).sum())
-    lead = f"The judge and people differ on {len(found):,} of {plural(compared, 'labelled row')}."
-    remarks = notes_of(map(data.layout.labels, data.humans))
-    if reason := data.verdicts.companion("reason"):
-        remarks = {reason: "The judge's reason", **remarks}
-    quoted: dict[Any, dict[str, Any]] = {}
-    for position in found:
-        if len(quoted) == most:
-            lead += f" These {most} differ most."
-            break
-        row = Row(data.verdicts, position)
-        texts = tuple(cell_text(row.cell(column)) for column in row.roles.values()) or position
-        if texts not in quoted:  # identical rows are quoted once
-            quoted[texts] = {**row.line(data), "remarks": row.notes(remarks), "texts": row.texts()}
-    lead += " Held-out rows are left out." if held.any() else ""
-    return lead, list(quoted.values())
-
-
-def _facts(verdicts: Verdicts) -> list[tuple[str, str]]:
-    """The judge and rubric, what became of the rows, and their cost."""
-    facts = [fact for spec in verdicts.specs for fact in _spec_facts(spec)]
-    facts = list(dict.fromkeys(facts)) or [("Judge", "unknown")]
-    statuses = Counter(filter(None, verdicts.statuses)).most_common()
-    if counts := [f"{count:,} {word.replace('_', ' ')}" for word, count in statuses]:
-        facts.append(("Rows", ", ".join(counts)))
-    if cost := verdicts.companion("cost"):
-        sent = verdicts.layout.df[cost][verdicts.statuses != "missing"]
-        costs = pd.to_numeric(sent, errors="coerce")
-        unknown = f", and {plural(int(costs.isna().sum()), 'row')} of unknown cost"
-        if costs.notna().any():
-            facts.append(("Cost", dollars(costs.sum()) + unknown * bool(costs.isna().any())))
-    return facts
-
-
-def _spec_facts(spec: Spec) -> Iterator[tuple[str, str]]:
-    yield "Judge", spec.model + (f", {spec.samples} samples a row" if spec.samples > 1 else "")
-    if spec.options:
-        yield "Judge's settings", f"version {spec.options}"
-    yield "Rubric", ", ".join(filter(None, [spec.rubric, f"version {spec.version}"]))
-    rubric = stored_rubric(spec.version)
-    for criterion in rubric.criteria if rubric else ():
-        scale = "" if spec.kind == "pairwise" else f" ({criterion.scale})"
-        levels = "".join(f"\n{level.label}: {level.text}" for level in criterion.levels)
-        yield "Criterion", criterion.description + scale + levels
-    yield "Columns read", ", ".join(map(str, spec.roles.values()))

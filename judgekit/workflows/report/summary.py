@@ -14,8 +14,9 @@ from judgekit.analysis.result import Result
 from judgekit.analysis.win_rate import win_rate
 from judgekit.cache import stored_rubric
 from judgekit.criteria.criterion import slug
+from judgekit.criteria.rubric import Rubric
 from judgekit.frames.ratings import Ratings
-from judgekit.frames.spec import ANSWERS
+from judgekit.frames.spec import ANSWERS, Spec
 from judgekit.frames.systems import side_names
 from judgekit.scale import PAIR
 from judgekit.wording import first_sentence, plural, span, without_code
@@ -23,6 +24,7 @@ from judgekit.workflows.assessment import AGREEMENT, LENGTH, ORDER, Assessment
 
 ANSWER = "The answer"
 MOST_NAMED = 8  # systems of a tournament
+_BY_CRITERIA = "Whether a row passes depends on each criterion's own mark."
 # By the judge's standing: whether to trust the judge, the badge's tone, and why.
 _TRUST = {
     "good": ("Yes", "good", "Allowing for lucky guesses, that is good agreement."),
@@ -48,19 +50,32 @@ _BIASES = {
 class Summary(Assessment):
     """An assessment in words for someone who has not read the manual."""
 
-    def __init__(self, data: Ratings, scale: Any = None, test_set: Ratings | None = None) -> None:
+    def __init__(
+        self,
+        data: Ratings,
+        scale: Any = None,
+        *,
+        test_set: Ratings | None = None,
+        at_least: float | None = None,
+        rubric: Rubric | None = None,
+    ) -> None:
         """With a `test_set`, the judge is checked on that, and its errors correct the answer."""
         super().__init__(data, scale)
-        self.test_set = test_set
+        self.test_set, self.at_least, self._given = test_set, at_least, rubric
         self.calibrated = bool(test_set and test_set.humans)
         self.checked = Assessment(test_set, scale) if test_set and self.calibrated else self
         self.checked.missing = self.missing
 
+    def rubric(self, spec: Spec) -> Rubric | None:
+        """The one that the caller gave, if it is this spec's; else the cache's."""
+        given = self._given and self._given.version == spec.version
+        return self._given if given else stored_rubric(spec.version)
+
     @property
     def questions(self) -> list[tuple[str, str]]:
-        """Each criterion's name, if it was given one, and its question, if the cache has that."""
+        """Each criterion's name, if it was given one, and its question, if that is known."""
         spec, part = self.verdicts.spec, self.verdicts.part
-        rubric = spec and stored_rubric(spec.version)
+        rubric = spec and self.rubric(spec)
         asked = {each.name: "" for each in (spec.parts if spec else ())}
         asked = {c.name: c.description for c in rubric.criteria} if rubric else asked
         return [
@@ -99,10 +114,14 @@ class Summary(Assessment):
     @property
     def pass_rule(self) -> str:
         data, specs = self.data, self.verdicts.specs
+        if self.at_least is not None:
+            return ""
+        if self.verdicts.scores and self.verdicts.scores.is_list:
+            return _BY_CRITERIA
         if data.lowest_pass is not None:
             return f"A row passes at {data.lowest_pass:.4g} or more."
         if data.has_mark and data.scales.judge.graded and len(specs) == 1 and data.judged.any():
-            return "Whether a row passes depends on each criterion's own mark."
+            return _BY_CRITERIA
         return without_code(data.cut_note)
 
     @cached_property
@@ -115,10 +134,11 @@ class Summary(Assessment):
         """Labels that cannot correct the judge's figure still leave that figure."""
         if self._tournament:
             return self.attempt(ANSWER, ranking)
+        asked = {"at_least": self.at_least, **self.options}
         if self.calibrated:
-            test_set = {"calibration": self.checked.data.frame, **self.options}
-            return self.attempt(ANSWER, estimate, self.checked.human, **test_set)
-        analysis, options = (win_rate, {}) if self.data.scale == PAIR else (estimate, self.options)
+            test_set = self.checked.data.frame
+            return self.attempt(ANSWER, estimate, self.checked.human, calibration=test_set, **asked)
+        analysis, options = (win_rate, {}) if self.data.scale == PAIR else (estimate, asked)
         corrected = self.human and self.attempt(ANSWER, analysis, self.human, **options)
         return corrected or self.attempt(ANSWER, analysis, **options)
 
@@ -151,13 +171,36 @@ class Summary(Assessment):
         if scale.categories:
             top = int(table.estimate.argmax())
             return span(table.iloc[top], ".1%"), f"are “{scale.categories[top]}”, the most common"
+        if self.at_least is not None:
+            return span(table.iloc[0], ".1%"), f"reach {self.at_least:g} or more"
         if scale.binary or self.calibrated:
             return span(table.iloc[0], ".1%"), "pass"
         return span(table.iloc[0]), f"on average, from {scale.low:g} to {scale.high:g}"
 
     @property
+    def uncorrected(self) -> bool:
+        return bool(self.answer) and not (self.answer.human or self.calibrated)
+
+    @property
+    def why_uncorrected(self) -> str:
+        return first_sentence(self.why_not(ANSWER))[0]
+
+    @cached_property
+    def passing(self) -> Result | None:
+        """Beside a mean of grades, the share that pass."""
+        passed, mean = self.verdicts.companion("passed"), self.data.scale.graded
+        if not (passed and mean and self.verdicts.specs and self.answer):
+            return None
+        if self.calibrated or self.at_least is not None:
+            return None
+        for human in (self.answer.human, None):
+            with suppress(ValueError):  # runs with different marks have no one share
+                return estimate(self.data.frame, passed, human)
+        return None
+
+    @property
     def explanation(self) -> str:
-        """The answer in sentences. A mean of grades has the share that pass beside it."""
+        """The answer in sentences."""
         if self.answer is None:
             return self.why_not(ANSWER)
         if self._tournament:
@@ -165,14 +208,12 @@ class Summary(Assessment):
             wins = ", ".join(f"{name} {rate:.0%}" for name, rate in rates.items())
             doubts = without_code(self.answer.sentence.rpartition("told apart.")[2].strip())
             return f"{self.answer.title}. Of their comparisons, they won: {wins}. {doubts}"
-        sentences, passed = [for_readers(self.answer).sentence], self.verdicts.companion("passed")
-        if passed and self.data.scale.graded and self.verdicts.specs and not self.calibrated:
-            with suppress(ValueError):  # runs with different marks have no one share
-                share = span(estimate(self.data.frame, passed).table.iloc[0], ".1%")
-                sentences.append(f"By the judge alone, {share} of rows pass.")
-                if self.answer.human:
-                    corrected = estimate(self.data.frame, passed, self.human).table.iloc[0]
-                    sentences.append(f"People would pass {span(corrected, '.1%')}.")
+        sentences = [for_readers(self.answer).sentence]
+        if self.passing and self.passing.human:
+            share = span(self.passing.table.loc["judge_only"], ".1%")
+            sentences.append(f"By the judge alone, {share} of rows pass.")
+        if blank := int((self.verdicts.statuses == "missing").sum()):
+            sentences.append(f"Left out: {plural(blank, 'row')} with a text missing.")
         return " ".join(sentences)
 
     @property
@@ -220,7 +261,7 @@ class Summary(Assessment):
     @property
     def steps(self) -> list[str]:
         steps = [self.checked.next_step]
-        if self.agreement and self.answer and ANSWER in self.missing:
+        if self.standing not in (None, "skewed") and self.answer and ANSWER in self.missing:
             steps.append("To correct the answer, have people label rows that are drawn at random.")
         steps += [step for _, step in self._biases]
         if failed := int((self.verdicts.failed & (self.verdicts.statuses != "missing")).sum()):
