@@ -15,7 +15,7 @@ import pandas as pd
 from judgekit.analysis.agreement import agreement
 from judgekit.analysis.agreement.one_judge import BARS, GRADES, one_judge
 from judgekit.arguments import NotEnoughData, get_column, names, require_shares
-from judgekit.cells import cell_text, valid_text
+from judgekit.cells import cell_text, transcript, valid_text
 from judgekit.frames.groups import hash_cells, number_rows
 from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.passing import reaches
@@ -26,6 +26,7 @@ from judgekit.frames.representative import second_looks
 from judgekit.frames.scales import Ends, ScaleLike
 from judgekit.frames.spec import ANSWERS
 from judgekit.frames.systems import require_ordered
+from judgekit.labels.keys import with_index
 from judgekit.scale import BINARY, UNIT
 from judgekit.stats.design import LEVEL
 from judgekit.stats.scores import difference
@@ -34,7 +35,12 @@ from judgekit.wording import plural, span
 __all__ = ["assert_agreement", "assert_no_regression", "assert_pass_rate", "assert_score"]
 __tracebackhide__ = True  # pytest then points at the caller's line
 
-SHOWN = 5
+SHOWN = 5  # rows
+QUOTED = 200  # characters of a cell
+_PAIRING = (
+    "This gate pairs two runs on the same items, by the column on=. For runs on different items, "
+    "stack them with pd.concat and use `compare`."
+)
 
 
 def assert_score(
@@ -105,7 +111,7 @@ def assert_no_regression(
         raise ValueError(f"{on!r} is blank in {plural(blank, 'row')}, which cannot be paired.")
     old_items, new_items, count = items[: len(baseline)], items[len(baseline) :], items.max() + 1
     if not np.isin(new_items, old_items).any():
-        raise ValueError(f"The two frames share no value of {on!r}.")
+        raise ValueError(f"The two frames share no value of {on!r}. {_PAIRING}")
 
     low, high = before.ends
     old = before.unjudged_at(high).per_item(old_items, count)
@@ -220,8 +226,7 @@ def _read(
 
 def _key(df: pd.DataFrame, name: Hashable) -> np.ndarray:
     """Hashed as text, since a key may be 7 in one frame and "7" in the other."""
-    indexed = name not in df.columns and name in df.index.names
-    cells = df.index.get_level_values(name).to_series() if indexed else get_column(df, name)
+    cells = get_column(with_index(df, [name]), name, advice=_PAIRING)
     return hash_cells(cells if cells.dtype.kind == "O" else cells.astype(object))
 
 
@@ -253,6 +258,14 @@ def _fail(
         other = f", {beside[0]} {cell_text(beside[1][position]) or 'NA'}" if beside else ""
         lines.append(f"  {df.index[[position]].tolist()[0]!r}: {verdicts.column} {verdict}{other}")
         for title, cells in quoted.items():
-            if text := cell_text(cells.iloc[position]):
-                lines.append(f"      {title}: {text[:200]!r}{'...' * (len(text) > 200)}")
+            if text := _quoted(cells.iloc[position]):
+                lines.append(f"      {title}: {text}")
     raise AssertionError(valid_text("\n".join(lines)))
+
+
+def _quoted(cell: Any) -> str:
+    """The start of a text, or the end of a conversation."""
+    text = cell_text(cell) or ""
+    if len(text) <= QUOTED:
+        return text and repr(text)
+    return f"...{text[-QUOTED:]!r}" if transcript(cell) else f"{text[:QUOTED]!r}..."

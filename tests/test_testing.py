@@ -127,3 +127,13 @@ def test_failed_rows_alone_show_no_regression():
         assert_no_regression(run([None] * 100), df)
     with pytest.raises(AssertionError, match="is shown"):
         assert_no_regression(run([None] * 20 + [2, 3] * 40), df)
+
+
+def test_a_failed_gate_quotes_the_end_of_a_conversation():
+    turns = [("user", "Please move my flight. " * 30), ("assistant", "It is cancelled.")]
+    df = pd.DataFrame({"messages": [[{"role": r, "content": text} for r, text in turns]]})
+    scored = df.judge.score(jk.checks.contains("moved"))
+    with pytest.raises(AssertionError, match=r"output: \.\.\..*It is cancelled"):
+        jk.testing.assert_pass_rate(scored, at_least=1)
+    with pytest.raises(ValueError, match="No column 'input'.*by the column on=.*`compare`"):
+        jk.testing.assert_no_regression(scored, scored)

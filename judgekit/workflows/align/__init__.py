@@ -136,7 +136,10 @@ def _original(run: Verdicts, criteria: Criteria | None) -> Rubric:
 def _judges(study: Study, rubric: Rubric, *, by_name: bool) -> list[Judge]:
     """The judges behind the model, which must be those that made the column."""
     spec = study.run.specs[0]
-    unnamed = f"Pass model=, as you did to judge: the name {spec.model!r} does not say all of it."
+    unnamed = (
+        f"Pass model=, as you did to judge. The frame records the name {spec.model!r}, but not a "
+        "judge's server, options or function."
+    )
     try:
         job = study.job(rubric, study.split.tuning[:1])
     except ValueError as error:

@@ -123,6 +123,9 @@ def tested(search: Search, candidate: Rubric) -> Alignment:
         )
 
     notes = [f"{plural(len(study.split.tuning), 'row')} tuned it, and count in no figure."]
+    had, has = (sum(len(c.examples) for c in each.criteria) for each in (study.rubric, candidate))
+    if has > had:
+        notes.append(f"It gained {plural(has - had, 'example')}, so each call costs more.")
     if lost := int((held & ~used).sum()):
         notes.append(f"Left out: {plural(lost, 'held-out row')} on which the new rubric failed.")
     if several:

@@ -65,9 +65,10 @@ def read_notes(layout: Layout, column: Any, judge: Hashable | None) -> Notes:
         needs = f"Grouping takes {MIN_NOTES} notes, and the frame has {count}."
         raise NotEnoughData(" ".join([needs, *remarks]))
     if cases := _labelled_cases(labels, held) if labels else set():
+        advice = " To keep some for a test, pass holdout= to `with_labels`."
         remarks.append(
             f"`.rubric` remembers the {plural(len(cases), 'labelled row')}, and their labels count "
-            "in no figure of it. To keep some for a test, pass holdout= to `with_labels`."
+            f"in no figure of it.{'' if held.any() else advice}"
         )
     shown = (verdicts and verdicts.column) or judge
     return Notes(texts, shown, labels and labels.column, remarks, cases)
