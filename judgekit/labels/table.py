@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.arguments import check_frame, check_names, is_list, names
+from judgekit.arguments import check_names, is_list, names
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric
 from judgekit.errors import warn
@@ -25,16 +24,15 @@ from judgekit.frames.values import as_column, map_distinct, read_values
 from judgekit.labels import table_file
 from judgekit.labels.columns import Votes, add_labels, asked_column, joined_notes, split_column
 from judgekit.labels.file import rater_name
-from judgekit.labels.keys import Keys, texts_of, with_index
+from judgekit.labels.keys import Keys, texts_of
 from judgekit.labels.questions import judged_rubric, require_judged_scale
 from judgekit.labels.row_ids import digest
-from judgekit.labels.sheet import ID, KEY
+from judgekit.labels.table_source import read_tables
 from judgekit.scale import BINARY, PAIR, Scale
 from judgekit.wording import plural, quote
 
 MAX_RATERS = 200
 SIDES = {"train": 0, "dev": 0, "tune": 0, "test": 1, "holdout": 1}  # positions in SPLITS
-_OURS = [{ID, KEY}, {"format", "type", "columns", "criteria"}]  # of a sheet, and of a label file
 
 
 def with_table(
@@ -165,41 +163,6 @@ def _label_columns(value: Any) -> dict[Hashable, tuple[str, str]]:
     return found
 
 
-def _read(source: pd.DataFrame | Path, wanted: list[Hashable], signed: bool) -> pd.DataFrame:
-    """The table, with the `wanted` columns spelt as given. A file's index is its row numbers.
-
-    If each label is `signed` with its rater, a workbook may have them on several tabs.
-    """
-    if not isinstance(source, Path):
-        check_frame(source)
-        table = with_index(source, wanted)
-    elif source.suffix.lower() in (".xlsx", ".xlsm", ".csv", ".tsv", ".txt"):
-        tabs = table_file.read_tabs(source, wanted)
-        find = table_file.find_tables if signed and "" not in tabs else table_file.find_table
-        table = find(tabs, wanted)
-    elif source.suffix.lower() in (".jsonl", ".ndjson"):
-        lines = enumerate(table_file.read_lines(source), 1)
-        records = {number: _object(number, line) for number, line in lines if line.strip()}
-        table = pd.DataFrame(list(records.values()), index=list(records), dtype=object)
-    else:
-        raise ValueError(
-            "This is no CSV, .xlsx or JSON Lines file. Read it with pandas, and pass the DataFrame."
-        )
-    if any(ours <= set(map(name_key, table.columns)) for ours in _OURS):
-        raise ValueError(
-            "judgekit made this file, and its labels find their rows by text. "
-            "Leave out on= and value=."
-        )
-    return table_file.with_columns(table, wanted)
-
-
-def _object(number: int, line: str) -> dict[str, Any]:
-    try:
-        return {**json.loads(line)}
-    except (ValueError, TypeError, RecursionError):
-        raise ValueError(f"Line {number} is not a JSON object: {line!r:.60}") from None
-
-
 def _entries(
     source: pd.DataFrame | Path,
     keys: Keys,
@@ -207,16 +170,27 @@ def _entries(
     about: Mapping[str, Hashable],
 ) -> pd.DataFrame:
     """A row for each cell that may hold a label, indexed as in its table."""
-    wanted = [*keys.on.values(), *labels, *(c for own in about.values() for c in names(own))]
-    if len(set(wanted)) < len(wanted):
-        raise ValueError(f"A column is named twice among {wanted}.")
+    rater = source.stem if isinstance(source, Path) else "rater"
     with table_file.reading(source):
-        table = _read(source, wanted, signed="rater" in about)
-        found = keys.find(table)
+        tables = read_tables(source, [*keys.on.values(), *labels], about)
+        return pd.concat(_entries_in(table, keys, labels, about, rater) for table in tables)
+
+
+def _entries_in(
+    table: pd.DataFrame,
+    keys: Keys,
+    labels: Mapping[Hashable, tuple[str, str]],
+    about: Mapping[str, Hashable],
+    unnamed: str,
+) -> pd.DataFrame:
     typed, *more = (texts_of(table[column]) for column in keys.on.values())
     _require_keys(table, np.any([part != "" for part in (typed, *more)], axis=0), labels)
-    shared = {"key": found, "typed": sum((", " + part for part in more), typed), "note": ""}
-    shared["rater"] = source.stem if isinstance(source, Path) else "rater"
+    shared = {
+        "key": keys.find(table),
+        "typed": sum((", " + part for part in more), typed),
+        "note": "",
+    }
+    shared["rater"] = unnamed
     shared |= {what: _cells_about(table, names(columns)) for what, columns in about.items()}
     rows = pd.DataFrame(shared, table.index)
     return pd.concat(
@@ -300,10 +274,12 @@ def _votes(
         for column, own in entries.groupby("column")
     )
     if len(twice := _conflict(entries, ["key", "person"], "value")):
+        advice = "If different people gave them, name their column as rater=; otherwise keep one."
+        if raters > 1:
+            advice = f"Both are by {twice.rater.iloc[0]!r}. Keep one, as with drop_duplicates()."
         raise ValueError(
             f"The key {twice.typed.iloc[0]!r} has the labels {quote(twice.text)} in "
-            f"{twice.column.iloc[0]!r}, at index {quote(twice.index)}. If different people gave "
-            "them, name their column as rater=; otherwise keep one."
+            f"{twice.column.iloc[0]!r}, at index {quote(twice.index)}. {advice}"
         )
     table[entries.key, entries.person] = entries.value
     return Votes(table[keys.of_rows], scale)

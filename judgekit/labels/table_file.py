@@ -24,7 +24,8 @@ from judgekit.frames.groups import name_key
 MAX_TITLE_ROWS = 100  # above the headings
 TAB = "tab"  # as `rater=`, it stands for the name of a workbook's tab
 _TABS_AS_RATERS = f'If each is one person\'s, pass rater="{TAB}". Otherwise keep one tab.'
-NO_ANSWER = frozenset(["", "-", "–", "—", "?", "n/a", "na", "nan", "#n/a", "skip"])
+_UNSURE = ("?", "skip", "not sure", "unsure", "don't know", "not applicable")
+NO_ANSWER = frozenset(["", "-", "–", "—", "n/a", "na", "nan", "#n/a", *_UNSURE])
 
 
 class Uncomputed(str):
@@ -58,7 +59,8 @@ def read_tabs(path: Path, wanted: Collection[Any], sheet: bool = False) -> dict[
     """
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         values, formulas = (_workbook(path, computed) for computed in (True, False))
-        return {tab.title: _cells(tab, formulas[tab.title]) for tab in values}
+        seen = (tab for tab in values if sheet or tab.sheet_state == "visible")
+        return {tab.title: _cells(tab, formulas[tab.title]) for tab in seen}
     lines = read_lines(path, "replace" if sheet else "strict")
     # The separator is the one that makes a row of the wanted headings.
     fits = {
@@ -141,24 +143,27 @@ def find_table(
     name, top = max(fits, key=fits.__getitem__)
     cells, headings = tabs[name].iloc[0 if sheet else top :], tabs[name].iloc[top].to_numpy()
     table = cells.set_axis(headings, axis=1).set_axis(cells.index + 1)
-    return table[(cells.to_numpy() != headings).any(axis=1)]  # pasted tables repeat their headings
+    # Pasted tables repeat their headings, and so do headings that are merged over two rows.
+    keys = set(map(name_key, wanted))
+    telling = [sheet or name_key(heading) in keys for heading in headings]
+    return table[(cells.to_numpy() != headings)[:, telling].any(axis=1) | (not any(telling))]
 
 
-def find_tables(tabs: Mapping[str, pd.DataFrame], wanted: Collection[Any]) -> pd.DataFrame:
-    """The rows of every tab that has the `wanted` columns. `TAB` may be one: the tab's name."""
-    own = [name for name in wanted if name != TAB]
-    rows = {name: cells.to_numpy()[:-1][:MAX_TITLE_ROWS] for name, cells in tabs.items()}
-    fits = {name: max((_fit(row, own)[0] for row in rows[name]), default=0) for name in tabs}
-    if not (whole := [name for name in tabs if fits[name] == len(own)]):
-        return find_table(tabs, own)
-    if partial := [name for name in tabs if 0 < fits[name] < len(own)]:
-        warn(f"The tabs {partial} are left out, as they have only some of the columns {own}.")
-    found = []
-    for name in whole:
-        table = find_table({name: tabs[name]}, own)
-        table = table if TAB in map(name_key, table) else table.assign(**{TAB: name})
-        found.append(with_columns(table, wanted)[list(wanted)])
-    return pd.concat(found)
+def find_tables(
+    tabs: Mapping[str, pd.DataFrame], wanted: Collection[Any]
+) -> dict[str, pd.DataFrame]:
+    """The table on each tab that has the `wanted` columns, with the tab's name in its index."""
+    found = {tab: find_table({tab: cells}, wanted) for tab, cells in tabs.items() if len(cells) > 1}
+    fits = {tab: _fit(table.columns, wanted)[0] for tab, table in found.items()}
+    if not (whole := {tab: table for tab, table in found.items() if fits[tab] == len(wanted)}):
+        return {"": find_table(tabs, wanted)}
+    few = min(map(len, whole.values())) / 2  # instructions have few rows, and none of the columns
+    others = (tab for tab in found if tab not in whole)
+    if lost := [tab for tab in others if fits[tab] or len(found[tab]) >= few]:
+        warn(f"The tabs {lost} are left out, as they lack some of the columns {list(wanted)}.")
+    return {
+        tab: own.set_axis(own.index.astype(str) + f" on tab {tab}") for tab, own in whole.items()
+    }
 
 
 def _fit(row: Iterable[Any], wanted: Collection[Any]) -> tuple[int, int]:

@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -71,7 +72,7 @@ def test_a_workbook_with_a_title_and_another_tab(tmp_path):
         LONG.to_excel(book, sheet_name="Ratings", index=False, startrow=2, startcol=1)
     check(frame().judge.with_labels(path, **TOLD))
     LONG.assign(stars="#DIV/0!").to_excel(broken := tmp_path / "b.xlsx")
-    with pytest.raises(ValueError, match="has '#DIV/0!', first at index 2"):
+    with pytest.raises(ValueError, match="has '#DIV/0!', first at index '2 on tab"):
         scored(frame()).judge.with_labels(broken, **TOLD)
 
 
@@ -87,6 +88,42 @@ def test_a_workbook_with_a_tab_for_each_rater(tmp_path):
         LONG.rename(columns={"stars": "star"}).to_excel(book, sheet_name="cy")
     with pytest.warns(jk.JudgeWarning, match=r"tabs \['cy'\] are left out"):
         check(frame().judge.with_labels(path, **told, rater="tab"))
+
+
+def workbook(path, tabs, hidden=(), merged=()):
+    book = openpyxl.Workbook()
+    for name, rows in tabs.items():
+        tab = book.create_sheet(name)
+        tab.sheet_state = "hidden" if name in hidden else "visible"
+        for row in rows:
+            tab.append(row)
+        for cells in merged:
+            tab.merge_cells(cells)
+    book.save(path)
+    return path
+
+
+def test_tabs_neither_lose_nor_invent_labels(tmp_path):
+    told = {"on": "id", "value": "ok", "rater": "tab", "note": "why"}
+    tabs = {
+        "ann": [["id", "ok", "why"], [0, "y", "Fine"], [1, "n"]],
+        "bo": [["id", "ok"], [0, "n"], [1, "Not sure"]],
+        "old": [["id", "ok"], [0, "n"], [1, "y"]],
+        "cy": [["ticket", "fine"], [0, "y"], [1, "y"]],
+    }
+    with pytest.warns(jk.JudgeWarning, match=r"tabs \['cy'\] are left out"):
+        both = frame(2).judge.with_labels(workbook(tmp_path / "a.xlsx", tabs, ["old"]), **told)
+    assert values(both.human) == [0.5, 0] and values(both.human_note) == ["ann: Fine", None]
+    tabs = {"ann": tabs["ann"], "bo": [["id", "ok"], [0, "y"], [0, "n"]]}
+    with pytest.raises(ValueError, match="'2 on tab bo', '3 on tab bo'. Both are by 'bo'"):
+        frame(2).judge.with_labels(workbook(tmp_path / "b.xlsx", tabs), **told)
+
+
+@pytest.mark.filterwarnings("error")
+def test_headings_that_are_merged_over_two_rows_are_no_label(tmp_path):
+    rows = [["id", "ok", "Notes"], [None, None, "(optional)"], [0, "y"], [1, "n"]]
+    path = workbook(tmp_path / "a.xlsx", {"s": rows}, merged=["A1:A2", "B1:B2"])
+    assert values(frame(2).judge.with_labels(path, on="id", value="ok").human) == [True, False]
 
 
 def test_ratings_that_name_their_raters_may_be_spread_over_tabs(tmp_path):
