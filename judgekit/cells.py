@@ -60,16 +60,33 @@ def cell_text(cell: Any, role: str = "") -> str | None:
     return text and str(text)
 
 
-def judged_text(cell: Any, role: str) -> str | None:
-    """As `cell_text`, but `Sectioned` where it can be. Raises `UnreadableCell` for a mere note."""
+def judged_text(cell: Any, role: str, *, retrieval: bool = False) -> str | None:
+    """As `cell_text`, but `Sectioned` where it can be. Raises `UnreadableCell` for a mere note.
+
+    With `retrieval`, a context is a list of passages wherever it can be taken as one.
+    """
     try:
-        text = _text(_read(cell, role))
+        value = _read(cell, role)
+        text = _text(_as_retrieved(value) if retrieval and role == "context" else value)
     except RecursionError:
         raise UnreadableCell(TOO_DEEP) from None
     if text and _OPAQUE in text:
         kind = text.partition(_OPAQUE)[2].partition(")")[0]
         raise UnreadableCell(f"holds an object ({kind}) with neither text nor fields")
     return text
+
+
+def _as_retrieved(value: Any) -> Any:
+    """A blank says that nothing was found. Records of an unknown form are a passage each, whole."""
+    if isinstance(value, str) and not value.strip():
+        return []
+    if isinstance(value, str) and not _OPENS.match(value):
+        return value
+    items = decoded(value) if isinstance(value, str) else value
+    if not isinstance(items, list) or read_passages(items) is not None or read_turns(items):
+        return value
+    records = all(isinstance(item, dict | list | str) for item in items)
+    return [_text(item) for item in items] if records else value
 
 
 def id_text(cell: Any) -> str | None:

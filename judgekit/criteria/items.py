@@ -185,7 +185,7 @@ def as_json(items: Sequence[Item] | None) -> str | None:
 def marked(record: Any, role: str, cell: Any) -> tuple[str, list[Item]]:
     """A cell's text, and those items of a cell of `<name>_items` that still stand in it."""
     try:
-        text = str(judged_text(cell, role) or "")
+        text = str(judged_text(cell, role, retrieval=True) or "")
         items = [Item(**item) for item in json.loads(record)] if isinstance(record, str) else []
         return text, [
             i for i in items if (i.role, i.text) == (role, text[i.start : i.end][:QUOTED])

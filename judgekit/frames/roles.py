@@ -25,7 +25,8 @@ _OTHER_TOOLS = {
 }
 _SPEAKS_OF_CONTEXT = re.compile(
     r"\b(?:the|its|given|provided|supplied) contexts?\b(?! of| window)"
-    r"|\b(?:retrieved|given|provided|supplied) (?:context|passage|document|chunk)s?\b",
+    r"|\b(?:retrieved|given|provided|supplied) (?:context|passage|document|chunk)s?\b"
+    r"|\bthe (?:passages|chunks)\b",
     re.IGNORECASE,
 )
 _SPEAKS_OF_REFERENCE = re.compile(
@@ -100,11 +101,16 @@ def _with_conversations(df: pd.DataFrame, asked: dict[str, Any]) -> dict[str, An
     taken = {fold(str(name)) for name in (*asked, *asked.values(), *Layout(df).written)}
     free = [(name, cells) for name, cells in df.items() if fold(str(name)) not in taken]
     whole = [name for name, cells in free if _holds_replies(cells)]
-    others = [name for name, cells in free if name not in whole and cells.dtype.kind == "O"]
-    rivals = [name for name in others if _LIKE_ANSWER.search(fold(str(name)))]
+    rivals = [name for name, cells in free if name not in whole and _may_be_answers(name, cells)]
     if len(whole) != 1 or rivals or _LIKE_BACKGROUND.search(fold(str(whole[0]))):
         return asked
     return asked | {"output": whole[0]}
+
+
+def _may_be_answers(name: Any, cells: pd.Series) -> bool:
+    """By the name. A column of numbers such as "response_ms" is about an answer, and is none."""
+    words = re.findall(r"[a-z]+", fold(str(name)))
+    return any(map(_LIKE_ANSWER.search, words[-1:] if cells.dtype.kind in "iufmM" else words))
 
 
 def _holds_replies(cells: pd.Series) -> bool:
@@ -118,17 +124,18 @@ def as_judged_before(df: pd.DataFrame, name: str, given: Mapping[str, Any]) -> d
     check_frame(df)
     asked = {"input": "input", "context": None, "expected": None, "output": "output"}
     asked = {role: given.get(role, default) for role, default in asked.items()}
-    if not _lacks_output(df, _as_other_tools(df, asked)):
+    found = _as_other_tools(df, asked)
+    runs = Layout(df).judged if _lacks_output(df, found) else ()
+    before = [s.roles for run in runs if run.column == name for s in run.specs if s.kind == "score"]
+    if not before:
         return {}
-    runs = (run for run in Layout(df).judged if run.column == name and run.kind == "score")
-    before = [spec.roles for run in runs for spec in run.specs]
-    if not before or any(roles != before[0] for roles in before):
-        return {}
-    unnamed = {
-        role for role, column in asked.items() if column is None or _is_default(role, column)
-    }
-    if (unnamed - before[0].keys()) & _folded(df).keys():  # it was withheld then, or added since
-        return {}
+    unnamed = {role for role, given in asked.items() if given is None or _is_default(role, given)}
+    at_hand = {role for role in unnamed if role in _folded(df) or found[role] != asked[role]}
+    if at_hand - before[0].keys() or any(roles != before[0] for roles in before):
+        raise ValueError(
+            f"{name!r} was judged on {list(before[0].values())}, and the frame has other columns "
+            'that a judge would read. Pass output="<column>", and False for any to withhold.'
+        )
     return {role: column for role, column in before[0].items() if role in unnamed}
 
 

@@ -43,10 +43,8 @@ class Cases:
         def code(cell: Any, position: int, role: str) -> int:
             if isinstance(cell, str | bytes | list | np.ndarray) and len(cell) > MAX_CELL:
                 return fault("too_long", role, _OVERSIZE)
-            if retrieval and role == "context" and isinstance(cell, str) and not cell.strip():
-                cell = []
             try:
-                text = judged_text(cell, role)
+                text = judged_text(cell, role, retrieval=retrieval)
             except UnreadableCell as error:
                 return fault("error", role, error)
             if text is None or (role in OPTIONAL and not text.strip()):

@@ -1,5 +1,7 @@
 """Which columns a call judges when it names none."""
 
+import json
+
 import dask.dataframe as dd
 import pandas as pd
 import pytest
@@ -30,6 +32,8 @@ def test_the_one_column_of_conversations_is_judged():
     "columns",
     [
         {"messages": chats(), "final_answer": "Paris"},
+        {"messages": chats(), "answer": [4, 5, 6]},
+        {"messages": chats(), "answer_text": pd.array(["a"] * 3, "large_string[pyarrow]")},
         {"v1": chats(), "v2": chats()},
         {"chat_history": chats(), "text": "Paris"},
         {"input": chats(), "text": "Paris"},
@@ -70,6 +74,32 @@ def test_another_name_or_a_withheld_column_needs_the_columns_named():
         judged(judged(OWN, **NAMED), name="v2")
     with pytest.raises(ValueError, match='Pass output="<column>"'):
         judged(judged(OWN.assign(expected="Secret"), **NAMED, expected=False))
+
+
+@pytest.mark.parametrize(
+    "secret", [{"expected": "Secret"}, {"user_input": "", "reference": "Secret"}]
+)
+def test_judging_conversations_again_never_sends_what_was_withheld(secret):
+    df = pd.DataFrame({"messages": chats(), **secret})
+    before = judged(df, output="messages", input=False, expected=False)
+    with pytest.raises(ValueError, match="False for any to withhold"):
+        jk.plan(before, ASK, model=GPT)
+
+
+def test_a_question_about_the_passages_needs_them():
+    with pytest.raises(ValueError, match='Pass context="docs"'):
+        jk.plan(OWN, "Is it supported by the passages?", input="q", output="a", model=GPT)
+
+
+@pytest.mark.parametrize("saved", [list, json.dumps, str])
+def test_records_of_an_unknown_form_are_a_passage_each(saved):
+    chunks = [{"doc": 1, "text": "Oslo is cold."}, {"doc": 2, "text": "Rome is warm."}]
+    df = pd.DataFrame({"input": ["Is Oslo cold?"], "output": "Yes.", "context": [saved(chunks)]})
+    reply = lambda prompt: {"P1": "yes", "P2": "no"}  # noqa: E731
+    scored = df.judge.score(jk.rubrics.CONTEXT_PRECISION, model=reply, progress=False)
+    items = scored.judge.item_verdicts()
+    assert scored.score.tolist() == [0.5]
+    assert [json.loads(text) for text in items.text] == chunks
 
 
 def test_an_analysis_of_an_unjudged_frame_says_to_judge_it():
