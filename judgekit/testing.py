@@ -14,7 +14,7 @@ import pandas as pd
 
 from judgekit.analysis.agreement import agreement
 from judgekit.analysis.agreement.one_judge import BARS, GRADES, one_judge
-from judgekit.arguments import NotEnoughData, get_column, names, require_shares
+from judgekit.arguments import NotEnoughData, get_column, is_list, names, require_shares
 from judgekit.cells import cell_text, transcript, valid_text
 from judgekit.frames.groups import hash_cells, number_rows
 from judgekit.frames.layout import Layout, Verdicts
@@ -166,6 +166,8 @@ def assert_agreement(
         raise ValueError('`at_least` is "acceptable" or "good"; with a `measure`, it is a number.')
     if measure in ("mean_error", "confidence_brier"):
         raise ValueError(f"Higher is not better for {measure!r}, so it takes no minimum.")
+    if is_list(judge):
+        raise TypeError("A gate checks one column. Call it for each of them.")
     try:
         results = [agreement(df, judge, human, scale=scale, threshold=threshold, cluster=cluster)]
     except NotEnoughData as error:
@@ -196,7 +198,9 @@ def assert_agreement(
         if result is not results[0]:
             count = plural(int(unjudged.sum()), "unjudged row")
             lines.append(f"That counts {count} as the worst disagreement.")
-        order = np.where(data.rated & (data.gaps != 0), -data.gaps, np.inf)
+        held = data.unquotable
+        open_rows = data.labelled & ~held if held.any() else data.rated
+        order = np.where(open_rows & (data.gaps != 0), -data.gaps, np.inf)
         said = [None if np.isnan(label) else data.scale.text(label) for label in data.human]
         _fail(lines, data.verdicts, order, ("people", said))
 

@@ -58,6 +58,7 @@ class Result:
     folded: Mapping[str, pd.DataFrame | None] = field(default_factory=dict)  # more, by caption
     ratings: Ratings | None = None  # as they were read, if the result is of one judge's column
     reader: Reader = field(default_factory=Reader)  # reads the frame as the analysis did
+    quotes: bool = True  # whether the card may quote rows and notes
     noted: Hashable = None  # a column of notes that the explorer shows beside each verdict
     # What heads the explorer: a chart of these rows, or one of whichever verdicts are chosen there.
     chart: Chart | Literal["histogram", "confusion"] = "histogram"

@@ -83,8 +83,9 @@ class Sliced(Result):
         return rows if len(rows) else self.table
 
     def _summaries(self) -> list[pd.DataFrame]:
-        deciding = {measure for result in self.slices.values() for measure in result.lead}
-        rows = self.table[[not deciding or key[-1] in deciding for key in self.table.index]]
+        deciding = {name: result.lead for name, result in self.slices.items() if result.lead}
+        shown = (name not in deciding or key in deciding[name] for name, key in self.table.index)
+        rows = self.table[list(shown)]
         return [rows if len(rows) <= MAX_ROWS else self._leading()]
 
 
@@ -104,45 +105,29 @@ def analyse(
     return by_slices(layout, by, lambda rows, at: function(read(rows, column, human), at), headline)
 
 
-def by_slices(layout: Layout, by: Any, function: Analyse, headline: Hashable | None = None) -> Any:
+def by_slices(
+    layout: Layout,
+    by: Any,
+    function: Analyse | Mapping[Any, Analyse],
+    headline: Hashable | None = None,
+) -> Any:
     """`function(rows, level)` on the whole frame, or on each slice if there is a `by`.
 
     With k slices the level is 1 - 0.05/k, so all intervals and verdicts hold together
     (Bonferroni). The plot shows `headline`, by default the first measure; one that is
-    no measure only names the analysis, and every row is plotted.
+    no measure only names the analysis, and every row is plotted. With a function for each
+    criterion, each gives what a call for that criterion alone would.
     """
-    if by is None:
+    if by is None and callable(function):
         return function(layout, LEVEL)
-    groups = dict(read_slices(layout, names(by)))
+    groups = {(): np.arange(len(layout))} if by is None else dict(read_slices(layout, names(by)))
     level = 1 - (1 - LEVEL) / max(len(groups), 1)
-    parts = {name: (function, positions) for name, positions in groups.items()}
-    widened = f"Each interval is {level:.2%}, so that all slices hold together at 95%."
-    return _side_by_side(layout, parts, level, ", ".join(map(str, names(by))), headline, [widened])
-
-
-def by_criteria(functions: Mapping[Any, Analyse], layout: Layout, level: float) -> Sliced:
-    """Each criterion's result on the same rows, as a call for it alone would give it."""
-    parts = {name: (function, np.arange(len(layout))) for name, function in functions.items()}
-    sliced = _side_by_side(layout, parts, level, "criterion", None, [])
-    judges = [each.judge for each in sliced.slices.values() if each.judge is not None]
-    vars(sliced).update(judge=judges or None, human=None)
-    return sliced
-
-
-def _side_by_side(
-    layout: Layout,
-    parts: Mapping[Hashable, tuple[Analyse, np.ndarray]],
-    level: float,
-    title: str,
-    headline: Hashable | None,
-    notes: list[str],
-) -> Sliced:
-    """The results of several analyses, each on the rows at its positions, in one table."""
+    parts = _parts(groups, function)
     slices, short = {}, {}
     used = np.zeros(len(layout), bool)
-    for name, (function, positions) in parts.items():
+    for name, (own, positions) in parts.items():
         try:
-            slices[name] = function(layout.take(positions), level)
+            slices[name] = own(layout.take(positions), level)
             used[positions] |= slices[name].used
         except NotEnoughData as error:
             short[name] = str(error)
@@ -151,9 +136,10 @@ def _side_by_side(
 
     first = next(iter(slices.values()))
     if headline is None:
-        measured = [set(map(_measure, result.table.index)) for result in slices.values()]
-        shared = (key for key in first.table.index if all(_measure(key) in own for own in measured))
-        headline = _measure(next(shared, first.table.index[0]))
+        # Criteria on different scales have few measures in common.
+        leading = (key for key in first.lead if all(key in r.lead for r in slices.values()))
+        same = next(leading, None) if len({r.lead for r in slices.values()}) > 1 else None
+        headline = same or _measure(first.table.index[0])
     tables = {}
     for name in parts:
         result = slices.get(name)
@@ -163,6 +149,9 @@ def _side_by_side(
         count = table.get("rows", result.n if result else 0)
         tables[name] = table.assign(rows=count, verdict=verdict)
 
+    title = ", ".join(map(str, [*names(by), *([] if callable(function) else ["criterion"])]))
+    judges = list(dict.fromkeys(name for result in slices.values() for name in names(result.judge)))
+    widened = f"Each interval is {level:.2%}, so that all slices hold together at 95%."
     verdicts = {result.verdict for result in slices.values() if result.verdict}
     found = f"By {title}: {'; '.join(_findings(slices, list(short), headline))}"
     sliced = Sliced.of_parts(
@@ -172,9 +161,9 @@ def _side_by_side(
         axis={"xlabel": measure_name(headline), **first.axis},
         table=stacked(tables, title),
         verdict=next(iter(verdicts)) if len(verdicts) == 1 else "mixed" if verdicts else None,
-        notes=notes,
-        judge=first.judge,
-        human=first.human,
+        notes=[] if by is None else [widened],
+        judge=first.judge if callable(function) else judges or None,
+        human=first.human if callable(function) else None,
         layout=layout,
         used=used,
         chart=first.chart if isinstance(first.chart, str) else "histogram",
@@ -182,6 +171,19 @@ def _side_by_side(
     )
     vars(sliced).update(question=first.question, reference=first.reference)
     return sliced
+
+
+def _parts(
+    groups: Mapping[Any, np.ndarray], function: Analyse | Mapping[Any, Analyse]
+) -> dict[Hashable, tuple[Analyse, np.ndarray]]:
+    """Each analysis with its rows, named by its slice, its criterion, or both."""
+    if callable(function):
+        return {name: (function, rows) for name, rows in groups.items()}
+    return {
+        (*names(name), criterion) if name != () else criterion: (own, rows)
+        for name, rows in groups.items()
+        for criterion, own in function.items()
+    }
 
 
 def stacked(tables: Mapping[Any, pd.DataFrame], title: str) -> pd.DataFrame:

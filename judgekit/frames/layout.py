@@ -160,13 +160,20 @@ class Layout:
     def verdicts(self, name: Hashable | None = None, kind: Kind | None = None) -> Verdicts:
         """A column of verdicts; by default "score", "winner", or the only one of its `kind`."""
         advice = "Judge the frame first, or name the column of verdicts." if name is None else ""
-        name = self.default(kind) if name is None else name
+        name = self.default(kind) if name is None else self._column_of(name)
         get_column(self._whole, name, advice=advice)
         for run in self._runs:
             for each in [run, *map(run.derived, _DERIVED), *run.parts.values()]:
                 if each and each.column == name:
                     return each
         return self.foreign(name)
+
+    def _column_of(self, name: Any) -> Hashable:
+        """A criterion's name stands for its column, unless a column has that name."""
+        if not isinstance(name, str) or name in self._whole.columns:
+            return name
+        found = [run.parts[name].column for run in self._runs if name in run.parts]
+        return found[0] if len(found) == 1 else name
 
     def foreign(self, name: Hashable) -> Verdicts:
         """Verdicts with no spec, whose companions go by their names alone."""
@@ -237,6 +244,12 @@ class Layout:
         """The labels for a call that needs some: `human`, else those for `judge`, else "human"."""
         if found := names(human) or self.labels_for(verdicts := self.verdicts(judge)):
             return found
+        if verdicts.unlabelled:
+            rated = [part.column for part in verdicts.parts.values() if self.labels_for(part)]
+            raise NotEnoughData(
+                f"People did not answer {quote(verdicts.unlabelled)}, so {verdicts.column!r} as a "
+                f"whole has no labels. Name the columns that have some: judge={rated}."
+            )
         same = (each for each in self.labelled if not each.of_other_texts(verdicts))
         if others := [each.column for each in same if each.companion("sampling")]:
             raise NotEnoughData(
@@ -484,6 +497,13 @@ class Verdicts:
         names = {part.name for spec in self.specs for part in spec.parts if part.check}
         return {name: part for name, part in self.parts.items() if name in names}
 
+    @property
+    def unlabelled(self) -> list[str]:
+        """The criteria that people did not answer, if they answered others."""
+        asked = [name for name in self.parts if name in self.criteria - self.checks.keys()]
+        lacking = [name for name in asked if not self.layout.labels_for(self.parts[name])]
+        return lacking if len(lacking) < len(asked) else []
+
     @cached_property
     def statuses(self) -> np.ndarray:
         """Each row's status; "" where none is recorded."""
@@ -683,12 +703,14 @@ class Labels:
         """False if they are known to be of other texts, or of another judged column's criteria."""
         criteria = {name for each in self.asked for name in each}
 
-        def named(other: Verdicts) -> bool:
-            return bool(other.criteria & criteria)
-
-        rivals = (each for each in self.layout.judged if not self.of_other_texts(each))
-        theirs = verdicts.spec and not named(verdicts) and any(map(named, rivals))
-        return not (theirs or self.of_other_texts(verdicts) or self.of_other_criteria(verdicts))
+        if self.of_other_texts(verdicts) or self.of_other_criteria(verdicts):
+            return False
+        if not verdicts.specs or verdicts.criteria & criteria:
+            return True
+        named = (each for each in self.layout.judged if each.criteria & criteria)
+        rubrics = {s.version for each in named if not self.of_other_texts(each) for s in each.specs}
+        # A calibrated mean has no criteria of its own, but has the rubric of the run behind it.
+        return not rubrics or verdicts.specs[0].version in rubrics
 
     @cached_property
     def _family(self) -> dict[tuple[str, ...], Hashable]:

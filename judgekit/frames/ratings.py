@@ -165,6 +165,11 @@ class Ratings:
         return 0 if sampling is None else int(pd.Index(sampling[~self.rated]).isin(words).sum())
 
     @property
+    def unquotable(self) -> np.ndarray:
+        """The rows that these labels, or any others in the frame, hold out."""
+        return self.layout.held_out(self.humans) | self.layout.held_out()
+
+    @property
     def both(self) -> np.ndarray:
         """The rows that have a verdict and a label that counts."""
         return self.rated & self.judged

@@ -17,6 +17,7 @@ from judgekit.analysis.verbosity_bias import verbosity_bias
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.representative import second_looks, skewed
 from judgekit.stats.intervals import Interval
+from judgekit.wording import quote
 
 AGREEMENT, ORDER, LENGTH = "Agreement with people", "Position bias", "Length bias"
 MIN_LABELS = 100
@@ -50,7 +51,10 @@ class Assessment:
 
     @cached_property
     def agreement(self) -> Any:
-        if not self.human:
+        if not self.human and self.verdicts.unlabelled:
+            lacking = quote(self.verdicts.unlabelled)
+            self.missing[AGREEMENT] = f"People answered some criteria, but not {lacking}."
+        elif not self.human:
             whole = " as a whole" * (len(self.verdicts.criteria) > 1 and not self.verdicts.part)
             self.missing[AGREEMENT] = f"No person has answered this question{whole} on these rows."
         elif flattering := second_looks(self.data):
@@ -90,6 +94,8 @@ class Assessment:
             return "Have people answer every criterion, or leave out one that may not apply."
         if self.standing:
             return _STEPS.get(self.standing) or self._more_labels()
+        if lacking := self.verdicts.unlabelled:
+            return f"Have people answer {quote(lacking)} too, or judge without it."
         if len(self.data.layout) <= MIN_LABELS:
             return "Have people label all the rows."
         return f"Have people label about {MIN_LABELS} rows, drawn at random."

@@ -124,7 +124,7 @@ def test_the_report_on_a_mean_has_its_pass_rate_beside_it(read):
 def test_the_report_marks_each_figure_that_no_label_corrected(read):
     both = rated(judged(), TRUTH.assign(tone=TRUTH.tone.where(TRUTH.tone > 3)))
     text = read(both)
-    assert re.search(r"Tone[^R]*from 1 to 5, by the judge alone ?The labels are not a random", text)
+    assert re.search(r"Tone[^R]*from 1 to 5, by the judge alone[^R]*are not a random", text)
     assert not re.search(r"Right[^T]*pass, by the judge alone", text.partition("In parts")[2])
 
 
@@ -151,8 +151,8 @@ def test_further_results_join_the_usual_report_under_their_column(read):
     both = rated(judged())
     result = both.judge.estimate("score__tone", "human", at_least=5)
     text = read(both, also=result)
-    assert "Trust the judge?" in text and "On “score__tone”" in text and result.sentence in text
-    alone = read(both, [result]).partition("was made")[0]
+    assert "Trust the judge?" in text and "On “tone”" in text and result.sentence in text
+    alone = read(both, [result]).partition("were made")[0]
     assert "Is it kind?" in alone and "Is it right?" not in alone
 
 
@@ -170,3 +170,71 @@ def test_a_test_set_with_few_fails_says_so():
     few = pd.concat([both[TRUTH.right], both[~TRUTH.right].head(8)])
     sentences = [jk.estimate(judged(), "score__right", calibration=s).sentence for s in (few, both)]
     assert "People failed only 8 rows" in sentences[0] and "only" not in sentences[1]
+
+
+def test_criteria_by_slice_have_a_verdict_each():
+    both = rated(judged()).assign(half=["a", "b"] * (N // 2))
+    result = both.judge.agreement(["right", "tone"], by="half")
+    assert len(result.verdicts) == 4 and result["a", "score__tone"].n == N // 2
+    assert "('" not in result.to_html(plot=False)
+
+
+def test_a_criterions_name_stands_for_its_column():
+    both = rated(judged())
+    assert both.judge.estimate("right", "human").table.estimate["corrected"] == TRUTH.right.mean()
+    assert "judge=['score__right', 'score__tone']" in both.judge.agreement().sentence
+
+
+def test_a_rubric_that_people_answered_in_part_says_what_is_lacking(read):
+    criteria = [RIGHT, TONE, RIGHT.replace(name="short")]
+    both = rated(judged(criteria=criteria))
+    with pytest.raises(ValueError, match=r"not answer 'short'.*\['score__right', 'score__tone'\]"):
+        both.judge.agreement()
+    for text in (read(both), read(judged(criteria=criteria), calibration=both)):
+        assert "Have people answer 'short' too" in text
+        assert f"Right{TRUTH.right.mean():.1%}" in text
+        assert f"differ on a criterion in {(SAID.right != TRUTH.right).sum()} of {N}" in text
+
+
+def test_the_report_says_what_passes_and_how_often_each_criterion_does(read):
+    text = read(rated(judged(threshold=0.75)))
+    assert "A row passes if “right” passes and “tone” reaches 4." in text
+    assert re.search(rf"from 1 to 5{(TRUTH.tone >= 4).mean():.1%} \([^)]*\) pass", text)
+
+
+def test_a_calibrated_list_keeps_its_labels(read):
+    both = rated(judged())
+    tuned = both.judge.calibrate().apply(both)
+    assert tuned.judge.agreement("calibrated").n == N
+    assert tuned.judge.estimate("calibrated", "human").sentence in read(tuned, judge="calibrated")
+
+
+def test_no_gate_or_report_quotes_a_row_that_any_labels_hold_out(read):
+    both = rated(rated(judged()), name="other", holdout=0.5)
+    with pytest.raises(AssertionError) as failure:
+        jk.testing.assert_agreement(both, "right", "other", at_least=0.99)
+    for text in (str(failure.value), read(both, human="human", examples=N)):
+        quoted = list(map(int, re.findall(r"Reply (\d+)", text)))
+        assert set(both.other_split[quoted]) == {"tune"}
+
+
+def test_with_no_examples_further_results_quote_nothing(read):
+    def writer(prompt):
+        if "Group the notes" in prompt:
+            return {"modes": [{"name": "rude", "definition": "Rude.", "quotes": ["Secret"]}]}
+        ids = re.findall(r'<note id="(\d+)">', prompt)
+        return {"notes": [{"id": i, "modes": ["rude"]} for i in ids], "rules": ["Be strict."]}
+
+    def learner(prompt):
+        row = int(re.findall(r"Reply (\d+)", prompt)[-1])
+        return {"score": int((TRUTH if "Be strict" in prompt else SAID).right[row])}
+
+    model, quiet = jk.Model("learner", function=learner), {"progress": False}
+    both = DF.judge.score(RIGHT, model=model, **quiet).assign(human=TRUTH.right)
+    also = [
+        both.judge.align(model=model, writer=writer, **quiet),
+        DF.assign(why="Secret " + DF.output).judge.failure_modes("why", model=writer, **quiet),
+    ]
+    assert all(word in read(both, also=also, examples=1) for word in ("Secret", "Example, "))
+    text = read(both, also=also, examples=0)
+    assert "Be strict" in text and not re.search(r"Secret|Reply \d|suspect_labels", text)

@@ -134,7 +134,7 @@ def test_the_opening_names_the_rule_by_which_rows_pass(read):
     assert "A row passes at 4 or more." in read(scored(threshold=0.75))
     assert "A row passes at 5 or more." in read(scored(threshold=0.75), threshold=1)
     each = scored(criteria=list(RUBRIC.criteria), model=scripted(parts=("correct", "tone")))
-    assert "each criterion's own mark" in read(each) and "A row passes at" not in read(each)
+    assert "A row passes if “" in read(each) and "A row passes at" not in read(each)
 
 
 def test_the_opening_has_no_terms_of_art_and_the_rest_explains_them(read):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -11,9 +10,8 @@ import pandas as pd
 from judgekit.analysis.agreement.judges import best_judge
 from judgekit.analysis.agreement.no_judge import among_raters
 from judgekit.analysis.agreement.one_judge import Agreement, Bars, one_judge, read_bars
-from judgekit.analysis.estimate.columns import find_columns
 from judgekit.analysis.result import Result, repeatable
-from judgekit.analysis.slices import Analyse, by_criteria, by_slices
+from judgekit.analysis.slices import Analyse, by_slices
 from judgekit.arguments import names
 from judgekit.frames.layout import Layout
 from judgekit.frames.reader import Reader
@@ -75,10 +73,9 @@ def agreement(
         and (people := among_raters(layout, human, reader, marks))
     ):
         return by_slices(layout, by, people)
-    judges = [layout.verdicts().column] if judge is None else names(judge)
+    judges = [layout.verdicts(name).column for name in ([None] if judge is None else names(judge))]
     if not judges or len(set(judges)) < len(judges) or (human is not None and not names(human)):
         raise ValueError("Name at least one column for `judge` and for `human`, each only once.")
-    judges = find_columns(layout, judges) if len(judges) > 1 else judges
 
     def prepare(judges: list[Any], humans: list[Any]) -> Analyse:
         readers = _readers(reader, layout, judges, humans)
@@ -91,23 +88,24 @@ def agreement(
 
         return analyse
 
-    if own := _by_question(layout, judges, human):
-        each = {name: prepare([name], humans) for name, humans in own.items()}
-        return by_slices(layout, by, partial(by_criteria, each))
-    return by_slices(layout, by, prepare(judges, layout.humans(judges[0], human)))
+    own = _labels_of(layout, judges, human)
+    if len({layout.labels(humans[0]).parts for humans in own.values()}) == 1:  # they are rivals
+        return by_slices(layout, by, prepare(judges, own[judges[0]]))
+    return by_slices(layout, by, {name: prepare([name], humans) for name, humans in own.items()})
 
 
-def _by_question(layout: Layout, judges: list[Any], human: Any) -> dict[Any, list[Any]]:
-    """Each column's own labels, if the columns are no rivals but answer different criteria."""
-    first = layout.humans(judges[0], human)
-    labelled = {name for each in first for name in layout.labels(each).criteria}
-    found, questions = {}, set()
+def _labels_of(layout: Layout, judges: list[Any], human: Any) -> dict[Any, list[Any]]:
+    """People's columns for each judge. One that names none of their criteria takes another's."""
+    if len(judges) == 1:
+        return {judges[0]: layout.humans(judges[0], human)}
+    labelled = {name for each in layout.labelled for name in each.criteria}
+    found = {}
     for verdicts in map(layout.verdicts, judges):
-        named = verdicts.criteria & labelled or (verdicts.part and layout.labels_for(verdicts))
-        humans = layout.humans(verdicts.column, human) if named else first
-        found[verdicts.column] = [layout.labels(each).answering(verdicts) for each in humans]
-        questions.add(layout.labels(found[verdicts.column][0]).parts)
-    return found if len(questions) > 1 else {}
+        if verdicts.criteria & labelled or (verdicts.part and layout.labels_for(verdicts)):
+            humans = layout.humans(verdicts.column, human)
+            found[verdicts.column] = [layout.labels(each).answering(verdicts) for each in humans]
+    rest = names(human) or next(iter(found.values()), []) or layout.humans(judges[0], human)
+    return {name: found.get(name, rest) for name in judges}
 
 
 def _readers(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ import pandas as pd
 from judgekit.analysis.agreement.one_judge import CHANCE_TO_PERFECT, grade_of
 from judgekit.analysis.agreement.raters import alphas
 from judgekit.analysis.result import Result, measures
-from judgekit.analysis.slices import Analyse, by_criteria
+from judgekit.analysis.slices import Analyse
 from judgekit.arguments import names, require
 from judgekit.display import charts
 from judgekit.frames.groups import cluster_notes, read_clusters, read_weights
@@ -38,7 +37,7 @@ class RaterAgreement(Result):
 
 def among_raters(
     layout: Layout, human: Any, reader: Reader, bars: dict[str, Any]
-) -> Analyse | None:
+) -> Analyse | dict[str, Any] | None:
     """The analysis of the people who are named, or of those behind a consensus, if several are."""
     listed = names(human) or [each.column for each in layout.labelled[:1]]
     if len(set(listed)) < len(listed):
@@ -49,7 +48,7 @@ def among_raters(
         asked = labels.criteria if not labels.parts and len(labels.criteria) > 1 else []
         each = {c: among_raters(layout, labels.of_criterion(c), reader, bars) for c in asked}
         if found := {name: own for name, own in each.items() if own}:
-            return partial(by_criteria, found)
+            return found
         listed = list(labels.raters().values())
     return _prepare(layout, listed, reader, bars) if len(listed) > 1 else None
 

@@ -140,7 +140,7 @@ def one_judge(
         data,
         sentence=" ".join(filter(None, sentences)),
         title=f"{headline}: {_named(weakest, table)}",
-        assumes=f"{_reach(data)} {second_looks(data)}".strip(),
+        assumes=" ".join(filter(None, [_reach(data), second_looks(data), _each_criterion(data)])),
         table=table,
         verdict=grades[weakest],
         notes=notes,
@@ -167,6 +167,13 @@ def _reach(data: Ratings) -> str:
         return f"This says nothing of the {plural(rest, 'row')} that had no chance of a label."
     problem = skewed(data)
     return problem and f"{problem} So this describes the labelled rows only."
+
+
+def _each_criterion(data: Ratings) -> str:
+    """A mean can hide the one criterion that the judge gets wrong."""
+    answered = data.labels.criteria if data.labels and data.scale.graded else ()
+    rated = [part.column for name, part in data.verdicts.parts.items() if name in answered]
+    return f"That is for the criteria's mean; to check each, pass judge={rated}." if rated else ""
 
 
 def _row_notes(data: Ratings) -> list[str]:

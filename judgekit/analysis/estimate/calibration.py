@@ -82,6 +82,7 @@ def _estimate(
         [rate * (1 - lost), rate * (1 - lost) + lost],
         remark=remark,
         assumes=CARRIES_OVER,
+        lead=("corrected", "judge_only"),
         notes=[f"Corrected with {plural(fit.n, 'label')} on other rows.", *notes, *theirs, meaning],
         n_labels=fit.n,
         most_labels=ANY_NUMBER,

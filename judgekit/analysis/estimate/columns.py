@@ -34,17 +34,11 @@ class Estimates(Sliced):
 
 
 def find_columns(layout: Layout, listed: list[Any]) -> list[Hashable]:
-    """The columns that are listed, by their own names or their criteria's."""
-    criteria = {
-        run.column: {name: part.column for name, part in run.parts.items() if not part.is_member}
-        for run in layout.judged
-    }
-    if len(listed) == 1 and criteria.get(listed[0]):
-        return list(criteria[listed[0]].values())
-    columns = []
-    for name in listed:
-        found = [own[name] for own in criteria.values() if name in own]
-        columns.append(found[0] if len(found) == 1 and layout.find(name) is None else name)
+    """The columns that are listed. A run's column by itself stands for its criteria."""
+    found = list(map(layout.verdicts, listed))
+    if len(found) == 1 and found[0].column in {run.column for run in layout.judged}:
+        found = [part for part in found[0].parts.values() if not part.is_member] or found
+    columns = [each.column for each in found]
     if not columns or len(set(columns)) < len(columns):
         raise ValueError("List at least one column, and each only once.")
     return columns

@@ -51,11 +51,14 @@ class Estimate(Result):
     level: float
 
     def _summaries(self) -> list[pd.DataFrame]:
+        return [self._named(super()._summaries()[0])]
+
+    def _named(self, table: pd.DataFrame) -> pd.DataFrame:
         alone = self.ratings and self.ratings.alone
-        return [self.table.rename(lambda k: k.replace("judge_only", "human_only") if alone else k)]
+        return table.rename(lambda k: k.replace("judge_only", "human_only") if alone else k)
 
     def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
-        return self._summaries()[0].rename(index=measure_name), super()._plotted()[1]
+        return self._named(self.table).rename(index=measure_name), super()._plotted()[1]
 
     def labels_needed(self, half_width: float) -> LabelCount:
         """How many labels, in all, would give an interval of plus or minus `half_width`?

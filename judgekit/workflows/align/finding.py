@@ -122,7 +122,7 @@ def tested(search: Search, candidate: Rubric) -> Alignment:
             "Each try raises the chance of a lucky gain, so confirm it on new labels."
         )
 
-    notes = [f"{plural(len(study.split.tuning), 'row')} tuned it, and count in no figure."]
+    notes = [f"{plural(len(study.split.tuning), 'row')} tuned it, and count in no figure here."]
     had, has = (sum(len(c.examples) for c in each.criteria) for each in (study.rubric, candidate))
     if has > had:
         notes.append(f"It gained {plural(has - had, 'example')}, so each call costs more.")
@@ -193,13 +193,17 @@ def _alignment(
         for name, figure in own.items()
     }
     measure = min(measure_name(kappa_name(data.scale)) for data in figures)
+    suspects = study.run.layout.df.iloc[search.suspects()]
+    count = plural(len(suspects), "tuning row")
+    doubt = f"On {count} the label may be the mistake: read `.suspect_labels`."
+    notes = [*search.notes, *study.split.notes, first.cut_note, *notes]
     return Alignment(
         table=measures(table),
-        notes=tuple(filter(None, [*search.notes, *study.split.notes, first.cut_note, *notes])),
+        notes=tuple(filter(None, [doubt if len(suspects) else "", *notes])),
         axis={"xlabel": f"{measure} with people, on held-out rows", "limits": (-2, 2)},
         layout=first.layout,
         original=study.rubric,
-        suspect_labels=study.run.layout.df.iloc[search.suspects()],
+        suspect_labels=suspects,
         **fields,
     )
 

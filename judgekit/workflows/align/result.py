@@ -14,7 +14,6 @@ from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric
 from judgekit.display.html import render
 from judgekit.frames.spec import ANSWERS
-from judgekit.wording import plural
 from judgekit.workflows.align.rules import rules_of
 from judgekit.workflows.writing import clipped
 
@@ -54,7 +53,7 @@ class Alignment(Result):
     def _changes(self) -> list[tuple[Criterion, list[tuple[str, str]]]]:
         found = []
         for before, after in zip(self.original.criteria, self.candidate.criteria, strict=True):
-            old, new = _lines(before), _lines(after)
+            old, new = (_lines(each, quotes=self.quotes) for each in (before, after))
             gone = [("-", line) for line in old if line not in new]
             if old != new:
                 found.append((after, gone + [(" " if n in old else "+", n) for n in new]))
@@ -66,16 +65,11 @@ class Alignment(Result):
     def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
         return super()._plotted()[0], [not name.startswith("gain") for name in self.table.index]
 
-    def _footnotes(self) -> list[str]:
-        count = plural(len(self.suspect_labels), "tuning row")
-        doubt = f"On {count} the label may be the mistake: read `.suspect_labels`."
-        return [*([doubt] if len(self.suspect_labels) else []), *self.notes]
 
-
-def _lines(criterion: Criterion) -> list[str]:
+def _lines(criterion: Criterion, *, quotes: bool) -> list[str]:
     """Its steps and examples, a line each."""
     lines = list(criterion.steps)
-    for example in criterion.examples:
+    for example in criterion.examples if quotes else ():
         texts = [cell_text(example[role]) or "" for role in ("input", *ANSWERS) if role in example]
         case = " → ".join(clipped(" ".join(text.split()), 120) for text in texts)
         verdict = example["winner" if "winner" in example else "score"]

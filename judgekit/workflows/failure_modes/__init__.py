@@ -45,7 +45,7 @@ class FailureModes(Result):
         return "\n".join([super().__repr__(), "", *lines])
 
     def _section(self) -> str:
-        return render("modes.html", modes=self.modes)
+        return render("modes.html", modes=self.modes, quotes=self.quotes)
 
     def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
         return self.table, list(self.table.index == OTHER)

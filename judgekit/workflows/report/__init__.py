@@ -26,7 +26,7 @@ from judgekit.frames.ratings import Ratings
 from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike
 from judgekit.frames.texts import require_current
-from judgekit.scale import PAIR
+from judgekit.scale import PAIR, Scale
 from judgekit.widgets.base import assets
 from judgekit.wording import plural, span, without_code
 from judgekit.workflows.report.evidence import disagreements, facts
@@ -89,7 +89,8 @@ def report(
         )
     layout, given = Layout(df), _given(() if results is None else results)
     test_set = None if calibration is None else Layout(calibration)
-    rubric = None if criteria is None else as_rubric(criteria)
+    stated = None if scale is None else Scale.parse(scale)
+    rubric = None if criteria is None else as_rubric(criteria, stated)
     reading = Reading(names(human), Reader(scale, threshold), test_set, at_least, rubric)
     judges = list(map(layout.verdicts, names(judge)))
     if results is None:
@@ -97,7 +98,7 @@ def report(
         summaries = [reading.summary(each, alone=len(judges) < 2) for each in judges]
         runs = (each for each in summaries if each.verdicts.specs)
         parts = {run: list(map(reading.summary, run.verdicts.parts.values())) for run in runs}
-        _require_labels_that_fit(summaries)
+        _require_labels_that_fit(summaries, parts)
     else:
         shown = [each.column for each in judges] or _columns_of(given, layout)
         summaries = [Summary(Reader().leniently(layout, name), rubric=rubric) for name in shown]
@@ -113,10 +114,11 @@ def report(
         summaries=summaries,
         parts=parts,
         given=given + _given(also),
-        for_readers=for_readers,
+        for_readers=partial(for_readers, quotes=examples > 0),
         disagreements=partial(disagreements, most=examples),
         facts=facts,
         span=span,
+        title_of=partial(_title, layout),
         style=assets("theme.css", "report.css"),
     )
     for each in every:
@@ -145,9 +147,22 @@ class Reading:
 
     def leading(self, verdicts: Verdicts) -> Verdicts:
         """The column that answers for a run. Where each criterion must pass, a mean hides fails."""
-        plain = verdicts.is_list and self.test_set is None and self.reader == Reader()
-        passes = plain and verdicts.derived("passed")
-        return passes if passes and not self._labelled(passes, self.reader).problem else verdicts
+        return (verdicts.is_list and self._passes(verdicts)) or verdicts
+
+    def _passes(self, verdicts: Verdicts) -> Verdicts | None:
+        """A run's column of passes, unless the caller set another mark or labels cannot meet it."""
+        if not (verdicts.specs and (passes := verdicts.derived("passed"))):
+            return None
+        if self.reader != Reader() or self._reached(verdicts.scales[0]) is not None:
+            return None
+        labelled = self.test_set.find(passes.column) if self.test_set else passes.column
+        own = labelled and (self.test_set or verdicts.layout).verdicts(labelled)
+        return passes if own and not self._labelled(own, self.reader).problem else None
+
+    def _reached(self, scale: Scale) -> float | None:
+        """`at_least`, if it is a score on this scale."""
+        fits = scale.graded and self.reader.threshold is None
+        return scale.read(self.at_least, between=True) if fits else None
 
     def summary(self, verdicts: Verdicts, alone: bool = False) -> Summary:
         """Unless the column is `alone`, it takes only the options that can apply to it."""
@@ -163,20 +178,11 @@ class Reading:
             scale = None if verdicts.specs or data.scale == PAIR else reader.scale
         else:
             data, scale = reader.leniently(verdicts.layout, verdicts.column), reader.scale
-            checked = self._test_set(self.test_set.verdicts(verdicts.column), reader, alone)
-        own = data.scales.judge
-        fits = own.graded and reader.threshold is None
-        at_least = own.read(self.at_least, between=True) if fits else None
+            # The answer is then a pass rate, so the judge is checked on its passes.
+            column = ((data.scale.graded and self._passes(verdicts)) or verdicts).column
+            checked = self._labelled(self.test_set.verdicts(column), reader, alone)
+        at_least = self._reached(data.scales.judge)
         return Summary(data, scale, test_set=checked, at_least=at_least, rubric=self.rubric)
-
-    def _test_set(self, verdicts: Verdicts, reader: Reader, alone: bool) -> Ratings:
-        """The answer is then a pass rate, so the judge is checked on its passes."""
-        plain = verdicts.specs and reader == Reader() and self.at_least is None
-        if plain and verdicts.scales[0].graded and (passes := verdicts.derived("passed")):
-            found = self._labelled(passes, reader, alone)
-            if found.humans:
-                return found
-        return self._labelled(verdicts, reader, alone)
 
     def _labelled(self, verdicts: Verdicts, reader: Reader, alone: bool = False) -> Ratings:
         layout = verdicts.layout
@@ -184,6 +190,13 @@ class Reading:
         if alone and not found:  # the reader then says what is wrong with them
             found = [each.column for each in layout.labelled[:1] if each.of_other_texts(verdicts)]
         return reader.leniently(layout, verdicts.column, found)
+
+
+def _title(layout: Layout, column: Any) -> str:
+    """What to call the column that a result is of: its criterion, if it has one."""
+    if not isinstance(column, str):
+        return ""
+    return (layout.find(column) and layout.verdicts(column).part) or column
 
 
 def _columns_of(given: list[tuple[Result, Any]], layout: Layout) -> list[Any]:
@@ -207,13 +220,15 @@ def _require_options_used(summaries: list[Summary], at_least: Any, rubric: Rubri
         )
 
 
-def _require_labels_that_fit(summaries: list[Summary]) -> None:
+def _require_labels_that_fit(summaries: list[Summary], parts: dict[Summary, list[Summary]]) -> None:
     """Labels that fit no column are a mistake, and so is a test set that cannot correct one."""
     problems = [each.data.problem for each in summaries if each.data.problem]
     if problems and not any(each.data.humans for each in summaries):
         raise ValueError(problems[0])
     for each in summaries:
-        if each.test_set and not (each.calibrated and each.answer):
+        partly = each.test_set and each.test_set.verdicts.unlabelled
+        corrected = (own.calibrated and own.answer for own in (parts[each] if partly else [each]))
+        if each.test_set and not any(corrected):
             why = each.missing.get(ANSWER) or each.test_set.problem or "It has no labels for them."
             raise ValueError(
                 f"`calibration` cannot correct the verdicts in {each.verdicts.column!r}. {why}"

@@ -23,18 +23,24 @@ def disagreements(
     data: Ratings, parts: Sequence[Ratings], most: int
 ) -> tuple[str, list[dict[str, Any]]]:
     """A sentence that counts them, and the worst in full. `parts` are the criteria's ratings."""
-    if not most or data.verdicts.stale or np.isnan(data.gaps).all():
+    criteria = [each for each in parts if each.humans and not each.verdicts.is_member]
+    labelled = np.any([~np.isnan(each.gaps) for each in (data, *criteria)], axis=0)
+    if not most or data.verdicts.stale or not labelled.any():
         return "", []
-    held = data.layout.held_out(data.humans)
+    held = np.any([each.unquotable for each in (data, *criteria)], axis=0)
     found = [(row, data) for row in _worst_first(data.disagrees & ~held, data.gaps)]
     compared = plural(int((~np.isnan(data.gaps) & ~held).sum()), "labelled row")
     far = " by over a quarter of the scale" if data.scale.fine else ""
     lead = f"The judge and people differ{far} on {len(found):,} of {compared}."
-    if criteria := [each for each in parts if each.humans and not each.verdicts.is_member]:
+    if criteria:
         gaps = np.array([np.where(each.disagrees, each.gaps, 0) for each in criteria])
         more = _worst_first(gaps.any(axis=0) & ~data.disagrees & ~held, gaps.max(axis=0))
         found += [(row, criteria[gaps[:, row].argmax()]) for row in more]
-        lead += f" On {len(more):,} more they differ on a criterion." if len(more) else ""
+        if np.isnan(data.gaps).all():
+            compared = plural(int((labelled & ~held).sum()), "labelled row")
+            lead = f"The judge and people differ on a criterion in {len(more):,} of {compared}."
+        elif len(more):
+            lead += f" On {len(more):,} more they differ on a criterion."
 
     quoted: dict[Any, dict[str, Any]] = {}
     for position, own in found:
@@ -44,10 +50,8 @@ def disagreements(
         row = Row(own.verdicts, position)
         texts = tuple(cell_text(row.cell(column)) for column in row.roles.values()) or position
         if texts not in quoted:  # identical rows are quoted once
-            quoted[texts] = {
-                **_quoted(row, own),
-                "criterion": own.verdicts.part * (own is not data),
-            }
+            criterion = "" if own is data else own.verdicts.part
+            quoted[texts] = {**_quoted(row, own, criteria), "criterion": criterion}
     lead += " Held-out rows are left out." if held.any() else ""
     return lead, list(quoted.values())
 
@@ -56,11 +60,12 @@ def _worst_first(rows: np.ndarray, gaps: np.ndarray) -> np.ndarray:
     return in_order(np.flatnonzero(rows), gaps, descending=True)
 
 
-def _quoted(row: Row, data: Ratings) -> dict[str, Any]:
+def _quoted(row: Row, data: Ratings, criteria: Sequence[Ratings]) -> dict[str, Any]:
     remarks = notes_of(map(data.layout.labels, data.humans))
     if reason := data.verdicts.companion("reason"):
         remarks = {reason: "The judge's reason", **remarks}
-    return {**row.line(data), "remarks": row.notes(remarks), "texts": row.texts()}
+    cards = [row.card(each) for each in criteria]
+    return {**row.line(data), "cards": cards, "remarks": row.notes(remarks), "texts": row.texts()}
 
 
 def facts(summary: Summary) -> list[tuple[str, str]]:

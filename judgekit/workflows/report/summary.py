@@ -15,6 +15,7 @@ from judgekit.analysis.win_rate import win_rate
 from judgekit.cache import stored_rubric
 from judgekit.criteria.criterion import slug
 from judgekit.criteria.rubric import Rubric
+from judgekit.frames.passing import read_marks, rules_in_words
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.spec import ANSWERS, Spec
 from judgekit.frames.systems import side_names
@@ -24,7 +25,6 @@ from judgekit.workflows.assessment import AGREEMENT, LENGTH, ORDER, Assessment
 
 ANSWER = "The answer"
 MOST_NAMED = 8  # systems of a tournament
-_BY_CRITERIA = "Whether a row passes depends on each criterion's own mark."
 # By the judge's standing: whether to trust the judge, the badge's tone, and why.
 _TRUST = {
     "good": ("Yes", "good", "Allowing for lucky guesses, that is good agreement."),
@@ -63,7 +63,8 @@ class Summary(Assessment):
         super().__init__(data, scale)
         self.test_set, self.at_least, self._given = test_set, at_least, rubric
         self.calibrated = bool(test_set and test_set.humans)
-        self.checked = Assessment(test_set, scale) if test_set and self.calibrated else self
+        labelled = test_set and (self.calibrated or test_set.verdicts.unlabelled)
+        self.checked = Assessment(test_set, scale) if test_set and labelled else self
         self.checked.missing = self.missing
 
     def rubric(self, spec: Spec) -> Rubric | None:
@@ -116,12 +117,13 @@ class Summary(Assessment):
         data, specs = self.data, self.verdicts.specs
         if self.at_least is not None:
             return ""
-        if self.verdicts.scores and self.verdicts.scores.is_list:
-            return _BY_CRITERIA
         if data.lowest_pass is not None:
             return f"A row passes at {data.lowest_pass:.4g} or more."
+        run = self.verdicts.scores or self.verdicts
+        if len(specs) == 1 and run.is_list and data.threshold is None:
+            return f"A row passes if {' and '.join(rules_in_words(specs[0]))}."
         if data.has_mark and data.scales.judge.graded and len(specs) == 1 and data.judged.any():
-            return _BY_CRITERIA
+            return "Whether a row passes depends on each criterion's own mark."
         return without_code(data.cut_note)
 
     @cached_property
@@ -188,14 +190,16 @@ class Summary(Assessment):
     @cached_property
     def passing(self) -> Result | None:
         """Beside a mean of grades, the share that pass."""
-        passed, mean = self.verdicts.companion("passed"), self.data.scale.graded
-        if not (passed and mean and self.verdicts.specs and self.answer):
+        if not (self.data.scale.graded and self.verdicts.specs and self.answer):
             return None
         if self.calibrated or self.at_least is not None:
             return None
-        for human in (self.answer.human, None):
+        column, mark = self.verdicts.companion("passed"), None
+        if column is None and len(marks := set(read_marks(self.verdicts))) == 1:  # a criterion's
+            column, mark = self.verdicts.column, marks.pop()
+        for human in (self.answer.human, None) if column else ():
             with suppress(ValueError):  # runs with different marks have no one share
-                return estimate(self.data.frame, passed, human)
+                return estimate(self.data.frame, column, human, threshold=mark)
         return None
 
     @property
@@ -273,9 +277,10 @@ class Summary(Assessment):
         return [_BIASES[r.verdict] for r in self.checks.values() if r and r.verdict in _BIASES]
 
 
-def for_readers(result: Result) -> Result:
-    """A result without its advice to whoever writes the code."""
+def for_readers(result: Result, *, quotes: bool = True) -> Result:
+    """A result without its advice to whoever writes the code, and perhaps without rows' text."""
     shown, (finding, rest) = copy(result), first_sentence(result.sentence)
     notes = tuple(filter(None, map(without_code, result.notes)))
-    vars(shown).update(sentence=f"{finding} {without_code(rest)}".strip(), notes=notes)
+    sentence = f"{finding} {without_code(rest)}".strip()
+    vars(shown).update(sentence=sentence, notes=notes, quotes=quotes)
     return shown
