@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ MAX_RULES, MAX_EXAMPLES = 8, 4
 MAX_DISAGREEMENTS, MAX_AGREEMENTS = 30, 10  # in one prompt
 # In characters. Rules and examples are paid for again on every row that is judged.
 LONGEST_RULE, LONGEST_EXAMPLE, LONGEST_NOTE = 500, 2000, 500
+LONG_OPENING = 500
 COPIED_WORDS = 5
 _UNSPACED = re.compile(r"[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]+")  # Thai, Lao and CJK
 
@@ -79,6 +81,15 @@ class Evidence:
         return [{r: t for r, t in zip(columns, row, strict=True) if t is not None} for row in rows]
 
     @cached_property
+    def _openings(self) -> dict[str, str]:
+        """The lines that open every text of a role, such as a system prompt, if they are long."""
+        found = {}
+        for role in self._cases[0]:
+            shared = commonprefix([case.get(role, "") for case in self._cases])  # noqa: RUF071
+            found[role] = shared[: shared.rfind("\n") + 1]
+        return {role: text for role, text in found.items() if len(text) >= LONG_OPENING}
+
+    @cached_property
     def _ranked(self) -> pd.DataFrame:
         """Distinct rows, with a note first, then by their gap. The frame's order plays no part."""
         data, ids = self.data, case_ids(self.data.verdicts.texts)
@@ -93,8 +104,9 @@ class Evidence:
 
     def _shown(self, row: int, longest: int) -> str:
         data = self.data
+        own = {r: t.removeprefix(self._openings.get(r, "")) for r, t in self._cases[row].items()}
         lines = [
-            fence({role: clipped(text, longest) for role, text in self._cases[row].items()}),
+            fence({role: clipped(text, longest) for role, text in own.items()}),
             f"People: {_said(data.scale, data.human[row])}",
             f"Judge: {_said(data.scale, data.judge[row])}",
         ]
@@ -126,6 +138,10 @@ class Evidence:
                 "that work, and change or drop those that do not.",
                 "\n".join(tagged("rule", rule) for rule in rules),
             ]
+        if self._openings:
+            once = {role: clipped(text, room // 8) for role, text in self._openings.items()}
+            parts += ["# Every case starts like this, which is left out below", fence(once)]
+            room -= len(parts[-1])
         for title, rows, space, most in [
             ("Disagreement", self.wrong, room * 3 // 4, MAX_DISAGREEMENTS),
             ("Agreement", self._decided & ~self.wrong, room // 4, MAX_AGREEMENTS),
