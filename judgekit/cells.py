@@ -83,10 +83,11 @@ def _as_retrieved(value: Any) -> Any:
     if isinstance(value, str) and not _OPENS.match(value):
         return value
     items = decoded(value) if isinstance(value, str) else value
+    if isinstance(items, str) and items.startswith("[{") and items.endswith("}]"):
+        raise UnreadableCell("is a list that was saved as text, and cannot be read back; save JSON")
     if not isinstance(items, list) or read_passages(items) is not None or read_turns(items):
         return value
-    records = all(isinstance(item, dict | list | str) for item in items)
-    return [_text(item) for item in items] if records else value
+    return [_text(item) for item in items if item is not None]
 
 
 def id_text(cell: Any) -> str | None:

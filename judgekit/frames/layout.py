@@ -160,7 +160,7 @@ class Layout:
     def verdicts(self, name: Hashable | None = None, kind: Kind | None = None) -> Verdicts:
         """A column of verdicts; by default "score", "winner", or the only one of its `kind`."""
         advice = "Judge the frame first, or name the column of verdicts." if name is None else ""
-        name = self.default(kind) if name is None else self._column_of(name)
+        name = self.default(kind) if name is None else self.column_of(name)
         get_column(self._whole, name, advice=advice)
         for run in self._runs:
             for each in [run, *map(run.derived, _DERIVED), *run.parts.values()]:
@@ -168,7 +168,7 @@ class Layout:
                     return each
         return self.foreign(name)
 
-    def _column_of(self, name: Any) -> Hashable:
+    def column_of(self, name: Any) -> Hashable:
         """A criterion's name stands for its column, unless a column has that name."""
         if not isinstance(name, str) or name in self._whole.columns:
             return name
@@ -390,6 +390,7 @@ class Verdicts:
     spec_of: np.ndarray  # each row's position among them; -1 if it has none
     part: str = ""  # the criterion or the ensemble's member, if the column is of one alone
     what: str = ""  # one of `_DERIVED`, if the column restates the verdict
+    unjudged: Mapping[str, Any] | None = None  # with no verdicts, the texts' columns by role
 
     @property
     def spec(self) -> Spec | None:
@@ -541,7 +542,7 @@ class Verdicts:
             if self.kind == "pairwise" and pairs:
                 del usual["output"]
                 usual["a"], usual["b"] = pairs[0]
-            named = [usual]
+            named = [self.unjudged or usual]
         found = [{r: self.layout.find(c, self.suffix) for r, c in own.items()} for own in named]
         present = [{role: c for role, c in own.items() if c is not None} for own in found]
         return [*present, present[0]]

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,7 @@ from judgekit.arguments import check_frame, get_column
 from judgekit.cells import cell_text, transcript
 from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Rubric
-from judgekit.frames.layout import Layout
+from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.spec import ANSWERS, ROLES
 from judgekit.scale import fold
 
@@ -26,7 +28,7 @@ _OTHER_TOOLS = {
 _SPEAKS_OF_CONTEXT = re.compile(
     r"\b(?:the|its|given|provided|supplied) contexts?\b(?! of| window)"
     r"|\b(?:retrieved|given|provided|supplied) (?:context|passage|document|chunk)s?\b"
-    r"|\bthe (?:passages|chunks)\b",
+    r"|\bthe passages\b",
     re.IGNORECASE,
 )
 _SPEAKS_OF_REFERENCE = re.compile(
@@ -65,6 +67,9 @@ def find_roles(df: pd.DataFrame, /, **asked: Any) -> dict[str, Any]:
     if "input" in absent and answers and all(_holds_questions(df[name]) for name in answers):
         del absent["input"]
     if absent:
+        chats = [c for c, cells in df.items() if "output" in absent and _mostly(cells, _has_reply)]
+        if chats:
+            absent = {"output": f'Pass output="<column>", such as "{chats[0]}".'}
         get_column(df, next(iter(absent)), advice=" ".join(absent.values()))
     return roles
 
@@ -99,12 +104,14 @@ def _with_conversations(df: pd.DataFrame, asked: dict[str, Any]) -> dict[str, An
     if not _lacks_output(df, asked):
         return asked
     taken = {fold(str(name)) for name in (*asked, *asked.values(), *Layout(df).written)}
-    free = [(name, cells) for name, cells in df.items() if fold(str(name)) not in taken]
-    whole = [name for name, cells in free if _holds_replies(cells)]
-    rivals = [name for name, cells in free if name not in whole and _may_be_answers(name, cells)]
-    if len(whole) != 1 or rivals or _LIKE_BACKGROUND.search(fold(str(whole[0]))):
+    free = {name: cells for name, cells in df.items() if fold(str(name)) not in taken}
+    whole = [name for name, cells in free.items() if _mostly(cells, _has_reply)]
+    if len(whole) != 1 or _LIKE_BACKGROUND.search(fold(str(whole[0]))):
         return asked
-    return asked | {"output": whole[0]}
+    # One that ends with the user may be over, or may wait for an answer in any column of prose.
+    waiting = not _mostly(free.pop(whole[0]), _ends_with_reply)
+    rivals = (_may_be_answers(n, c) or (waiting and _mostly(c, _is_prose)) for n, c in free.items())
+    return asked if any(rivals) else asked | {"output": whole[0]}
 
 
 def _may_be_answers(name: Any, cells: pd.Series) -> bool:
@@ -113,10 +120,30 @@ def _may_be_answers(name: Any, cells: pd.Series) -> bool:
     return any(map(_LIKE_ANSWER.search, words[-1:] if cells.dtype.kind in "iufmM" else words))
 
 
-def _holds_replies(cells: pd.Series) -> bool:
-    """Whether most cells are conversations that end with the assistant. Some runs break off."""
-    first = list(map(transcript, cells.dropna().head(_FIRST_ROWS)))
-    return 2 * sum(bool(turns and turns[-1].speaker == "assistant") for turns in first) > len(first)
+def _mostly(cells: pd.Series, holds: Callable[[Any], bool]) -> bool:
+    """Whether it holds of most of the first cells. Some runs break off."""
+    first = cells.dropna().head(_FIRST_ROWS)
+    return 2 * sum(map(holds, first)) > len(first)
+
+
+def _has_reply(cell: Any) -> bool:
+    return any(turn.speaker == "assistant" for turn in transcript(cell) or ())
+
+
+def _ends_with_reply(cell: Any) -> bool:
+    return any(turn.speaker == "assistant" for turn in (transcript(cell) or [])[-1:])
+
+
+def _is_prose(cell: Any) -> bool:
+    return isinstance(cell, str) and " " in cell.strip() and not cell.startswith(("{", "["))
+
+
+def as_unjudged(layout: Layout) -> Verdicts:
+    """For a frame with no verdicts: blank ones, on the columns that `score` would read."""
+    with suppress(ValueError):
+        roles = find_roles(layout.df, input=None, context=None, expected=None, output=True)
+        return replace(layout.foreign(None), unjudged=roles)
+    return layout.foreign(None)
 
 
 def as_judged_before(df: pd.DataFrame, name: str, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from judgekit.criteria.rubric import Rubric
 from judgekit.errors import warn
 from judgekit.frames.groups import name_key
 from judgekit.frames.layout import Labels, Layout, Verdicts, column_name
-from judgekit.frames.roles import find_roles
+from judgekit.frames.roles import as_unjudged
 from judgekit.frames.scales import ScaleLike, find_scales
 from judgekit.frames.spec import SPLITS
 from judgekit.frames.values import as_column, map_distinct, read_values
@@ -89,7 +89,7 @@ def with_table(
     }
     pairs = any(own.scale == PAIR for own in votes.values())
     labelled = np.isin(keys.of_rows, entries.key)
-    read = judges or [_before_judging(layout.df)]
+    read = judges or [as_unjudged(layout)]
     if alike := [each for each in read if (each.kind == "pairwise") == pairs]:
         rows = np.flatnonzero(labelled)
         companions["seen"] = _seen(alike, rows, overall="" in votes and not pairs)
@@ -115,15 +115,6 @@ def with_table(
     if len(raters) == 1 and not (wide or "rater" in about):  # a nameless twin of the consensus
         del result[column_name(name, parts=raters)]
     return result
-
-
-def _before_judging(df: pd.DataFrame) -> Verdicts:
-    """What a table is taken to rate: the column that `score` would judge, if any."""
-    try:
-        rated = df[[find_roles(df, output=True)["output"]]].set_axis(["output"], axis=1)
-    except ValueError:
-        rated = df[[]]
-    return Layout(rated).foreign("score")
 
 
 def _seen(judges: list[Verdicts], labelled: np.ndarray, *, overall: bool) -> Any:
@@ -263,11 +254,14 @@ def _votes(
 ) -> Votes:
     scales = [Scale.parse(stated)] if stated is not None else [j.scales[0] for j in judges]
     blanks = table_file.NO_ANSWER - {name_key(name) for each in scales for name in each.categories}
-    entries = entries[~map_distinct(entries.text, lambda t: name_key(t) in blanks, True, bool)]
+    given, entries = entries, _without(entries, blanks)
     table = np.full((len(keys.of_rows) + 1, raters), np.nan)  # the last row is for blank keys
     if not len(entries):
         return Votes(table[keys.of_rows], scales[0] if scales else BINARY)
     scale = _scale(entries, keys, judges) if stated is None else scales[0]
+    if not scales and scale.categories and scale != PAIR:  # "unsure" may be one of them
+        entries = _without(given, blanks - table_file.UNSURE)
+        scale = _scale(entries, keys, judges)
     require_judged_scale(scale, [own for each in judges for own in each.scales])
     entries = pd.concat(
         own.assign(value=read_values(own.cell.rename(column), scale))
@@ -283,6 +277,10 @@ def _votes(
         )
     table[entries.key, entries.person] = entries.value
     return Votes(table[keys.of_rows], scale)
+
+
+def _without(entries: pd.DataFrame, words: Collection[str]) -> pd.DataFrame:
+    return entries[~map_distinct(entries.text, lambda text: name_key(text) in words, True, bool)]
 
 
 def _scale(entries: pd.DataFrame, keys: Keys, judges: list[Verdicts]) -> Scale:

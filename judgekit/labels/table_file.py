@@ -24,8 +24,8 @@ from judgekit.frames.groups import name_key
 MAX_TITLE_ROWS = 100  # above the headings
 TAB = "tab"  # as `rater=`, it stands for the name of a workbook's tab
 _TABS_AS_RATERS = f'If each is one person\'s, pass rater="{TAB}". Otherwise keep one tab.'
-_UNSURE = ("?", "skip", "not sure", "unsure", "don't know", "not applicable")
-NO_ANSWER = frozenset(["", "-", "–", "—", "n/a", "na", "nan", "#n/a", *_UNSURE])
+UNSURE = frozenset(["not sure", "unsure", "don't know", "not applicable"])
+NO_ANSWER = frozenset(["", "-", "–", "—", "?", "n/a", "na", "nan", "#n/a", "skip", *UNSURE])
 
 
 class Uncomputed(str):
@@ -59,8 +59,11 @@ def read_tabs(path: Path, wanted: Collection[Any], sheet: bool = False) -> dict[
     """
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         values, formulas = (_workbook(path, computed) for computed in (True, False))
-        seen = (tab for tab in values if sheet or tab.sheet_state == "visible")
-        return {tab.title: _cells(tab, formulas[tab.title]) for tab in seen}
+        tabs = {tab.title: _cells(tab, formulas[tab.title]) for tab in values}
+        for tab in (tab.title for tab in values if not sheet and tab.sheet_state != "visible"):
+            if any(_fit(row, wanted)[0] > 1 for row in tabs.pop(tab).to_numpy()[:MAX_TITLE_ROWS]):
+                warn(f"The tab {tab!r} is hidden, and is left out.")
+        return tabs
     lines = read_lines(path, "replace" if sheet else "strict")
     # The separator is the one that makes a row of the wanted headings.
     fits = {
@@ -154,12 +157,11 @@ def find_tables(
 ) -> dict[str, pd.DataFrame]:
     """The table on each tab that has the `wanted` columns, with the tab's name in its index."""
     found = {tab: find_table({tab: cells}, wanted) for tab, cells in tabs.items() if len(cells) > 1}
-    fits = {tab: _fit(table.columns, wanted)[0] for tab, table in found.items()}
-    if not (whole := {tab: table for tab, table in found.items() if fits[tab] == len(wanted)}):
+    whole = {tab: own for tab, own in found.items() if _fit(own.columns, wanted)[0] == len(wanted)}
+    if not whole:
         return {"": find_table(tabs, wanted)}
-    few = min(map(len, whole.values())) / 2  # instructions have few rows, and none of the columns
-    others = (tab for tab in found if tab not in whole)
-    if lost := [tab for tab in others if fits[tab] or len(found[tab]) >= few]:
+    # A tab of instructions has one column.
+    if lost := [tab for tab in found if tab not in whole and _fit(found[tab].columns, ())[1] > 1]:
         warn(f"The tabs {lost} are left out, as they lack some of the columns {list(wanted)}.")
     return {
         tab: own.set_axis(own.index.astype(str) + f" on tab {tab}") for tab, own in whole.items()

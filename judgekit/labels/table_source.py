@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from judgekit.arguments import check_frame, names
+from judgekit.errors import warn
 from judgekit.frames.groups import name_key
 from judgekit.labels import table_file
 from judgekit.labels.keys import with_index
@@ -54,15 +55,17 @@ def read_tables(
 
 def _tabs(path: Path, wanted: list[Hashable], notes: list[Hashable]) -> list[pd.DataFrame]:
     """Each gains a column with its name, and blank notes if only other tabs have some."""
-    needed = [name for name in wanted if name not in (*notes, table_file.TAB)]
+    tab_names = [name for name in wanted if name_key(name) == table_file.TAB]
+    needed = [name for name in wanted if name not in (*notes, *tab_names)]
     tables = table_file.find_tables(table_file.read_tabs(path, wanted), needed)
-    headings = {tab: set(map(name_key, table.columns)) for tab, table in tables.items()}
-    anywhere = set().union(*headings.values())
-    blank = {name: None for name in notes if name_key(name) in anywhere}
-    for tab, table in tables.items():
-        for name, cell in {table_file.TAB: tab, **blank}.items():
-            if name_key(name) not in headings[tab]:
-                table[name] = cell
+    for name in (*notes, *tab_names):
+        lacking = [tab for tab, own in tables.items() if name_key(name) not in map(name_key, own)]
+        if name in notes and len(lacking) == len(tables):
+            continue  # which is an error later
+        if name in notes and lacking:
+            warn(f"The tabs {lacking} have no column {name!r}, so they give no notes.")
+        for tab in lacking:
+            tables[tab][name] = None if name in notes else tab
     return list(tables.values())
 
 

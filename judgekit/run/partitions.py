@@ -39,8 +39,9 @@ def judge_lazily(ddf: dd.DataFrame, arguments: dict[str, Any]) -> dd.DataFrame:
         model = os.environ.get("JUDGEKIT_MODEL", "").strip() or None
     # One made-up row shows an earlier run's spec. As a failed row, no judge or check sees it.
     sample, unsent = meta_nonempty(ddf._meta).iloc[:1], {0: Failure("pending", "")}
-    if "b" not in arguments:  # settled here, as an empty partition has no spec to go by
-        arguments |= as_judged_before(sample, arguments.get("name", "score"), arguments)
+    if "b" not in arguments and as_judged_before(sample, arguments.get("name", "score"), arguments):
+        # Other partitions may have been judged on other columns.
+        raise ValueError('On Dask, name the columns again, starting with output="<column>".')
     job = job_for(sample, **arguments, model=model, failures=unsent)
     if job.settings.batch:
         raise ValueError(

@@ -110,6 +110,8 @@ class Explorer(Inspector):
                 shown["cards"].append(Row(each, position).card(self._ratings(i, None)))
         if (chart := self._own_chart(query)) and chart.kind == "bars":
             shown["groups"] = [chart.labels[i] for i in chart.regions[chart.rows == position]]
+        if not self._choices:  # the raters' labels stand in for the verdicts
+            shown["groups"] += Row(own, position).votes(self._humans)
         if self._choices and (offer := self._corrections(query.choice).offer(position)):
             shown["correction"] = {**offer, "of": {"position": position, "choice": query.choice}}
         return shown

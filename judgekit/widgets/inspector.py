@@ -17,6 +17,7 @@ from judgekit.display.html import render
 from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.reader import Reader
+from judgekit.frames.roles import as_unjudged
 from judgekit.frames.scales import ScaleLike
 from judgekit.frames.texts import replaced_texts
 from judgekit.scale import Scale
@@ -126,8 +127,12 @@ class Inspector(Widget):
         return self._ratings(query.choice, query.mark) if self._choices else None
 
     def _verdicts(self, query: Query) -> Verdicts:
-        """The overall verdicts, which say what was judged. With none, the usual names do."""
-        return self._choices[query.choice][1] if self._choices else self._layout.foreign(None)
+        """The overall verdicts, which say what was judged. With none, what `score` would read."""
+        return self._choices[query.choice][1] if self._choices else self._unjudged
+
+    @cached_property
+    def _unjudged(self) -> Verdicts:
+        return as_unjudged(self._layout)
 
     def _chart(self, query: Query) -> Chart | None:
         return histogram(data) if (data := self._data(query)) else None

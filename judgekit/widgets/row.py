@@ -111,6 +111,18 @@ class Row:
             "reason": render.field("", reason) if reason else None,
         }
 
+    def votes(self, humans: Iterable[Hashable]) -> list[str]:
+        """Each of these people's labels; by default those of all raters, on each criterion."""
+        layout = self.verdicts.layout
+        found = [layout.labels(name) for name in humans]
+        if not found and layout.labelled:
+            every = map(layout.labels, layout.labelled[0].columns())
+            found = [each for each in every if len(each.parts) > 1]
+        cells = ((" · ".join(each.parts) or each.column, self.cell(each.column)) for each in found)
+        words = {"true": "pass", "false": "fail"}
+        texts = ((name, cell_text(cell)) for name, cell in cells)
+        return [f"{name}: {words.get(text, text)}" for name, text in texts if text]
+
     def notes(self, titles: Mapping[Hashable, str]) -> list[dict[str, Any]]:
         """The cells of these columns that are not blank."""
         cells = ((title, self.cell(column)) for column, title in titles.items())

@@ -34,6 +34,7 @@ def test_the_one_column_of_conversations_is_judged():
         {"messages": chats(), "final_answer": "Paris"},
         {"messages": chats(), "answer": [4, 5, 6]},
         {"messages": chats(), "answer_text": pd.array(["a"] * 3, "large_string[pyarrow]")},
+        {"messages": [[*chat, chat[0]] for chat in chats()], "text": "It is Paris."},
         {"v1": chats(), "v2": chats()},
         {"chat_history": chats(), "text": "Paris"},
         {"input": chats(), "text": "Paris"},
@@ -44,6 +45,13 @@ def test_the_one_column_of_conversations_is_judged():
 def test_conversations_that_may_not_be_the_answers_are_not_guessed(columns):
     with pytest.raises(ValueError, match='Pass output="<column>"'):
         jk.plan(pd.DataFrame(columns), ASK, model=GPT)
+
+
+def test_a_conversation_may_end_with_the_users_goodbye():
+    df = pd.DataFrame({"task": "t-1", "traj": [[*chat, chat[0]] for chat in chats()]})
+    assert jk.plan(df, ASK, model=GPT).columns == ["traj"]
+    with pytest.raises(ValueError, match='No column .output.*such as "traj"'):
+        jk.plan(df.assign(summary="It went well."), ASK, model=GPT)
 
 
 def test_labels_find_the_same_conversations(tmp_path):
@@ -63,10 +71,10 @@ def test_judging_again_reads_the_same_columns():
     assert judged(before).score_spec.tolist() == before.score_spec.tolist()
 
 
-def test_an_empty_partition_is_judged_on_the_same_columns():
-    check = jk.checks.contains("Oslo")
+def test_dask_never_guesses_the_columns_of_an_earlier_run():
     parts = dd.from_pandas(judged(OWN, **NAMED), npartitions=2)
-    assert parts[parts.a == "Oslo"].judge.score(check).compute().score.tolist() == [1]
+    with pytest.raises(ValueError, match='output="<column>"'):
+        parts.judge.score(jk.checks.contains("Oslo"))
 
 
 def test_another_name_or_a_withheld_column_needs_the_columns_named():
@@ -91,7 +99,7 @@ def test_a_question_about_the_passages_needs_them():
         jk.plan(OWN, "Is it supported by the passages?", input="q", output="a", model=GPT)
 
 
-@pytest.mark.parametrize("saved", [list, json.dumps, str])
+@pytest.mark.parametrize("saved", [list, json.dumps, str, lambda chunks: [*chunks, None]])
 def test_records_of_an_unknown_form_are_a_passage_each(saved):
     chunks = [{"doc": 1, "text": "Oslo is cold."}, {"doc": 2, "text": "Rome is warm."}]
     df = pd.DataFrame({"input": ["Is Oslo cold?"], "output": "Yes.", "context": [saved(chunks)]})
@@ -110,3 +118,11 @@ def test_an_analysis_of_an_unjudged_frame_says_to_judge_it():
 def test_slices_by_lists_of_tags_are_named_by_the_tags():
     df = pd.DataFrame({"score": [True, False] * 2, "tags": [["web"], ["app", "new"]] * 2})
     assert list(df.judge.estimate(by="tags").slices) == ["app, new", "web"]
+
+
+def test_a_list_of_records_that_cannot_be_read_back_is_no_single_passage():
+    saved = str([{"text": "Oslo is cold.", "day": pd.Timestamp("2027-01-01")}] * 2)
+    df = pd.DataFrame({"input": ["Is Oslo cold?"], "output": "Yes.", "context": [saved]})
+    with pytest.warns(jk.JudgeWarning):
+        scored = df.judge.score(jk.rubrics.CONTEXT_PRECISION, model=str, progress=False)
+    assert scored.score_status.tolist() == ["error"] and "save JSON" in scored.score_reason[0]

@@ -104,17 +104,20 @@ def workbook(path, tabs, hidden=(), merged=()):
 
 
 def test_tabs_neither_lose_nor_invent_labels(tmp_path):
-    told = {"on": "id", "value": "ok", "rater": "tab", "note": "why"}
+    told = {"on": "id", "value": "ok", "rater": "Tab", "note": "why"}
     tabs = {
         "ann": [["id", "ok", "why"], [0, "y", "Fine"], [1, "n"]],
         "bo": [["id", "ok"], [0, "n"], [1, "Not sure"]],
         "old": [["id", "ok"], [0, "n"], [1, "y"]],
         "cy": [["ticket", "fine"], [0, "y"], [1, "y"]],
     }
-    with pytest.warns(jk.JudgeWarning, match=r"tabs \['cy'\] are left out"):
+    with pytest.warns(jk.JudgeWarning) as said:
         both = frame(2).judge.with_labels(workbook(tmp_path / "a.xlsx", tabs, ["old"]), **told)
+    warned = " ".join(str(each.message) for each in said)
+    assert "'old' is hidden" in warned and "['cy'] are left out" in warned
+    assert "['bo'] have no column 'why'" in warned
     assert values(both.human) == [0.5, 0] and values(both.human_note) == ["ann: Fine", None]
-    tabs = {"ann": tabs["ann"], "bo": [["id", "ok"], [0, "y"], [0, "n"]]}
+    tabs = {"ann": tabs["ann"], "bo": [["id", "ok", "why"], [0, "y"], [0, "n"]]}
     with pytest.raises(ValueError, match="'2 on tab bo', '3 on tab bo'. Both are by 'bo'"):
         frame(2).judge.with_labels(workbook(tmp_path / "b.xlsx", tabs), **told)
 
@@ -332,3 +335,9 @@ def test_criteria_rated_before_judging_meet_a_scale_whose_foot_nobody_used():
 def test_a_part_of_a_key_may_be_blank():
     df = pd.DataFrame({"team": [None, None, None, "x"], "id": range(4), "ok": True})
     assert df.judge.with_labels(df, on=["team", "id"], value="ok").human.all(skipna=False)
+
+
+def test_unsure_may_be_a_category():
+    table = pd.DataFrame({"id": range(4), "tone": ["confident", "hedged", "unsure", "?"]})
+    both = frame().judge.with_labels(table, on="id", value="tone")
+    assert values(both.human) == ["confident", "hedged", "unsure", None]
