@@ -56,7 +56,7 @@ class Sliced(Result):
     def __getitem__(self, name: Hashable) -> Result:
         key = list(map(name_key, names(name)))
         alike = (own for own in self.slices if list(map(name_key, names(own))) == key)
-        return self.slices[next(alike, name)]
+        return self.slices[next(alike, self.layout.column_of(name))]
 
     def labels_needed(self, half_width: float) -> dict[Hashable, Any]:
         """For each slice of an `estimate`, its labels in all; NA where its rows are too few."""

@@ -147,7 +147,7 @@ def _verbosity_bias(data: Ratings, level: float, text: Any) -> VerbosityBias:
         axis={"percent": pair},
         table=measures(figures),
         verdict=verdict,
-        notes=("Longer answers may really be better. `probe` tests for bias, by padding them.",),
+        notes=("Length may really go with quality. `probe` tests for bias, by padding answers.",),
         used=used,
         length=length,
         chart=trend(length, {"judge": data.judge, **people}, data.scale),

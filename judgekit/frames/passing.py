@@ -165,11 +165,11 @@ def _marks_of_means(verdicts: Verdicts) -> np.ndarray:
     return np.array([*map(_mark_of_mean, verdicts.specs), DEFAULT])[verdicts.spec_of]
 
 
-def rules_in_words(spec: Spec) -> Iterator[str]:
+def rules_in_words(spec: Spec, threshold: float | None) -> Iterator[str]:
     """What a row had to meet, where some of its criteria had to pass by themselves."""
     for part in (part for part in spec.parts if part.name in spec.required):
         scale = Scale.parse(part.scale)
-        least = scale.low + (part.mark or 0) * scale.span
+        least = scale.low + ((part.mark or 0) if threshold is None else threshold) * scale.span
         yield f"“{part.name}” " + ("passes" if scale.binary else f"reaches {least:.4g}")
     if _mark_of_mean(spec):
         yield "the rubric's mean reaches its mark"

@@ -201,6 +201,8 @@ class Reader:
         notes = [data.cut_note] if data.cut_note else []
         counted = data.rated if data.humans else data.judged
         clusters = read_clusters(data.layout, self.cluster)
+        if clusters is not None:
+            notes.append(f"Rows with the same {self.cluster!r} count as related.")
         if clusters is None and (clusters := read_duel_rows(data.verdicts, counted)) is not None:
             notes.append("Duels on one prompt count as related.")
         if clusters is None and not self.mixed and (clusters := read_copies(data)) is not None:

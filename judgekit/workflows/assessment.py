@@ -36,15 +36,17 @@ _STEPS = {  # by the judge's standing
 class Assessment:
     """Each analysis is run on first use. One that cannot be had is None, and `missing` says why."""
 
-    def __init__(self, data: Ratings, scale: Any = None) -> None:
-        self.data, self.verdicts = data, data.verdicts
+    def __init__(self, data: Ratings, scale: Any = None, cluster: Any = None) -> None:
+        self.data, self.verdicts, self.cluster = data, data.verdicts, cluster
         self.missing: dict[str, str] = {}
         self.human = list(data.humans) if data.rated.any() or data.left_out else None
         self.options: dict[str, Any] = {"scale": scale, "threshold": data.threshold}
 
     def attempt(self, name: str, analysis: Callable[..., Result], *args: Any, **named: Any) -> Any:
         try:
-            return analysis(self.data.frame, self.verdicts.column, *args, **named)
+            return analysis(
+                self.data.frame, self.verdicts.column, *args, cluster=self.cluster, **named
+            )
         except ValueError as error:
             self.missing.setdefault(name, str(error))
             return None

@@ -238,3 +238,61 @@ def test_with_no_examples_further_results_quote_nothing(read):
     assert all(word in read(both, also=also, examples=1) for word in ("Secret", "Example, "))
     text = read(both, also=also, examples=0)
     assert "Be strict" in text and not re.search(r"Secret|Reply \d|suspect_labels", text)
+
+
+def test_a_list_lends_no_labels_to_an_unrelated_question():
+    both = judged(rated(judged()), jk.checks.contains("1"), name="short")
+    with pytest.raises(ValueError, match="other criteria than 'short'"):
+        both.judge.agreement(["short", "tone", "right"])
+    assert both.judge.agreement(["tone", "right"])["tone"].judge == "score__tone"
+
+
+def test_merged_judges_are_rivals_only_on_the_same_labels():
+    def side(labels):
+        table = pd.DataFrame({"id": range(N), "ok": labels})
+        return DF.judge.score(jk.checks.contains("1")).judge.with_labels(table, on="id", value="ok")
+
+    one, both = side(TRUTH.right), ["score_x", "score_y"]
+    assert len(one.merge(one, on=list(DF)).judge.agreement(both).judges) == 2
+    with pytest.raises(ValueError, match="different labels, in 'human_x', 'human_y'"):
+        one.merge(side(~TRUTH.right), on=list(DF)).judge.agreement(both)
+
+
+def test_labels_of_pass_or_fail_give_a_pass_rate_whatever_the_judges_cut(read):
+    model = jk.Model("tone", function=lambda prompt: json.loads(judge(prompt))["tone"])
+    both = DF.judge.score(TONE, model=model, progress=False).assign(human=TRUTH.tone >= 3)
+    text = read(both, at_least=5)
+    assert re.search(rf"The answer {both.human.mean():.1%} \([^)]*\) pass ", text)
+    assert "The judge passes a row at 5 or more." in text and "rows at 5 or more" not in text
+
+
+def test_the_report_has_the_clustered_intervals(read):
+    both = rated(judged(), TRUTH.head(100)).assign(task=TRUTH.tone * 10 + TRUTH.index % 4)
+    text = read(both, cluster="task")
+    for analysis in (both.judge.estimate, both.judge.agreement):
+        clustered = analysis("score_passed", "human", cluster="task").sentence.split(". ")[0]
+        assert clustered in text and clustered not in read(both)
+    assert "Rows with the same 'task' count as related." in text
+    with pytest.raises(ValueError, match="Did you mean 'task'"):
+        read(both, cluster="tasks")
+
+
+def test_the_raters_explorer_shows_each_vote_and_the_conversation():
+    chat = [{"role": "user", "content": "Where?"}, {"role": "assistant", "content": "In Oslo."}]
+    df = pd.DataFrame({"id": range(N), "traj": [chat] * N})
+    table = pd.concat([TRUTH.assign(who="ann"), TRUTH.assign(who="bo", right=False, tone=2)])
+    both = rated(df, table, rater="who")
+    for human, vote in ((None, "tone · bo: 2"), ("human__right", "right · bo: fail")):
+        row = both.judge.agreement(human=human).explore()._answer_open()["row"]
+        assert vote in row and "In Oslo." in row.partition("Other columns")[0]
+
+
+def test_the_writer_sees_a_shared_system_prompt_once():
+    policy, prompts = "Follow the policy.\n" * 400, []
+    df = DF.assign(output=policy + DF.output + "\nGoodbye." * 300, human=TRUTH.right)
+    model = jk.Model("right", function=lambda prompt: json.loads(judge(prompt))["right"])
+    scored = df.judge.score(RIGHT, model=model, progress=False)
+    writer = lambda prompt: prompts.append(prompt) or {"rules": []}  # noqa: E731
+    scored.judge.align(model=model, writer=writer, progress=False)
+    assert prompts[0].count("Follow the policy.") <= 400
+    assert len(re.findall(r"Reply \d+", prompts[0])) == prompts[0].count("People: ") > 10

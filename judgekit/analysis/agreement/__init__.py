@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import pandas as pd
@@ -16,6 +17,7 @@ from judgekit.arguments import names
 from judgekit.frames.layout import Layout
 from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike, Scales
+from judgekit.wording import quote
 
 
 @repeatable
@@ -104,8 +106,27 @@ def _labels_of(layout: Layout, judges: list[Any], human: Any) -> dict[Any, list[
         if verdicts.criteria & labelled or (verdicts.part and layout.labels_for(verdicts)):
             humans = layout.humans(verdicts.column, human)
             found[verdicts.column] = [layout.labels(each).answering(verdicts) for each in humans]
-    rest = names(human) or next(iter(found.values()), []) or layout.humans(judges[0], human)
-    return {name: found.get(name, rest) for name in judges}
+    borrowed = {tuple(humans) for humans in found.values()}
+    for name in (name for name in judges if name not in found):
+        own = layout.verdicts(name)
+        if human is None and len(borrowed) == 1 and (judges[0] in found or not own.specs):
+            found[name] = list(*borrowed)
+        else:
+            found[name] = layout.humans(name if borrowed or own.suffix else judges[0], human)
+    _require_same_labels(layout, found)
+    return {name: found[name] for name in judges}
+
+
+def _require_same_labels(layout: Layout, found: Mapping[Any, list[Any]]) -> None:
+    """After a merge, each side has labels of its own, which may answer another question."""
+    for one, other in combinations({own[0] for own in found.values()}, 2):
+        both = layout.df[[one, other]].dropna().astype(object)
+        differ = (both[one] != both[other]).any()
+        if differ and layout.labels(one).parts == layout.labels(other).parts:
+            raise ValueError(
+                f"These judges have different labels, in {quote(sorted([one, other]))}. Name one "
+                "as human=, or check each judge by itself."
+            )
 
 
 def _readers(

@@ -204,7 +204,9 @@ def _targets(data: Ratings, at_least: Any) -> tuple[str, dict[str, Scores]]:
     mark = read_at_least(at_least, scale)
     human = scores.human if scores.human is None or data.scale.binary else cut(scores.human, mark)
     passed = replace(scores, scale=BINARY, judge=cut(data.raw, mark), human=human)
-    return f"the share of rows at {mark:g} or more", {"": passed}
+    # Labels of pass or fail say nothing of that score: it is only where the judge passes a row.
+    rate = data.humans and data.scale.binary
+    return "the pass rate" if rate else f"the share of rows at {mark:g} or more", {"": passed}
 
 
 def read_at_least(at_least: Any, scale: Scale) -> float:

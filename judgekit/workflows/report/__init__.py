@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -20,6 +20,7 @@ from judgekit.arguments import names, require_shares
 from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
 from judgekit.display.html import render
 from judgekit.errors import warn
+from judgekit.frames.groups import read_clusters
 from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.pooling import require_one_judge
 from judgekit.frames.ratings import Ratings
@@ -45,6 +46,7 @@ def report(
     scale: ScaleLike | None = None,
     threshold: float | None = None,
     at_least: float | None = None,
+    cluster: Hashable | None = None,
     criteria: Criteria | None = None,
     examples: int = 10,
     title: str = "Evaluation report",
@@ -68,13 +70,13 @@ def report(
     calibration
         As in `estimate`: other rows, with the same judge's verdicts and the labels. The judge is
         checked on those, and its error rates there correct this frame's pass rate.
-    at_least
-        As in `estimate`: the answer is the share of rows that reach this score.
+    at_least, cluster
+        As in `estimate`: the score that a row must reach, and a column that marks related rows.
     criteria
         What the frame was judged by. It is needed for the questions if the cache lacks them.
     examples
         How many disagreements to quote in full, with people's notes; 0 keeps the rows' text out
-        of the file. Held-out rows are never quoted.
+        of the file. Rows that `human_split` holds out are never quoted.
     """
     path = Path(path).expanduser()
     if path.suffix.lower() not in (".html", ".htm"):  # and so never a label file or a sheet
@@ -83,15 +85,17 @@ def report(
         raise ValueError(f"`examples` is a number of rows, 0 or more; got {examples!r}.")
     if threshold is not None:
         require_shares(threshold=threshold)
-    if results is not None and not (calibration is None and at_least is None):
+    if results is not None and any(each is not None for each in (calibration, at_least, cluster)):
         raise ValueError(
-            "`calibration` and `at_least` are for the usual report. Pass them to `estimate`."
+            "`calibration`, `at_least` and `cluster` are for the usual report. Pass them to the "
+            "analyses."
         )
     layout, given = Layout(df), _given(() if results is None else results)
+    read_clusters(layout, cluster)  # or every analysis would be "not measured"
     test_set = None if calibration is None else Layout(calibration)
     stated = None if scale is None else Scale.parse(scale)
     rubric = None if criteria is None else as_rubric(criteria, stated)
-    reading = Reading(names(human), Reader(scale, threshold), test_set, at_least, rubric)
+    reading = Reading(names(human), Reader(scale, threshold), test_set, at_least, cluster, rubric)
     judges = list(map(layout.verdicts, names(judge)))
     if results is None:
         judges = judges or [*map(reading.leading, layout.judged)] or [layout.verdicts()]
@@ -143,6 +147,7 @@ class Reading:
     reader: Reader
     test_set: Layout | None
     at_least: float | None
+    cluster: Hashable | None
     rubric: Rubric | None
 
     def leading(self, verdicts: Verdicts) -> Verdicts:
@@ -182,7 +187,9 @@ class Reading:
             column = ((data.scale.graded and self._passes(verdicts)) or verdicts).column
             checked = self._labelled(self.test_set.verdicts(column), reader, alone)
         at_least = self._reached(data.scales.judge)
-        return Summary(data, scale, test_set=checked, at_least=at_least, rubric=self.rubric)
+        return Summary(
+            data, scale, self.cluster, test_set=checked, at_least=at_least, rubric=self.rubric
+        )
 
     def _labelled(self, verdicts: Verdicts, reader: Reader, alone: bool = False) -> Ratings:
         layout = verdicts.layout

@@ -13,6 +13,7 @@ from judgekit.cells import cell_text
 from judgekit.criteria.rubric import Rubric
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.spec import Spec
+from judgekit.frames.texts import read_tuned
 from judgekit.widgets.filters import in_order
 from judgekit.widgets.row import Row, notes_of
 from judgekit.wording import dollars, plural
@@ -52,6 +53,8 @@ def disagreements(
         if texts not in quoted:  # identical rows are quoted once
             criterion = "" if own is data else own.verdicts.part
             quoted[texts] = {**_quoted(row, own, criteria), "criterion": criterion}
+    if tuned := int((read_tuned(data.verdicts) & labelled & ~held).sum()):
+        lead += f" The count includes {plural(tuned, 'row')} that tuned the rubric."
     lead += " Held-out rows are left out." if held.any() else ""
     return lead, list(quoted.values())
 

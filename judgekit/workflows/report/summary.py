@@ -54,17 +54,20 @@ class Summary(Assessment):
         self,
         data: Ratings,
         scale: Any = None,
+        cluster: Any = None,
         *,
         test_set: Ratings | None = None,
         at_least: float | None = None,
         rubric: Rubric | None = None,
     ) -> None:
         """With a `test_set`, the judge is checked on that, and its errors correct the answer."""
-        super().__init__(data, scale)
+        super().__init__(data, scale, cluster)
         self.test_set, self.at_least, self._given = test_set, at_least, rubric
         self.calibrated = bool(test_set and test_set.humans)
-        labelled = test_set and (self.calibrated or test_set.verdicts.unlabelled)
-        self.checked = Assessment(test_set, scale) if test_set and labelled else self
+        self.checked: Assessment = self
+        if test_set and (self.calibrated or test_set.verdicts.unlabelled):
+            shared = None if cluster is None else test_set.layout.find(cluster)
+            self.checked = Assessment(test_set, scale, shared)
         self.checked.missing = self.missing
 
     def rubric(self, spec: Spec) -> Rubric | None:
@@ -116,12 +119,13 @@ class Summary(Assessment):
     def pass_rule(self) -> str:
         data, specs = self.data, self.verdicts.specs
         if self.at_least is not None:
-            return ""
+            by_passes = self.checked.data.scale.binary
+            return f"The judge passes a row at {self.at_least:g} or more." if by_passes else ""
         if data.lowest_pass is not None:
             return f"A row passes at {data.lowest_pass:.4g} or more."
         run = self.verdicts.scores or self.verdicts
-        if len(specs) == 1 and run.is_list and data.threshold is None:
-            return f"A row passes if {' and '.join(rules_in_words(specs[0]))}."
+        if len(specs) == 1 and run.is_list:
+            return f"A row passes if {' and '.join(rules_in_words(specs[0], data.threshold))}."
         if data.has_mark and data.scales.judge.graded and len(specs) == 1 and data.judged.any():
             return "Whether a row passes depends on each criterion's own mark."
         return without_code(data.cut_note)
@@ -173,7 +177,8 @@ class Summary(Assessment):
         if scale.categories:
             top = int(table.estimate.argmax())
             return span(table.iloc[top], ".1%"), f"are “{scale.categories[top]}”, the most common"
-        if self.at_least is not None:
+        by_passes = self.checked.data.scale.binary and not self.uncorrected
+        if self.at_least is not None and not by_passes:
             return span(table.iloc[0], ".1%"), f"reach {self.at_least:g} or more"
         if scale.binary or self.calibrated:
             return span(table.iloc[0], ".1%"), "pass"
@@ -199,7 +204,9 @@ class Summary(Assessment):
             column, mark = self.verdicts.column, marks.pop()
         for human in (self.answer.human, None) if column else ():
             with suppress(ValueError):  # runs with different marks have no one share
-                return estimate(self.data.frame, column, human, threshold=mark)
+                return estimate(
+                    self.data.frame, column, human, threshold=mark, cluster=self.cluster
+                )
         return None
 
     @property
