@@ -203,3 +203,17 @@ def test_a_kernel_that_is_busy_or_gone(notebook):
     expect(screen.root).to_contain_text(re.compile("run this cell again", re.IGNORECASE))
     expect(screen.root.locator(".jk-main")).to_have_css("opacity", "0")
     assert not nb.errors
+
+
+def test_raters_votes_stand_above_the_conversation_and_names_keep_to_a_line(notebook):
+    setup = """
+df = pd.DataFrame({"task_id": range(12), "traj": [agent_run(5)] * 12})
+table = pd.DataFrame({"task_id": range(12), "ann": "yes", "bo": ["no", "yes"] * 6})
+both = df.judge.with_labels(table, on="task_id", value=["ann", "bo"])"""
+    nb = notebook(SETUP + setup, "both.judge.agreement().explore()")
+    row = Screen(nb, 1).row
+    expect(row.locator(".jk-groups")).to_contain_text("ann: pass bo: fail")
+    expect(row.get_by_text("Can I move my flight to day 0?")).to_be_visible()
+    row.get_by_text("Other columns").click()
+    name = row.locator("dt", has_text="task_id")
+    assert name.bounding_box()["height"] < 30
