@@ -180,6 +180,18 @@ def carried_parts(rng, n, rate):
     return first(jk.estimate(rows(ROWS), human=["ann", "bo", "cy"], calibration=rows(2 * n)), rate)
 
 
+def carried_slips(rng, n, rate, shared):
+    """The rate has moved from 0.7. Raters slip on 5%, and the second rates a `shared` part."""
+
+    def rows(count, rate):
+        good = rng.random(count) < (rate - 0.05) / 0.9
+        ann, bo = (1.0 * (good != (rng.random(count) < 0.05)) for _ in range(2))
+        bo[int(shared * count) :] = np.nan
+        return pd.DataFrame({"score": judged(rng, good, "good"), "ann": ann, "bo": bo})
+
+    return first(jk.estimate(rows(ROWS, rate), human=["ann", "bo"], calibration=rows(n, 0.7)), rate)
+
+
 def carried_grades(rng, n, rate):
     """A judge on 1-5, cut at 4, against passes and fails."""
 
@@ -346,6 +358,15 @@ CASES = [
     *grid(coverage, "calibration=, chats", carried_clusters, 600, count=[10, 40], rate=[0.5, 0.9]),
     *grid(coverage, "calibration=, raters", carried_raters, 600, n=[15, 100], rate=[0.5, 0.7]),
     *grid(coverage, "calibration=, 3 raters", carried_parts, 600, n=[15, 100], rate=[0.5, 0.8]),
+    *grid(
+        coverage,
+        "calibration=, slips",
+        carried_slips,
+        600,
+        n=[100, 300],
+        rate=[0.35, 0.85],
+        shared=[0.33, 1],
+    ),
     *grid(coverage, "calibration=, grades", carried_grades, 600, n=[15, 100], rate=[0.5, 0.9]),
     *grid(coverage, "calibration=, slices", carried_slices, 600, n=[15, 100]),
     *grid(coverage, "paired", paired, 4000, n=[30, 100], up=[0.02, 0.1, 0.3], down=[0, 0.02, 0.1]),

@@ -11,6 +11,7 @@ from scipy import special
 from judgekit.stats.design import LEVEL, Design, clustered
 from judgekit.stats.intervals import ONE_CLUSTER, Interval, MeanFit, fit_mean
 
+FEWEST_SHARED = 10  # rows with several raters, from which their reliability is measured
 NO_SKILL = "on the labelled rows the judge passes people's fails as often as their passes"
 
 
@@ -19,6 +20,10 @@ class PrevalenceFit:
     """Rogan and Gladen's (1978) estimate, with the interval of Lang and Reiczigel (2014).
 
     Under weights or clusters, each of the three rates enters at its effective sample size.
+
+    That estimate takes a rater's slip for the judge's error, and so overstates any change from the
+    labelled rows' own rate. Only the share `reliability` of the change is kept. Raters'
+    differences need not be slips, so the interval stretches that way and gives up nothing.
     """
 
     passed: MeanFit  # the share that the judge passes, of the rows to be estimated
@@ -26,6 +31,8 @@ class PrevalenceFit:
     tnr: MeanFit
     correlation: float  # of the errors in TPR and TNR, where a row or cluster informs both
     n: int  # labels
+    rate: float  # people's pass rate on the labelled rows
+    reliability: float = 1
 
     @classmethod
     def of(
@@ -42,13 +49,28 @@ class PrevalenceFit:
         )
         correlation = (both - one - other) / 2 / math.sqrt(one * other) if one * other else 0
         # A lenient cluster raises TPR and lowers TNR. Only that direction widens the interval.
-        return cls(passed, fits[0], fits[1], min(correlation, 0), n)
+        return cls(
+            passed,
+            fits[0],
+            fits[1],
+            min(correlation, 0),
+            n,
+            float(np.average(human, weights=weights)),
+        )
+
+    @property
+    def _if_reliable(self) -> float:
+        skill = round(self.tpr.estimate + self.tnr.estimate - 1, 12)
+        return (self.passed.estimate + self.tnr.estimate - 1) / skill if skill > 0 else math.nan
+
+    @property
+    def _move(self) -> float:
+        return (1 - self.reliability) * (self.rate - self._if_reliable)
 
     @property
     def unclipped(self) -> float:
         """The estimate, which lies outside 0-1 if the error rates cannot explain the verdicts."""
-        skill = round(self.tpr.estimate + self.tnr.estimate - 1, 12)
-        return (self.passed.estimate + self.tnr.estimate - 1) / skill if skill > 0 else math.nan
+        return self._if_reliable + self._move
 
     def resized(self, n: int) -> PrevalenceFit:
         """The same fit, had there been `n` labels with the same share of passes."""
@@ -70,10 +92,27 @@ class PrevalenceFit:
         centre = t + 2 * z**2 * (t * v_s - (1 - t) * v_c)
         shared = -2 * max(t * (1 - t), 0) * self.correlation * math.sqrt(v_s * v_c)
         reach = z * math.sqrt(v_p + t**2 * v_s + (1 - t) ** 2 * v_c + shared) / skill
-        if not -reach < centre < 1 + reach:  # clipping would leave a point, and claim certainty
-            centre = estimate
-        low, high = np.clip([centre - reach, centre + reach], 0, 1).tolist()
+        low, high = centre - reach + min(self._move, 0), centre + reach + max(self._move, 0)
+        if high <= 0 or low >= 1:  # clipping would leave a point, and claim certainty
+            low, high = estimate - reach, estimate + reach
+        low, high = np.clip([low, high], 0, 1).tolist()
         return Interval(estimate, min(low, estimate), max(high, estimate))
+
+
+def reliability(judge: np.ndarray, votes: np.ndarray, weights: np.ndarray) -> float | None:
+    """The share of a label's variance that raters have in common; `votes` has a column for each.
+
+    None if too few rows have several raters.
+    """
+    count, human = (~np.isnan(votes)).sum(axis=1), np.nanmean(votes, axis=1)
+    if (shared := count > 1).sum() < FEWEST_SHARED or not np.ptp(judge):
+        return None
+    rate = np.average(human, weights=weights)
+    within = (human * (1 - human) * count)[shared] / (count[shared] - 1)
+    measured = 1 - np.average(within, weights=weights[shared]) / (rate * (1 - rate))
+    # Raters cannot be less reliable than their agreement with the judge shows.
+    spread = np.cov(judge, human, aweights=weights, ddof=0)
+    return float(max(measured, spread[0, 1] ** 2 / (spread[0, 0] * rate * (1 - rate))))
 
 
 def _shrunk(fit: MeanFit, added: float, level: float) -> tuple[float, float]:

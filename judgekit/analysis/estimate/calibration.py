@@ -18,11 +18,16 @@ from judgekit.frames.reader import Reader
 from judgekit.frames.representative import require_not_by_verdict
 from judgekit.scale import BINARY
 from judgekit.stats.intervals import MeanFit
-from judgekit.stats.prevalence import PrevalenceFit
+from judgekit.stats.prevalence import PrevalenceFit, reliability
 from judgekit.stats.scores import Scores
 from judgekit.wording import plural
 
 CARRIES_OVER = "This assumes that the judge errs here as often as on the labelled rows."
+SLIPS = "The correction allows for how often the raters differ."
+ONE_RATER = (
+    "A rater's slips count as the judge's errors, which overstates any change from the test set. "
+    "To allow for them, have two people rate some of its rows."
+)
 ENOUGH = 15  # passes, and as many fails
 ANY_NUMBER = 10**8  # of labels: another frame can grow without end
 
@@ -56,7 +61,11 @@ def _estimate(
     require(data.judged, "a verdict")
     require_one_mark([data.marks, labelled.marks])
     scores = _passes(data)
-    fit = _fit(labelled, scores.fit())
+    fit, both = _fit(labelled, scores.fit()), labelled.both
+    weights = labelled.design()[both].scaled(fit.n)
+    reliable = reliability(labelled.judge[both], labelled.votes[both], weights)
+    fit = replace(fit, reliability=1 if reliable is None else reliable)
+    notes = [*notes, ONE_RATER if reliable is None else SLIPS if reliable < 1 else ""]
     rates = {"judge_only": fit.passed, "tpr": fit.tpr, "tnr": fit.tnr}
     figures = {"corrected": fit.interval(level)} | {k: v.interval(level) for k, v in rates.items()}
     rate, remark = figures["corrected"].estimate, meaning
