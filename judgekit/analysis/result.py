@@ -76,7 +76,7 @@ class Result:
         return cls(
             ratings=data,
             reader=reader,
-            notes=tuple(filter(None, [*notes, *data.notes])),
+            notes=tuple(dict.fromkeys(filter(None, [*notes, *data.notes]))),
             **shared,
             **fields,
         )

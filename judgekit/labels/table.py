@@ -270,7 +270,10 @@ def _votes(
     if len(twice := _conflict(entries, ["key", "person"], "value")):
         advice = "If different people gave them, name their column as rater=; otherwise keep one."
         if raters > 1:
-            advice = f"Both are by {twice.rater.iloc[0]!r}. Keep one, as with drop_duplicates()."
+            advice = (
+                f"Both are by {twice.rater.iloc[0]!r}. To keep the later one, call "
+                'drop_duplicates(keep="last") on the table, with its key and rater as the subset.'
+            )
         raise ValueError(
             f"The key {twice.typed.iloc[0]!r} has the labels {quote(twice.text)} in "
             f"{twice.column.iloc[0]!r}, at index {quote(twice.index)}. {advice}"

@@ -54,14 +54,15 @@ class Row:
 
     def line(self, data: Ratings | None) -> dict[str, Any]:
         """What tells the row from its neighbours in a list."""
-        values = [self.cell(self.roles[r]) for r in ("input", "output", "b") if r in self.roles]
+        shown = [role for role in ("input", "output", "b") if role in self.roles]
+        values = [self.cell(self.roles[role]) for role in shown]
         if not values:
             cells = self.df.iloc[self.position].tolist()
             values = sorted(cells, key=lambda value: not isinstance(value, str | list))
         return {
             "position": self.position,
             "index": self.index,
-            "preview": list(map(_preview, values[:2])),
+            "preview": list(map(_preview, values[:2], [*shown, "", ""])),
             "reviewed": False,
             **(self._standing(data) if data else {"badge": None, "label": None}),
         }
@@ -226,6 +227,8 @@ class Row:
         return {"short": short, "long": long}
 
 
-def _preview(value: Any) -> str:
-    said = [t.text for t in transcript(value) or () if t.text and t.role == "assistant"]
+def _preview(value: Any, role: str) -> str:
+    """Of a conversation, the last reply; or the last request, if it is what was answered."""
+    speaker = "user" if role == "input" else "assistant"
+    said = [turn.text for turn in transcript(value) or () if turn.text and turn.speaker == speaker]
     return render.excerpt(said[-1] if said else value)

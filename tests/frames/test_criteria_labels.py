@@ -296,3 +296,29 @@ def test_the_writer_sees_a_shared_system_prompt_once():
     scored.judge.align(model=model, writer=writer, progress=False)
     assert prompts[0].count("Follow the policy.") <= 400
     assert len(re.findall(r"Reply \d+", prompts[0])) == prompts[0].count("People: ") > 10
+
+
+def test_raters_slips_do_not_overstate_a_change_from_the_test_set():
+    rng = np.random.default_rng(0)
+
+    def rows(rate, n=40_000):
+        good = rng.random(n) < rate
+        slips = {name: good != (rng.random(n) < 0.05) for name in ("score", "ann", "bo")}
+        return pd.DataFrame(slips)
+
+    test_set, today = rows(0.7), rows(0.3)
+    change = today.ann.mean() - test_set.ann.mean()
+    for people, factor, note in ((["ann", "bo"], 1, "allows for"), ("ann", 1.28, "overstates")):
+        found = jk.estimate(today[["score"]], "score", people, calibration=test_set)
+        moved = found.table.estimate["corrected"] - test_set.ann.mean()
+        assert moved / change == pytest.approx(factor, abs=0.04) and note in " ".join(found.notes)
+
+
+def test_a_disagreement_is_listed_by_the_request_and_placed_in_its_test_set(read):
+    def history(i):
+        turns = [("user", "Hi"), ("assistant", "How can I help?"), ("user", f"Order {i}?")]
+        return [{"role": role, "content": text} for role, text in turns]
+
+    df = DF.assign(input=list(map(history, range(N))))
+    text = read(judged(df), calibration=rated(judged(df)), examples=1)
+    assert re.search(r"in the earlier labelled set.*people fail Order \d+\? row", text)

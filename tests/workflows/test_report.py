@@ -149,7 +149,7 @@ def test_the_opening_has_no_terms_of_art_and_the_rest_explains_them(read):
 def test_a_warning_of_length_says_that_it_is_about_length(read):
     df = rated(150).assign(output=lambda df: ["word " * (9 * score) for score in df.score])
     opening = opening_of(read(df.assign(human=rated(150, seed=5).human), scale="1-5"))
-    assert "it favours longer answers" in opening and "differ in length" in opening
+    assert "go with longer answers more than" in opening and "differ in length" in opening
 
 
 def test_raters_who_disagree_are_not_held_against_the_judge(read):

@@ -180,6 +180,7 @@ def _row_notes(data: Ratings) -> list[str]:
     lacking = {"with no verdict": ~data.judged, "with no label": data.judged & ~data.labelled}
     left = [f"{rows.sum():,} {why}" for why, rows in lacking.items() if rows.any()]
     notes = [f"Left out: {', '.join(left)}."] if left else []
+    notes += data.left_out
     sides = data.sides(data.both)
     if split := len(np.unique(sides.rows[sides.share < 1])):
         notes.append(f"People split evenly on {plural(split, 'row')}; each side has an equal part.")

@@ -78,9 +78,10 @@ class Estimate(Result):
         if math.isnan(best := reach(self.most_labels)):
             raise NotEnoughData(f"No plan can be made: {self.table.reason.iloc[0]}.")
         if best > half_width:
+            rows = math.ceil(self.n * (best / half_width) ** 2)
             raise NotEnoughData(
-                f"More rows are needed: with {self.n:,}, no labels can give under ±{best:.3g}. "
-                f"±{half_width:g} takes about {math.ceil(self.n * (best / half_width) ** 2):,}."
+                f"More rows are needed. With {plural(self.n, 'row')}, no number of labels gets the "
+                f"interval under ±{best:.3g}. ±{half_width:g} takes about {rows:,} rows."
             )
         sizes = range(self.most_labels)
         count = LabelCount(bisect.bisect_left(sizes, True, 1, key=lambda n: reach(n) <= half_width))

@@ -54,7 +54,8 @@ def disagreements(
             criterion = "" if own is data else own.verdicts.part
             quoted[texts] = {**_quoted(row, own, criteria), "criterion": criterion}
     if tuned := int((read_tuned(data.verdicts) & labelled & ~held).sum()):
-        lead += f" The count includes {plural(tuned, 'row')} that tuned the rubric."
+        every = tuned == (labelled & ~held).sum()
+        lead += f" {'All' if every else f'{tuned:,}'} of the labelled rows here tuned the rubric."
     lead += " Held-out rows are left out." if held.any() else ""
     return lead, list(quoted.values())
 

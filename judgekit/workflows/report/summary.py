@@ -42,8 +42,14 @@ _BY_LENGTH = "Do not act on a small gap between answers that differ in length."
 _BIASES = {
     "favours first": ("It favours the text shown first, whichever that is.", _BY_ORDER),
     "favours second": ("It favours the text shown second, whichever that is.", _BY_ORDER),
-    "more than people": ("Compared with people, it favours longer answers.", _BY_LENGTH),
-    "less than people": ("Compared with people, it favours shorter answers.", _BY_LENGTH),
+    "more than people": (
+        "Its verdicts go with longer answers more than people's do; the cause is untested.",
+        _BY_LENGTH,
+    ),
+    "less than people": (
+        "Its verdicts go with shorter answers more than people's do; the cause is untested.",
+        _BY_LENGTH,
+    ),
 }
 
 
@@ -113,7 +119,7 @@ class Summary(Assessment):
             return f"{judge} compared {texts} in {rows}. A tie counts as half a win."
         ends = f"from {scale.low:g} (worst) to {scale.high:g} (best)"
         how = ends if scale.graded else f"as {scale.description}"
-        return f"{judge} graded {texts} in {rows}, {how}."
+        return f"{judge} was asked to grade {texts} in {rows}, {how}."
 
     @property
     def pass_rule(self) -> str:
