@@ -14,7 +14,7 @@ import pandas as pd
 
 from judgekit.analysis.agreement import agreement
 from judgekit.analysis.agreement.one_judge import BARS, GRADES, one_judge
-from judgekit.arguments import NotEnoughData, get_column, is_list, names, require_shares
+from judgekit.arguments import NotEnoughData, get_column, names, require_shares
 from judgekit.cells import cell_text, transcript, valid_text
 from judgekit.frames.groups import hash_cells, number_rows
 from judgekit.frames.layout import Layout, Verdicts
@@ -166,7 +166,7 @@ def assert_agreement(
         raise ValueError('`at_least` is "acceptable" or "good"; with a `measure`, it is a number.')
     if measure in ("mean_error", "confidence_brier"):
         raise ValueError(f"Higher is not better for {measure!r}, so it takes no minimum.")
-    if is_list(judge):
+    if len(names(judge)) > 1:
         raise TypeError("A gate checks one column. Call it for each of them.")
     try:
         results = [agreement(df, judge, human, scale=scale, threshold=threshold, cluster=cluster)]

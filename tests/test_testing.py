@@ -137,3 +137,9 @@ def test_a_failed_gate_quotes_the_end_of_a_conversation():
         jk.testing.assert_pass_rate(scored, at_least=1)
     with pytest.raises(ValueError, match="No column 'input'.*by the column on=.*`compare`"):
         jk.testing.assert_no_regression(scored, scored)
+
+
+def test_the_agreement_gate_takes_one_judge():
+    df = pd.DataFrame({"x": [True, False] * 20, "y": True, "human": [True, False] * 20})
+    with pytest.raises(TypeError, match="one column"):
+        jk.testing.assert_agreement(df, ["x", "y"])

@@ -69,11 +69,8 @@ def agreement(
     """
     layout, marks = Layout(df), read_bars(bars or {})
     reader = Reader(scale, threshold, cluster, weights)
-    if (
-        judge is None
-        and not layout.judged
-        and (people := among_raters(layout, human, reader, marks))
-    ):
+    unjudged = judge is None and not layout.judged
+    if unjudged and (people := among_raters(layout, human, reader, marks)):
         return by_slices(layout, by, people)
     judges = [layout.verdicts(name).column for name in ([None] if judge is None else names(judge))]
     if not judges or len(set(judges)) < len(judges) or (human is not None and not names(human)):
