@@ -30,6 +30,11 @@ def inert(value: object) -> Markup:
     return Markup(re.sub(r"[$\\]", r"<span>\g<0></span>", str(bare(value))))
 
 
+def with_code(text: str) -> Markup:
+    """A sentence as HTML text, with a name in backticks, such as `.rubric`, set as code."""
+    return Markup(re.sub(r"`(\.?\w+(?:=|\(\))?)`", r"<code>\1</code>", str(inert(text))))
+
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("judgekit.display"),
     autoescape=True,
@@ -38,7 +43,9 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters.update(bare=bare, plural=plural, number=lambda n: f"{round(n, 2):,.9g}")
+_TEMPLATES.filters.update(
+    bare=bare, with_code=with_code, plural=plural, number=lambda n: f"{round(n, 2):,.9g}"
+)
 
 
 def render(template: str, /, **values: Any) -> Markup:

@@ -322,3 +322,9 @@ def test_a_disagreement_is_listed_by_the_request_and_placed_in_its_test_set(read
     df = DF.assign(input=list(map(history, range(N))))
     text = read(judged(df), calibration=rated(judged(df)), examples=1)
     assert re.search(r"in the earlier labelled set.*people fail Order \d+\? row", text)
+
+
+def test_a_card_sets_names_as_code_and_a_users_markup_as_text():
+    df = judged().assign(human=TRUTH.tone, part="`<b>`")
+    page = df.judge.verbosity_bias("tone", "human", by="part").to_html(plot=False)
+    assert "<code>probe</code>" in page and "`&lt;b&gt;`" in page
