@@ -65,6 +65,9 @@ class Alignment(Result):
     def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
         return super()._plotted()[0], [not name.startswith("gain") for name in self.table.index]
 
+    def _footnotes(self) -> list[str]:
+        return list(self.notes)  # they and the sentence count the rows on each side
+
 
 def _lines(criterion: Criterion, *, quotes: bool) -> list[str]:
     """Its steps and examples, a line each."""
