@@ -180,8 +180,8 @@ def _entries_in(
         "key": keys.find(table),
         "typed": sum((", " + part for part in more), typed),
         "note": "",
+        "rater": unnamed,
     }
-    shared["rater"] = unnamed
     shared |= {what: _cells_about(table, names(columns)) for what, columns in about.items()}
     rows = pd.DataFrame(shared, table.index)
     return pd.concat(

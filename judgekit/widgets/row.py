@@ -64,7 +64,7 @@ class Row:
             "index": self.index,
             "preview": list(map(_preview, values[:2], [*shown, "", ""])),
             "reviewed": False,
-            **(self._standing(data) if data else {"badge": None, "label": None}),
+            **(self.standing(data) if data else {"badge": None, "label": None}),
         }
 
     def whole(self, family: Sequence[Ratings], noted: Mapping[Hashable, str]) -> dict[str, Any]:
@@ -104,7 +104,7 @@ class Row:
         reason = self.cell(verdicts.companion("reason"))
         ranged = scale.graded and self.spec and data.judged[self.position]
         return {
-            **self._standing(data),
+            **self.standing(data),
             "title": verdicts.part or str(verdicts.column),
             "question": self._question(verdicts),
             "out_of": f"{scale.high:g}" if ranged else None,
@@ -164,7 +164,7 @@ class Row:
         shown = [[text and render.bounded(text) for text in each] for each in found]
         return {"caveat": caveat, "exchanges": shown}
 
-    def _standing(self, data: Ratings) -> dict[str, Any]:
+    def standing(self, data: Ratings) -> dict[str, Any]:
         """The verdict, or the status in its place, against people's label."""
         at, scale = self.position, data.scale
         if data.judged[at]:

@@ -117,9 +117,10 @@ def _labels_of(layout: Layout, judges: list[Any], human: Any) -> dict[Any, list[
 def _require_same_labels(layout: Layout, found: Mapping[Any, list[Any]]) -> None:
     """After a merge, each side has labels of its own, which may answer another question."""
     for one, other in combinations({own[0] for own in found.values()}, 2):
+        if layout.labels(one).parts != layout.labels(other).parts:
+            continue
         both = layout.df[[one, other]].dropna().astype(object)
-        differ = (both[one] != both[other]).any()
-        if differ and layout.labels(one).parts == layout.labels(other).parts:
+        if (both[one] != both[other]).any():
             raise ValueError(
                 f"These judges have different labels, in {quote(sorted([one, other]))}. Name one "
                 "as human=, or check each judge by itself."

@@ -68,7 +68,7 @@ def _quoted(row: Row, data: Ratings, criteria: Sequence[Ratings]) -> dict[str, A
     remarks = notes_of(map(data.layout.labels, data.humans))
     if reason := data.verdicts.companion("reason"):
         remarks = {reason: "The judge's reason", **remarks}
-    cards = [row.card(each) for each in criteria]
+    cards = [{"title": each.verdicts.part, **row.standing(each)} for each in criteria]
     return {**row.line(data), "cards": cards, "remarks": row.notes(remarks), "texts": row.texts()}
 
 
