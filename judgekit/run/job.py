@@ -116,7 +116,8 @@ class Job:
         """Get the replies on other rows with these columns, for a later job with this panel."""
         assert self.panel and isinstance(self.task, Scoring)
         unchecked = {name: Grades.blank(len(df)) for name in self.task.checked}
-        task = replace(self.task, cases=Cases.read(df, self.spec.roles), checked=unchecked)
+        cases = Cases.read(df, self.spec.roles, retrieval=self.task.rubric.itemised)
+        task = replace(self.task, cases=cases, checked=unchecked)
         await self.panel.grade(session, task, np.arange(len(df)), 0)
 
     def write_steps(self) -> list[Any]:

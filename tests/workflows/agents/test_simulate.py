@@ -261,3 +261,16 @@ def test_an_agent_may_answer_with_message_objects(whole):
     simulate(agent, ["Chat."], user=user, model=judge, max_turns=3)
     assert user.prompts[-1].count("Hello.") == 2 and "Turn 3." in user.prompts[-1]
     assert judge.prompts[0].count("Hello.") == 3 and "Turn 5." in judge.prompts[0]
+
+
+@pytest.mark.parametrize("context", [[{"order": 7, "paid": "twice"}], ""])
+def test_a_conversation_is_judged_once_by_its_sentences(context):
+    judge = Recorder({"explanation": "It is.", "items": {"S1": "yes"}, "confidence": 1})
+    done = simulate(
+        lambda messages: "Refunded.",
+        [{"input": "fine", "context": context}],
+        success=jk.Criterion("Is the sentence polite?", each="sentence"),
+        model=jk.Model("mine:v1", function=judge),
+        user=MODELS[0],
+    )
+    assert (done["score"].tolist(), len(judge.prompts)) == ([1], 1)
