@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import time
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,75 +17,62 @@ from judgekit.run.cases import Cases
 from judgekit.run.grades import PENDING, Bill, Grades
 from judgekit.run.sender import not_sent
 from judgekit.run.session import Session
+from judgekit.run.tasks import Answer
 
 QUOTED = 300  # characters of an unreadable reply that its row shows
 
 
-@dataclass(frozen=True)
-class Asker:
-    """Who asks whom. `share` is the part of a row, for the progress bar, that one call is."""
+async def ask(
+    session: Session, judge: Judge, question: Question, cases: Cases, sample: int, share: float
+) -> Answer:
+    """Identical rows share a call and its cost. A call is `share` of a row on the progress bar."""
+    cases, groups = visible(question, cases).distinct()
+    copies = np.bincount(groups)
+    parts = [Grades.blank(len(cases)) for _ in range(question.size)]
+    bill = Bill.blank(len(cases))
+    progress, unfinished = session.progress, np.ones(len(cases), bool)
 
-    session: Session
-    judge: Judge
-    sample: int
-    share: float
-
-    async def ask(self, question: Question, cases: Cases) -> tuple[list[Grades], Bill]:
-        """The grades for each verdict of the question. Identical rows share a call and its cost."""
-        cases, groups = visible(question, cases).distinct()
-        copies = np.bincount(groups)
-        parts, bill = (
-            [Grades.blank(len(cases)) for _ in range(question.size)],
-            Bill.blank(len(cases)),
-        )
-        progress, unfinished = self.session.progress, np.ones(len(cases), bool)
-
-        async def work(row: int) -> None:
-            replies: list[Stored] = []
-            weight = copies.item(row) * self.share
-            try:
-                case = cases.case(row, question.needs)
-                asked, known = items.for_row(question, case)
-                verdicts = []
-                if asked:
-                    verdicts = await self._converse(asked, self.judge.prompt(asked, case), replies)
-            except Failure as failure:
-                for part in parts:
-                    part.fail(row, STATUSES.index(failure.status), str(failure))
-                progress.failed += weight * (failure.status != "pending")
-                progress.done += weight * (failure.status != "pending")
-            else:
-                for part, criterion in zip(parts, question.criteria, strict=False):
-                    verdict = known.get(criterion.name) or verdicts.pop(0)
-                    part.items[row] = items.located(criterion, case, verdict)
-                    part.value[row], part.reason[row] = verdict.value, verdict.reason
-                    part.confidence[row], part.support[row] = verdict.confidence, verdict.support
-                progress.done += weight
-                bill.time[row] = time.time()  # for a row that needed no reply
-            unfinished[row] = False
-            if replies:
-                bill.cost[row] = sum(math.nan if r.cost is None else r.cost for r in replies)
-                bill.time[row] = replies[-1].time
-
-        await self.session.each(self.judge, len(cases), work)
-        for part in parts:  # after Ctrl-C
-            part.fail(unfinished, PENDING, str(not_sent()))
-        if len(cases) == len(groups):
-            return parts, bill
-        bill.cost /= copies
-        return [part[groups] for part in parts], bill[groups]
-
-    async def _converse(
-        self, question: Question, prompt: Prompt, replies: list[Stored]
-    ) -> list[Verdict]:
+    async def converse(asked: Question, prompt: Prompt, replies: list[Stored]) -> list[Verdict]:
         while True:
-            batch = self.session.settings.batch
-            reply = await self.session.reply(self.judge, prompt, self.sample, question.size, batch)
+            reply = await session.reply(judge, prompt, sample, asked.size, session.settings.batch)
             replies.append(reply)
-            outcome = follow_up(self.judge, question, prompt, reply)
+            outcome = follow_up(judge, asked, prompt, reply)
             if not isinstance(outcome, Prompt):
                 return outcome
             prompt = outcome
+
+    async def work(row: int) -> None:
+        replies: list[Stored] = []
+        weight = copies.item(row) * share
+        try:
+            case = cases.case(row, question.needs)
+            asked, known = items.for_row(question, case)
+            verdicts = await converse(asked, judge.prompt(asked, case), replies) if asked else []
+        except Failure as failure:
+            for part in parts:
+                part.fail(row, STATUSES.index(failure.status), str(failure))
+            progress.failed += weight * (failure.status != "pending")
+            progress.done += weight * (failure.status != "pending")
+        else:
+            for part, criterion in zip(parts, question.criteria, strict=False):
+                verdict = known.get(criterion.name) or verdicts.pop(0)
+                part.items[row] = items.located(criterion, case, verdict)
+                part.value[row], part.reason[row] = verdict.value, verdict.reason
+                part.confidence[row], part.support[row] = verdict.confidence, verdict.support
+            progress.done += weight
+            bill.time[row] = time.time()  # for a row that needed no reply
+        unfinished[row] = False
+        if replies:
+            bill.cost[row] = sum(math.nan if r.cost is None else r.cost for r in replies)
+            bill.time[row] = replies[-1].time
+
+    await session.each(judge, len(cases), work)
+    for part in parts:  # after Ctrl-C
+        part.fail(unfinished, PENDING, str(not_sent()))
+    if len(cases) == len(groups):
+        return parts, bill
+    bill.cost /= copies
+    return [part[groups] for part in parts], bill[groups]
 
 
 def follow_up(

@@ -146,16 +146,15 @@ class Job:
         return batches.failed
 
     async def _grade(self, session: Session) -> tuple[Rubric, Outcome]:
-        task = self.task
+        task, rows = self.task, np.arange(len(self.df))
         if self.panel is None:
-            assert isinstance(task, Scoring)
-            outcome = task.without_judge()
+            outcome = task.outcome([], rows)
         else:
             task = replace(task, rubric=await self._written_rubric(session))
             if session.store and self.settings.cache == "only":
                 session.rubric_stored = bool(session.store.notes("rubric", task.rubric.version))
             session.progress.total += len(self.df)
-            outcome = await self.panel.grade(session, task, np.arange(len(self.df)), 1)
+            outcome = await self.panel.grade(session, task, rows, 1)
         if session.store and (session.rubric_stored or session.forecast.cached):
             session.store.try_note("rubric", task.rubric.version, json.dumps(task.rubric.to_dict()))
         return task.rubric, outcome

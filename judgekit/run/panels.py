@@ -13,11 +13,11 @@ from judgekit.criteria.items import for_row
 from judgekit.frames.passing import reaches
 from judgekit.judges.base import Failure, Judge
 from judgekit.judges.model import Cascade, ModelLike, as_judge
-from judgekit.run.asking import Asker, visible
+from judgekit.run.asking import ask, visible
 from judgekit.run.grades import OK, PENDING, Bill, vote, vote_on_items
 from judgekit.run.loop import together
 from judgekit.run.session import Session
-from judgekit.run.tasks import Outcome, Pairing, Scoring, Task
+from judgekit.run.tasks import Outcome, Scoring, Task
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,14 @@ class Single:
         return [self.judge]
 
     async def grade(self, session: Session, task: Task, rows: np.ndarray, share: float) -> Outcome:
-        share /= self.samples * task.calls_per_row
-        askers = [Asker(session, self.judge, sample, share) for sample in range(self.samples)]
-        outcomes = await together(*(task.grade(asker, rows) for asker in askers))
+        cases = task.shown(rows)
+        share /= self.samples * task.orders * len(task.questions)
+
+        async def once(sample: int) -> Outcome:
+            asks = (ask(session, self.judge, q, cases, sample, share) for q in task.questions)
+            return task.outcome(await together(*asks), rows)
+
+        outcomes = await together(*map(once, range(self.samples)))
         return outcomes[0] if self.samples == 1 else _pool(task, outcomes)
 
 
@@ -124,7 +129,7 @@ class CascadePanel(Group):
 Panel = Single | Ensemble | CascadePanel
 
 
-def as_panel(model: ModelLike, samples: int, default: str = "") -> Panel:
+def as_panel(model: ModelLike, samples: int, default: str) -> Panel:
     if isinstance(model, Cascade):
         stages = [as_panel(stage, samples, default) for stage in model.stages]
         return CascadePanel(stages, model, samples)
@@ -197,4 +202,4 @@ def _estimates(judge: Judge, task: Task, rows: np.ndarray) -> np.ndarray:
             except Failure:
                 continue
         total += (costs / np.bincount(groups))[groups]
-    return total * (2 if isinstance(task, Pairing) else 1)
+    return total * task.orders

@@ -18,13 +18,12 @@ from judgekit.criteria.rubric import Rubric
 from judgekit.frames.spec import FLIPPED, STATUSES
 from judgekit.judges.base import Failure
 from judgekit.judges.faults import redact
-from judgekit.run.asking import Asker
 from judgekit.run.cases import Cases
 from judgekit.run.grades import ERROR, MISSING, OK, Bill, Grades
-from judgekit.run.loop import together
 from judgekit.scale import PAIR, Scale
 
 TIE = PAIR.categories.index("tie")
+Answer = tuple[list[Grades], Bill]  # to one question: the grades for each of its verdicts
 
 
 @dataclass
@@ -44,6 +43,7 @@ class Scoring:
     rubric: Rubric
     cases: Cases
     checked: Mapping[str, Grades]  # the checks' results for all rows, by name
+    orders = 1
 
     @cached_property
     def questions(self) -> list[Question]:
@@ -54,10 +54,6 @@ class Scoring:
         return [Question(group) for group in groups if group]
 
     @property
-    def calls_per_row(self) -> int:
-        return len(self.questions)
-
-    @property
     def scale(self) -> Scale:
         return self.rubric.scale
 
@@ -65,23 +61,19 @@ class Scoring:
     def part_scales(self) -> list[Scale]:
         return [criterion.scale for criterion in self.rubric.criteria]
 
-    async def grade(self, asker: Asker, rows: np.ndarray) -> Outcome:
-        cases = self.cases.take(rows)
-        answers = await together(*(asker.ask(question, cases) for question in self.questions))
-        found: dict[str, Grades] = {}
+    def shown(self, rows: np.ndarray) -> Cases:
+        return self.cases.take(rows)
+
+    def outcome(self, answers: list[Answer], rows: np.ndarray) -> Outcome:
+        """What the checks and the answers to `questions` come to, on these rows."""
+        found = {name: grades[rows] for name, grades in self.checked.items()}
         bill = Bill.blank(len(rows))
         for question, (grades, own) in zip(self.questions, answers, strict=True):
             found.update(zip((c.name for c in question.criteria), grades, strict=True))
             bill += own
-        return self._outcome(found, bill, rows)
-
-    def without_judge(self) -> Outcome:
-        rows = len(self.cases)
-        return self._outcome({}, Bill(np.zeros(rows), np.full(rows, time.time())), np.arange(rows))
-
-    def _outcome(self, judged: dict[str, Grades], bill: Bill, rows: np.ndarray) -> Outcome:
-        names = [criterion.name for criterion in self.rubric.criteria]
-        parts = [judged[name] if name in judged else self.checked[name][rows] for name in names]
+        if not answers:  # checks alone need no reply
+            bill.time[:] = time.time()
+        parts = [found[criterion.name] for criterion in self.rubric.criteria]
         return Outcome(self.overall(parts), parts, bill)
 
     def overall(self, parts: list[Grades]) -> Grades:
@@ -118,7 +110,7 @@ class Scoring:
 class Pairing:
     rubric: Rubric
     cases: Cases
-    calls_per_row = 2
+    orders = 2
     scale = PAIR
     part_scales = (PAIR, PAIR)
 
@@ -126,8 +118,11 @@ class Pairing:
     def questions(self) -> list[Question]:
         return [Question(self.rubric.criteria, pairwise=True)]
 
-    async def grade(self, asker: Asker, rows: np.ndarray) -> Outcome:
-        (both,), bill = await asker.ask(self.questions[0], self.cases.take(rows).both_orders())
+    def shown(self, rows: np.ndarray) -> Cases:
+        return self.cases.take(rows).both_orders()
+
+    def outcome(self, answers: list[Answer], rows: np.ndarray) -> Outcome:
+        (both,), bill = answers[0]
         both.support = np.where(np.isnan(both.support), both.value / 2, both.support)
         ab, ba = both[0::2], both[1::2]
         ba.value, ba.support = 2 - ba.value, 1 - ba.support  # to name the original candidate
