@@ -52,6 +52,7 @@ class Job:
     spec: Spec
     rule: PassRule | None  # None for pairs
     settings: Settings
+    failed: dict[bytes, Failure] | None = None  # requests that a batch has just come back without
 
     @property
     def judges(self) -> list[Judge]:
@@ -63,11 +64,9 @@ class Job:
         seen = {role for question in self.task.questions for role in visible(question, cases).codes}
         return [name for role, name in self.spec.roles.items() if role in seen]
 
-    def forecast(
-        self, failed: dict[bytes, Failure] | None = None
-    ) -> tuple[Forecast, tuple[Rubric, Outcome]]:
+    def forecast(self) -> tuple[Forecast, tuple[Rubric, Outcome]]:
         """The calls still to be made, and what the cache alone gives."""
-        session = Session(self.settings, dry=True, failed=failed)
+        session = Session(self.settings, dry=True, failed=self.failed)
         return session.forecast, session.run(self._grade(session))
 
     def run(self) -> pd.DataFrame:
@@ -79,20 +78,19 @@ class Job:
 
     def judge(self) -> tuple[pd.DataFrame, FailureCounts]:
         with resuming(self.settings, f"{self.spec.to_json()} {len(self.df)}") as settings:
-            job = replace(self, settings=settings)
-            failed = job._collect_batches()
-            forecast, graded = job.forecast(failed)
+            job = replace(self, settings=settings, failed=self._collect_batches())
+            forecast, graded = job.forecast()
             if forecast.calls:
                 del graded
-                graded = job._send(forecast, failed)
+                graded = job._send(forecast)
         return self.frame(*graded), FailureCounts.of(graded[1], self.spec.members)
 
-    def _send(self, forecast: Forecast, failed: dict[bytes, Failure]) -> tuple[Rubric, Outcome]:
+    def _send(self, forecast: Forecast) -> tuple[Rubric, Outcome]:
         step = f"Nothing was sent: {forecast.calls:,} calls"
         note = UNKNOWN_PRICE if math.isnan(forecast.cost) else ""
         self.settings.budget.require(step, forecast.charge, spare=1.2, note=note)
         title = f"{self.spec.model} reads {', '.join(map(str, self.columns_sent))}"
-        session = Session(self.settings, title=title, failed=failed)
+        session = Session(self.settings, title=title, failed=self.failed)
 
         def so_far() -> pd.DataFrame:
             return self.frame(*session.future.result())
@@ -123,16 +121,12 @@ class Job:
     def write_steps(self) -> list[Any]:
         """Each criterion's steps, with those that were "auto" written, ahead of any row."""
         session = Session(self.settings)
-        rubric = session.run(self._written_rubric(session))
+        rubric = session.run(write_auto_steps(session, self.task, self.judges))
         return [criterion.steps for criterion in rubric.criteria]
 
     def with_steps(self, steps: list[Any]) -> Job:
         rubric = replace_auto_steps(self.task.rubric, steps)
         return replace(self, task=replace(self.task, rubric=rubric))
-
-    async def _written_rubric(self, session: Session) -> Rubric:
-        pairwise = isinstance(self.task, Pairing)
-        return await write_auto_steps(session, self.task.rubric, self.judges, pairwise=pairwise)
 
     def _collect_batches(self) -> dict[bytes, Failure]:
         """Store what batches have answered, also without batch=True, and give what they failed."""
@@ -150,7 +144,7 @@ class Job:
         if self.panel is None:
             outcome = task.outcome([], rows)
         else:
-            task = replace(task, rubric=await self._written_rubric(session))
+            task = replace(task, rubric=await write_auto_steps(session, task, self.judges))
             if session.store and self.settings.cache == "only":
                 session.rubric_stored = bool(session.store.notes("rubric", task.rubric.version))
             session.progress.total += len(self.df)

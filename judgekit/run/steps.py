@@ -11,6 +11,7 @@ from judgekit.criteria.rubric import Rubric
 from judgekit.errors import JudgeError
 from judgekit.judges.base import Failure, Judge
 from judgekit.run.session import Session
+from judgekit.run.tasks import Pairing, Task
 
 
 def has_auto_steps(rubric: Rubric) -> bool:
@@ -26,10 +27,9 @@ def replace_auto_steps(rubric: Rubric, steps: Sequence[Any]) -> Rubric:
     return replace(rubric, criteria=tuple(criteria))
 
 
-async def write_auto_steps(
-    session: Session, rubric: Rubric, judges: Sequence[Judge], *, pairwise: bool
-) -> Rubric:
+async def write_auto_steps(session: Session, task: Task, judges: Sequence[Judge]) -> Rubric:
     """The rubric with its steps written out; those that are not to be had yet stay "auto"."""
+    rubric, pairwise = task.rubric, isinstance(task, Pairing)
     if not has_auto_steps(rubric):
         return rubric
     writers = [judge for judge in judges if judge.chats]
