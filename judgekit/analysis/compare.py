@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.analysis.result import Result, decide, measures, to_settle
-from judgekit.analysis.slices import by_slices
+from judgekit.analysis.slices import by_slices, require_distinct
 from judgekit.arguments import NotEnoughData, check_names, names
 from judgekit.frames.groups import name_key, read_groups
 from judgekit.frames.layout import Layout
@@ -83,6 +83,7 @@ def compare(
         layout = layout.take(_rows_of(layout, system, baseline, challenger))
         columns = [layout.verdicts(judge).column]
     reader = Reader(scale, threshold, cluster, weights).settled(layout, columns, humans)
+    require_distinct(layout, columns)
 
     def analyse(rows: Layout, level: float) -> Comparison:
         if system is None:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.analysis.result import Result, measures, repeatable
-from judgekit.analysis.slices import by_slices
+from judgekit.analysis.slices import by_slices, require_distinct
 from judgekit.analysis.win_rate import count_flips
 from judgekit.arguments import NotEnoughData, names
 from judgekit.frames.duels import Duels
@@ -129,6 +129,7 @@ def ranking(
             "A frame from `tournament` needs no argument."
         )
     reader = Reader(PAIR if duels else scale, threshold, cluster, weights).settled(layout, columns)
+    require_distinct(layout, columns)
 
     def analyse(rows: Layout, level: float) -> Ranking:
         if duels:

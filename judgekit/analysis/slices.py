@@ -105,6 +105,12 @@ def analyse(
     return by_slices(layout, by, lambda rows, at: function(read(rows, column, human), at), headline)
 
 
+def require_distinct(layout: Layout, columns: list[Any]) -> None:
+    """Stop if two names are of one column, as a criterion's name and its column's are."""
+    if len(set(map(layout.column_of, columns))) < len(columns):
+        raise ValueError(f"A column is named twice among {columns}.")
+
+
 def by_slices(
     layout: Layout,
     by: Any,

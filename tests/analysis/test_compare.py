@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 import judgekit as jk
+from tests.support.judged_frames import RUBRIC, scored
 from tests.support.rated_frames import with_spec
 from tests.support.scored_frames import figures, judged
 
@@ -117,6 +118,16 @@ def test_mistakes_name_their_fix():
         jk.compare(wide([1], [2]), "v1", "v2", "human")
     with pytest.raises(ValueError, match="named twice"):
         jk.compare(wide([1], [2]), "v1", "v1")
+
+
+def test_a_criterion_is_not_compared_with_its_own_column():
+    df = scored(criteria=RUBRIC)
+    with pytest.raises(ValueError, match=r"named twice among \['tone', 'score__tone'\]"):
+        jk.compare(df, "tone", "score__tone")
+    with pytest.raises(ValueError, match="named twice"):
+        jk.ranking(df, ["tone", "correct", "score__tone"])
+    gap = (df.score__correct - df.score__tone).mean()
+    assert figures(jk.compare(df, "tone", "score__correct"))[0] == pytest.approx(gap)
 
 
 def test_passes_at_different_thresholds_are_refused():
