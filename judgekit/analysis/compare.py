@@ -95,7 +95,8 @@ def compare(
                 raise NotEnoughData(f"Only one of {baseline!r} and {challenger!r} has rows.")
             entries = {name: keyed[name_key(name)] for name in (baseline, challenger)}
         own = humans[-1] if humans and system is None else human  # the challenger's labels
-        return replace(_comparison(rows, entries, level, notes, columns[-1], own), reader=reader)
+        shown = layout.column_of(columns[-1])
+        return replace(_comparison(rows, entries, level, notes, shown, own), reader=reader)
 
     return by_slices(layout, by, analyse)
 

@@ -142,7 +142,7 @@ def ranking(
             field = _of_scores(*found, len(rows), level)
         else:
             field = _of_scores(*read_wide(rows, columns, [], reader), len(rows), level)
-        return replace(_ranking(rows, field, level, columns[0]), reader=reader)
+        return replace(_ranking(rows, field, level, layout.column_of(columns[0])), reader=reader)
 
     return by_slices(layout, by, analyse, "Ranking")
 

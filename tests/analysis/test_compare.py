@@ -130,6 +130,12 @@ def test_a_criterion_is_not_compared_with_its_own_column():
     assert figures(jk.compare(df, "tone", "score__correct"))[0] == pytest.approx(gap)
 
 
+def test_criteria_that_are_given_by_name_are_explored_by_their_columns():
+    df = scored(criteria=RUBRIC)
+    assert jk.compare(df, "correct", "tone").judge == "score__tone"
+    assert jk.ranking(df, ["correct", "tone"]).judge == "score__correct"
+
+
 def test_passes_at_different_thresholds_are_refused():
     df = pd.DataFrame({"input": ["q"] * 2, "output": ["x", "y"]})
     options = {"model": lambda prompt: '{"score": 4}', "progress": False}
