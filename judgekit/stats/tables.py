@@ -15,11 +15,12 @@ _MAX_PAIRED = 2000  # cells whose pairs are all looked at
 
 
 class Margin:
-    """The distinct values on one side of a table, in order."""
+    """The distinct values on one side of a table, in order, among any of the `other` side's."""
 
-    def __init__(self, values: np.ndarray) -> None:
-        self.values, self.codes = np.unique(values, return_inverse=True)
+    def __init__(self, values: np.ndarray, *other: np.ndarray) -> None:
+        self.values, codes = np.unique(np.concatenate([values, *other]), return_inverse=True)
         count = len(values)
+        self.codes = codes[:count]
         parts = np.ones(count), self.codes, np.arange(count + 1)
         self._members = sparse.csc_array(parts, shape=(len(self.values), count))
 
@@ -92,28 +93,22 @@ class Table:
         return _ratio(2 * covariance, in_x + in_y + gap**2)
 
     @cached_property
-    def _shared(self) -> tuple[np.ndarray, np.ndarray]:
-        one, other = self._margins
-        return np.intersect1d(one.values, other.values, return_indices=True)[1:]
-
-    def chance(self, mass: np.ndarray) -> np.ndarray:
-        """How often `x` and `y` would match if they were independent."""
-        in_x, in_y = (m.totals(mass)[i] for m, i in zip(self._margins, self._shared, strict=True))
-        return dot(in_x, in_y) / mass.sum(axis=0) ** 2
+    def _aligned(self) -> tuple[Margin, Margin]:
+        return Margin(self.x, self.y), Margin(self.y, self.x)
 
     def kappa(self, mass: np.ndarray) -> np.ndarray:
-        chance = self.chance(mass)
+        one, other = self._aligned
+        chance = dot(one.totals(mass), other.totals(mass)) / mass.sum(axis=0) ** 2
         room = np.where(1 - chance > _TINY, 1 - chance, np.nan)
         return ((self.x == self.y) @ mass / mass.sum(axis=0) - chance) / room
 
     def macro_f1(self, mass: np.ndarray) -> np.ndarray:
         """The mean F1 of the categories that were observed."""
-        one, other = self._margins
-        used = [m.totals(self.observed) > 0 for m in self._margins]
-        count = len(np.union1d(one.values[used[0]], other.values[used[1]]))
-        i, j = (own[used[0][self._shared[0]] | used[1][self._shared[1]]] for own in self._shared)
-        hits = one.totals(mass * (self.x == self.y)[:, None])[i]
-        return np.nansum(2 * hits / (one.totals(mass)[i] + other.totals(mass)[j]), axis=0) / count
+        one, other = self._aligned
+        used = one.totals(self.observed) + other.totals(self.observed) > 0
+        hits = one.totals(mass * (self.x == self.y)[:, None])
+        f1 = 2 * hits / (one.totals(mass) + other.totals(mass))
+        return np.nansum(f1[used], axis=0) / used.sum()
 
     def kendall(self, mass: np.ndarray) -> np.ndarray:
         """Tau-b. A large table is exact at the observed mass, and linear around it."""
