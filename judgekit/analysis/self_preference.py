@@ -22,8 +22,8 @@ from judgekit.frames.scales import ScaleLike
 from judgekit.frames.values import distinct, map_distinct
 from judgekit.scale import PAIR
 from judgekit.stats.design import Design, clustered, count_clusters
-from judgekit.stats.intervals import ONE_CLUSTER, Interval, StudentFit, mean_interval
-from judgekit.stats.matching import shift
+from judgekit.stats.intervals import ONE_CLUSTER, Interval, StudentFit
+from judgekit.stats.matching import favoured_wins, shift
 from judgekit.wording import quote, span
 
 
@@ -95,9 +95,8 @@ def _self_preference(data: Ratings, level: float, author: Any, family: set[str])
     design = Design(data.weights, _clusters(data), level)[used]
     if pairs:
         require(used, "a verdict, a label, and one answer of the judge's family")
-        said, truth = (np.where(ours, v[used], 2 - v[used]) / 2 for v in (data.judge, data.human))
-        figures = {"judge": mean_interval(said, design), "human": mean_interval(truth, design)}
-        figures["difference"] = shift(said - truth, design)
+        sides = {"judge": data.judge[used], "human": data.human[used]}
+        figures = favoured_wins(sides, ours, design)
         lean = span(figures["difference"], "+.0%")
         found = f"the family's win rate by the judge, minus that by people, is {lean}"
     else:

@@ -23,7 +23,7 @@ from judgekit.scale import PAIR, Scale
 from judgekit.stats.bootstrap import Measure, bootstrap
 from judgekit.stats.design import Design
 from judgekit.stats.intervals import Interval, mean_interval
-from judgekit.stats.matching import fisher, gap, shift, support
+from judgekit.stats.matching import favoured_wins, fisher, gap, support
 from judgekit.stats.tables import Table, quantile_bins
 from judgekit.wording import span
 
@@ -47,15 +47,11 @@ class VerbosityBias(Result):
     def bins(self) -> pd.DataFrame:
         """The mean score, or b's win rate, in bands of length that hold about as many rows."""
         data, length = self.ratings, self.length[self.used]
-        design = data.design()[self.used]
-        sides = {"judge": data.judge} | ({"human": data.human} if names(self.human) else {})
-        ends = (0, 1) if data.scale == PAIR else (data.scale.low, data.scale.high)
-        shrink = 2 if data.scale == PAIR else 1
-        bands = quantile_bins(length, min(max(self.n // ROWS_PER_BIN, 2), MAX_BINS))
+        design, scores = data.design()[self.used], data.scores()[self.used]
+        sides = {"judge": scores.judge} | ({} if scores.human is None else {"human": scores.human})
+        bands = quantile_bins(length, ROWS_PER_BIN, MAX_BINS)
         figures = {
-            (side, np.median(length[rows])): mean_interval(
-                values[self.used][rows] / shrink, design[rows], ends
-            )
+            (side, np.median(length[rows])): mean_interval(values[rows], design[rows], scores.ends)
             for side, values in sides.items()
             for rows in bands
         }
@@ -122,7 +118,7 @@ def _verbosity_bias(data: Ratings, level: float, text: Any) -> VerbosityBias:
     sides = {"judge": data.judge[used]} | ({"human": data.human[used]} if labelled else {})
     design = data.design(level)[used]
     if pair:
-        figures = _longer_wins(sides, length[used], design)
+        figures = favoured_wins(sides, length[used] > 0, design)
     else:
         figures = _correlations(sides, length[used], data.scale, design)
 
@@ -152,16 +148,6 @@ def _verbosity_bias(data: Ratings, level: float, text: Any) -> VerbosityBias:
         length=length,
         chart=trend(length, {"judge": data.judge, **people}, data.scale),
     )
-
-
-def _longer_wins(
-    sides: dict[str, np.ndarray], extra: np.ndarray, design: Design
-) -> dict[str, Interval]:
-    points = {name: np.where(extra > 0, v, 2 - v) / 2 for name, v in sides.items()}
-    figures = {name: mean_interval(values, design) for name, values in points.items()}
-    if "human" in sides:
-        figures["difference"] = shift(points["judge"] - points["human"], design)
-    return figures
 
 
 def _correlations(

@@ -114,6 +114,17 @@ def shift(differences: np.ndarray, design: Design, scale: Scale = BINARY) -> Int
     return fit_difference(differences, design, scale.step).interval(design.level).within(scale.span)
 
 
+def favoured_wins(
+    sides: dict[str, np.ndarray], is_b: np.ndarray, design: Design
+) -> dict[str, Interval]:
+    """How often one answer of each pair wins, by "judge" and any "human", and the difference."""
+    points = {name: np.where(is_b, v, 2 - v) / 2 for name, v in sides.items()}
+    figures = {name: mean_interval(values, design) for name, values in points.items()}
+    if "human" in sides:
+        figures["difference"] = shift(points["judge"] - points["human"], design)
+    return figures
+
+
 def fisher(name: str, figure: Interval, n: float, level: float) -> Interval:
     """Widen a correlation's interval to Fisher's. For ranks, see Bonett and Wright (2000)."""
     r = figure.estimate

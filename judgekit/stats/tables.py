@@ -34,8 +34,9 @@ def midranks(totals: np.ndarray) -> np.ndarray:
     return (running - totals / 2) / running[-1] - 0.5
 
 
-def quantile_bins(values: np.ndarray, most: int) -> list[np.ndarray]:
-    """Masks for bins of about equal size, lowest first. Equal values stay together."""
+def quantile_bins(values: np.ndarray, size: int, most: int) -> list[np.ndarray]:
+    """Masks for 2 to `most` even bins of `size` or more, lowest first. Ties stay together."""
+    most = min(max(len(values) // size, 2), most)
     _, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
     place = codes if len(counts) <= most else ((midranks(counts) + 0.5) * most).astype(int)[codes]
     return [place == i for i in np.flatnonzero(np.bincount(place))]

@@ -44,7 +44,7 @@ def assess(confidence: np.ndarray, right: np.ndarray, design: Design) -> Confide
         found = auroc(confidence, right, design, undefined)
 
     weights = design.scaled(len(right))
-    members = quantile_bins(confidence, min(max(len(right) // ROWS_PER_BIN, 2), BINS))
+    members = quantile_bins(confidence, ROWS_PER_BIN, BINS)
     ranges = [f"{confidence[rows].min():.4g} to {confidence[rows].max():.4g}" for rows in members]
     bins = measures(
         {i: mean_interval(right[rows], design[rows]) for i, rows in enumerate(members)}
