@@ -29,6 +29,7 @@ from judgekit.frames.systems import require_ordered
 from judgekit.labels.keys import with_index
 from judgekit.scale import BINARY, UNIT
 from judgekit.stats.design import LEVEL
+from judgekit.stats.matching import kappa_name
 from judgekit.stats.scores import difference
 from judgekit.wording import plural, span
 
@@ -185,9 +186,7 @@ def assert_agreement(
                 continue
             lines.insert(0, f"Agreement is not shown to be {at_least}.")
         else:
-            name = measure or (
-                "kappa_quadratic" if "kappa_quadratic" in result.table.index else "kappa"
-            )
+            name = measure or kappa_name(data.scale)
             if name not in result.table.index:
                 raise ValueError(f"`measure` is one of {list(result.table.index)}, got {name!r}.")
             if result.table.low[name] >= at_least:

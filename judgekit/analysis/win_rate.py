@@ -128,14 +128,12 @@ def _win_rate(data: Ratings, level: float, extra_length: np.ndarray | None) -> W
     own = "the labels give it" if data.alone else "the judge gives it"
     whose += "people would give it" if corrected else own
     found = f"{whose} a win rate of {span(figure, '.1%')}"
-    sentence = f"{title}: {found if figure.defined else figure.reason}. {doubt}"
+    finding = f"{title}: {found if figure.defined else figure.reason}."
     if 2 * flips > n:
         flipped = f"The judge's verdict flipped with the order on {flips:,} of {plural(n, 'row')}"
-        advice = doubt if corrected else "Try another judge."
-        sentence = (
-            f"{flipped}. Those count as ties, but are no evidence that the two are equal. "
-            f"{title}: {found if figure.defined else figure.reason}. {advice}"
-        )
+        ties_say = "Those count as ties, but are no evidence that the two are equal."
+        finding = f"{flipped}. {ties_say} {finding}"
+        doubt = doubt if corrected else "Try another judge."
         title = flipped if verdict == "cannot tell" else title
     source = "labels" if data.alone else "judge"
     tally = f"By the {source}, b won {wins:,}, tied {ties:,} and lost {losses:,}."
@@ -144,7 +142,7 @@ def _win_rate(data: Ratings, level: float, extra_length: np.ndarray | None) -> W
     unused = unused_labels(data) if extra_length is None else ""
     return WinRate.of(
         data,
-        sentence=sentence.strip(),
+        sentence=f"{finding} {doubt}".strip(),
         assumes=unused,
         title=title,
         table=measures(figures),
@@ -166,11 +164,8 @@ def count_flips(data: Ratings) -> int:
     if ab and ba:
         apart = np.abs(read_values(ab.cells, PAIR) - read_values(ba.cells, PAIR)) > 0
     elif reason := data.verdicts.companion("reason"):  # an ensemble's member has only that
-        apart = map_distinct(data.layout.cells(reason), _tells_of_flip, False, bool)
+        reasons = data.layout.cells(reason)
+        apart = map_distinct(reasons, lambda text: str(text).startswith(FLIPPED), False, bool)
     else:
         return 0
     return int((apart & (data.judge == WINNERS.index("tie"))).sum())
-
-
-def _tells_of_flip(reason: Any) -> bool:
-    return str(reason).startswith(FLIPPED)

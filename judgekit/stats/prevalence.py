@@ -49,14 +49,9 @@ class PrevalenceFit:
         )
         correlation = (both - one - other) / 2 / math.sqrt(one * other) if one * other else 0
         # A lenient cluster raises TPR and lowers TNR. Only that direction widens the interval.
-        return cls(
-            passed,
-            fits[0],
-            fits[1],
-            min(correlation, 0),
-            n,
-            float(np.average(human, weights=weights)),
-        )
+        correlation = min(correlation, 0)
+        rate = float(np.average(human, weights=weights))
+        return cls(passed, fits[0], fits[1], correlation, n, rate)
 
     @property
     def _if_reliable(self) -> float:

@@ -12,7 +12,7 @@ import pandas as pd
 from judgekit.analysis.agreement.one_judge import CHANCE_TO_PERFECT, grade_of
 from judgekit.analysis.agreement.raters import alphas
 from judgekit.analysis.result import Result, measures
-from judgekit.analysis.slices import Analyse
+from judgekit.analysis.slices import Analyse, require_distinct
 from judgekit.arguments import names, require
 from judgekit.display import charts
 from judgekit.frames.groups import cluster_notes, read_clusters, read_weights
@@ -39,27 +39,22 @@ def among_raters(
     layout: Layout, human: Any, reader: Reader, bars: dict[str, Any]
 ) -> Analyse | dict[str, Any] | None:
     """The analysis of the people who are named, or of those behind a consensus, if several are."""
-    listed = names(human) or [each.column for each in layout.labelled[:1]]
-    if len(set(listed)) < len(listed):
-        raise ValueError(f"A column is named twice among {listed}.")
-    if len(listed) == 1:
-        labels = layout.labels(listed[0])
+    raters = names(human) or [each.column for each in layout.labelled[:1]]
+    require_distinct(layout, raters)
+    if len(raters) == 1:
+        labels = layout.labels(raters[0])
         # A mean of several criteria would hide the one on which people differ.
         asked = labels.criteria if not labels.parts and len(labels.criteria) > 1 else []
         each = {c: among_raters(layout, labels.of_criterion(c), reader, bars) for c in asked}
         if found := {name: own for name, own in each.items() if own}:
             return found
-        listed = list(labels.raters().values())
-    return _prepare(layout, listed, reader, bars) if len(listed) > 1 else None
-
-
-def _prepare(
-    layout: Layout, raters: list[Hashable], reader: Reader, bars: dict[str, Any]
-) -> Analyse:
-    each = Reader(reader.scale, reader.threshold, as_drawn=False).settled(layout, raters)
+        raters = list(labels.raters().values())
+    if len(raters) < 2:
+        return None
+    settled = Reader(reader.scale, reader.threshold, as_drawn=False).settled(layout, raters)
 
     def analyse(rows: Layout, level: float) -> RaterAgreement:
-        read = [each.read(rows, name) for name in raters]
+        read = [settled.read(rows, name) for name in raters]
         labels = np.array([data.judge for data in read])
         shared = (~np.isnan(labels)).sum(axis=0) > 1
         require(shared, "labels from two or more people")
