@@ -18,7 +18,7 @@ from judgekit.judges.base import Failure
 from judgekit.stats.matching import kappa_name, table_measures
 from judgekit.wording import plural
 from judgekit.workflows.align.rules import MAX_RULES, Evidence, rewritten, rules_of
-from judgekit.workflows.align.study import Study
+from judgekit.workflows.align.study import Study, criteria_behind
 from judgekit.workflows.writing import Writer, lines_in
 
 FAR = 0.5  # of the scale: a nearer miss is more likely the judge's harshness than a slip
@@ -44,12 +44,9 @@ class Search:
             if not (criteria := self._rewrite()):
                 break
             self._try(_with_criteria(self.trials[-1].rubric, criteria))
-        best = [
-            criterion
-            for i, target in enumerate(self.study.targets)
-            for criterion in self._best(i).rubric.criteria
-            if criterion.name in target.criteria
-        ]
+        best = []
+        for i, target in enumerate(self.study.targets):
+            best += criteria_behind(target.verdicts, self._best(i).rubric)
         return _with_criteria(self.study.rubric, best)
 
     def test(self, rubric: Rubric) -> pd.DataFrame:
@@ -84,7 +81,7 @@ class Search:
         study, first, last = self.study, self.trials[0], self.trials[-1]
         written = []
         for target, start, now in zip(study.targets, first.evidence, last.evidence, strict=True):
-            sharing = [c for c in last.rubric.criteria if c.name in target.criteria]
+            sharing = criteria_behind(target.verdicts, last.rubric)
             for criterion in sharing if now.wrong.any() else ():
                 if last is not first and criterion in first.rubric.criteria:
                     continue  # nothing was written that could be revised

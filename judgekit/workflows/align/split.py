@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from judgekit.frames.layout import Labels
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.texts import case_ids, read_examples, read_tuned
 from judgekit.labels.columns import split_column
@@ -21,7 +20,6 @@ class Split(NamedTuple):
     tuning: np.ndarray  # positions in the frame
     held: np.ndarray
     spent: set[str]  # the ids of the rows whose labels can never again test the rubric
-    labels: Labels
     notes: list[str]
 
 
@@ -61,13 +59,12 @@ def split_rows(questions: Sequence[Ratings], cluster: Hashable | None) -> Split:
             f"The tuning rows have the input of {plural(shared, 'held-out row')}, so the gain may "
             "not carry over to new inputs. Pass that column as cluster= to keep them apart."
         )
-    return Split(rows[tuning], rows[held], set(ids[~side]) - set(ids[held]), labels, notes)
+    return Split(rows[tuning], rows[held], set(ids[~side]) - set(ids[held]), notes)
 
 
 def _halves(data: Ratings, rows: np.ndarray, cluster: Hashable | None) -> np.ndarray:
     """Which of the `rows` `holdout=0.5` would hold out, going by their cluster if they have one."""
-    every = Texts.judged(data.verdicts, judged_columns(data.verdicts))
-    texts = Texts(data.frame.iloc[rows], every.runs, every.run_of[rows], every.reversed[rows])
+    texts = Texts.judged(data.verdicts.take(rows), judged_columns(data.verdicts))
     ids = pd.Series(texts.ids)
     if cluster is not None:
         named = texts.df[cluster].notna().to_numpy()

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from judgekit.arguments import NotEnoughData, names
 from judgekit.criteria.check import Check
+from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric
 from judgekit.frames.groups import read_clusters
 from judgekit.frames.layout import Layout, Verdicts, column_name
@@ -29,18 +30,11 @@ from judgekit.workflows.align.split import Split, split_rows
 MIN_LABELS = 10  # on each side of the split
 
 
-class Target(NamedTuple):
-    """A column that people have labelled too, and the criteria that decide it."""
-
-    ratings: Ratings
-    criteria: list[str]
-
-
 @dataclass(frozen=True, eq=False)
 class Study:
     run: Verdicts  # the overall column
     rubric: Rubric
-    targets: list[Target]
+    targets: list[Ratings]  # the columns that people have labelled too
     split: Split
     cluster: Hashable | None
     model: ModelLike
@@ -56,7 +50,8 @@ class Study:
 
     def frame(self, rows: np.ndarray) -> pd.DataFrame:
         """These rows, with the side of the split that each is on."""
-        frame, labels = self.run.layout.df.iloc[rows].copy(), self.split.labels
+        layout = self.run.layout
+        frame, labels = layout.df.iloc[rows].copy(), layout.labels(self.targets[0].humans[0])
         name = labels.companion("split") or column_name(labels.stem, "split") + labels.suffix
         frame[name] = as_column(np.isin(rows, self.split.held).astype(float), SPLITS)
         return frame
@@ -81,7 +76,7 @@ class Study:
         twins, distinct = pd.factorize(case_ids(layout.verdicts(self.run.column).texts))
         if clusters is None and len(distinct) < len(twins):
             clusters = twins  # identical rows share a call, so they are one observation
-        for data, _ in self.targets:
+        for data in self.targets:
             new = column_name(self.name, parts=filter(None, [data.verdicts.part]))
             column = new if rewritten else data.verdicts.column
             own = Reader(data.scales).read(layout, column, data.humans)
@@ -115,27 +110,30 @@ def as_judged(rubric: Rubric, run: Verdicts) -> Rubric:
     return replace(rubric, require="all") if differs.any() else rubric
 
 
+def criteria_behind(verdicts: Verdicts, rubric: Rubric) -> list[Criterion]:
+    """Those that decide this column, and that rules can change."""
+    asked = (c for c in rubric.criteria if not isinstance(c, Check))
+    return [c for c in asked if verdicts.part in ("", c.name)]
+
+
 def find_targets(
     verdicts: Verdicts, run: Verdicts, human: Any, rubric: Rubric, cluster: Hashable | None
-) -> tuple[list[Target], Split]:
+) -> tuple[list[Ratings], Split]:
     """Each criterion that has enough labels of its own, or else the column as a whole."""
     layout, reader = verdicts.layout, Reader(cluster=cluster)
-    asked = [c.name for c in rubric.criteria if not isinstance(c, Check)]
-    asked = [name for name in asked if verdicts.part in ("", name)]
-    if not asked:
+    if not (asked := criteria_behind(verdicts, rubric)):
         raise ValueError(
             f"Column {verdicts.column!r} is a check's or one member's, and has no criterion of its "
             "own to rewrite."
         )
-    parts = [run.parts[name] for name in asked if name in run.parts and not verdicts.part]
+    parts = [run.parts[c.name] for c in asked if c.name in run.parts and not verdicts.part]
     labelled = [(part, layout.labels_for(part, names(human))) for part in parts]
-    targets = [Target(reader.read(layout, p.column, own), [p.part]) for p, own in labelled if own]
+    targets = [reader.read(layout, part.column, own) for part, own in labelled if own]
     if not targets:
-        humans = layout.humans(verdicts.column, human)
-        targets = [Target(reader.read(layout, verdicts.column, humans), asked)]
+        targets = [reader.read(layout, verdicts.column, layout.humans(verdicts.column, human))]
 
-    split = split_rows([target.ratings for target in targets], cluster)
-    problems = [_problem(target.ratings, split) for target in targets]
+    split = split_rows(targets, cluster)
+    problems = [_problem(target, split) for target in targets]
     if all(problems):
         raise NotEnoughData(" ".join([problems[0], *split.notes]))
     kept = [target for target, problem in zip(targets, problems, strict=True) if not problem]
