@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from functools import partial
-from itertools import chain
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ import judgekit
 from judgekit.analysis.agreement import Agreement
 from judgekit.analysis.result import Result
 from judgekit.arguments import names, require_shares
+from judgekit.cache import stored_rubric
 from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
 from judgekit.display.html import render
 from judgekit.errors import warn
@@ -93,19 +93,17 @@ def report(
     test_set = None if calibration is None else Layout(calibration)
     stated = None if scale is None else Scale.parse(scale)
     rubric = None if criteria is None else as_rubric(criteria, stated)
-    reading = Reading(names(human), Reader(scale, threshold), test_set, at_least, cluster, rubric)
+    rubrics = cache(partial(_rubric, rubric))
+    reading = Reading(names(human), Reader(scale, threshold), test_set, at_least, cluster, rubrics)
     judges = list(map(layout.verdicts, names(judge)))
     if results is None:
         judges = judges or [*map(reading.leading, layout.judged)] or [layout.verdicts()]
         summaries = [reading.summary(each, alone=len(judges) < 2) for each in judges]
-        runs = (each for each in summaries if each.verdicts.specs)
-        parts = {run: list(map(reading.summary, run.verdicts.parts.values())) for run in runs}
-        _require_labels_that_fit(summaries, parts)
+        _require_labels_that_fit(summaries)
     else:
         shown = [each.column for each in judges] or _columns_of(given, layout)
-        summaries = [Summary(Reader().leniently(layout, name), rubric=rubric) for name in shown]
-        parts = {}
-    every = [*summaries, *chain(*parts.values())]
+        summaries = [Summary(Reader().leniently(layout, name), rubrics) for name in shown]
+    every = [*summaries, *(part for each in summaries for part in each.parts)]
     _require_options_used(every, at_least, rubric)
     today = f"{datetime.now(UTC):%Y-%m-%d}"
     page = render(
@@ -114,7 +112,6 @@ def report(
         made=f"{plural(len(df), 'row')} · {today} · judgekit {judgekit.__version__}",
         usual=results is None,
         summaries=summaries,
-        parts=parts,
         given=given + _given(also),
         for_readers=partial(for_readers, quotes=examples > 0),
         disagreements=partial(disagreements, most=examples),
@@ -127,14 +124,19 @@ def report(
         for why in each.missing.values():
             if without_code(why) != why:  # the page leaves out advice on the code
                 warn(f"In the report on {each.verdicts.column!r}: {why}")
-    asked = ((each, spec) for each in summaries for spec in each.verdicts.specs)
-    if any(spec.model != "checks" and not each.rubric(spec) for each, spec in asked):
+    specs = (spec for each in summaries for spec in each.verdicts.specs)
+    if any(spec.model != "checks" and not rubrics(spec.version) for spec in specs):
         warn(
             "The report has the criteria's names but not their questions, as the cache lacks the "
             "rubric. Pass it as criteria=."
         )
     path.write_text(page, encoding="utf-8")
     return path
+
+
+def _rubric(given: Rubric | None, version: str) -> Rubric | None:
+    """The one that the caller gave, if it is this version; else the cache's."""
+    return given if given and given.version == version else stored_rubric(version)
 
 
 def _title(layout: Layout, column: Any) -> str:
@@ -165,14 +167,14 @@ def _require_options_used(summaries: list[Summary], at_least: Any, rubric: Rubri
         )
 
 
-def _require_labels_that_fit(summaries: list[Summary], parts: dict[Summary, list[Summary]]) -> None:
+def _require_labels_that_fit(summaries: list[Summary]) -> None:
     """Labels that fit no column are a mistake, and so is a test set that cannot correct one."""
     problems = [each.data.problem for each in summaries if each.data.problem]
     if problems and not any(each.data.humans for each in summaries):
         raise ValueError(problems[0])
     for each in summaries:
         partly = each.test_set and each.test_set.verdicts.unlabelled
-        corrected = (own.calibrated and own.answer for own in (parts[each] if partly else [each]))
+        corrected = (own.calibrated and own.answer for own in (each.parts if partly else [each]))
         if each.test_set and not any(corrected):
             why = each.missing.get(ANSWER) or each.test_set.problem or "It has no labels for them."
             raise ValueError(

@@ -6,14 +6,13 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from judgekit.criteria.rubric import Rubric
 from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.pooling import require_one_judge
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.reader import Reader
 from judgekit.frames.texts import require_current
 from judgekit.scale import PAIR, Scale
-from judgekit.workflows.report.summary import Summary
+from judgekit.workflows.report.summary import Rubrics, Summary
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Reading:
     test_set: Layout | None
     at_least: float | None
     cluster: Hashable | None
-    rubric: Rubric | None
+    rubrics: Rubrics
 
     def leading(self, verdicts: Verdicts) -> Verdicts:
         """The column that answers for a run. Where each criterion must pass, a mean hides fails."""
@@ -56,17 +55,16 @@ class Reading:
         if not alone and any(scale.categories for scale in verdicts.scales):
             reader = replace(reader, threshold=None)
         if self.test_set is None:
-            data, checked = self._labelled(verdicts, reader, alone), None
+            data, test_set = self._labelled(verdicts, reader, alone), None
             scale = None if verdicts.specs or data.scale == PAIR else reader.scale
         else:
             data, scale = reader.leniently(verdicts.layout, verdicts.column), reader.scale
             # The answer is then a pass rate, so the judge is checked on its passes.
             column = ((data.scale.graded and self._passes(verdicts)) or verdicts).column
-            checked = self._labelled(self.test_set.verdicts(column), reader, alone)
+            test_set = self._labelled(self.test_set.verdicts(column), reader, alone)
         at_least = self._reached(data.scales.judge)
-        return Summary(
-            data, scale, self.cluster, test_set=checked, at_least=at_least, rubric=self.rubric
-        )
+        parts = list(map(self.summary, verdicts.parts.values())) if verdicts.specs else []
+        return Summary(data, self.rubrics, scale, self.cluster, test_set, at_least, parts)
 
     def _labelled(self, verdicts: Verdicts, reader: Reader, alone: bool = False) -> Ratings:
         layout = verdicts.layout

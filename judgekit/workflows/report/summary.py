@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy
 from functools import cached_property
@@ -12,18 +13,18 @@ from judgekit.analysis.estimate import estimate
 from judgekit.analysis.ranking import ranking
 from judgekit.analysis.result import Result
 from judgekit.analysis.win_rate import win_rate
-from judgekit.cache import stored_rubric
 from judgekit.criteria.criterion import slug
 from judgekit.criteria.rubric import Rubric
 from judgekit.frames.passing import read_marks, rules_in_words
 from judgekit.frames.ratings import Ratings
-from judgekit.frames.spec import ANSWERS, Spec
+from judgekit.frames.spec import ANSWERS
 from judgekit.frames.systems import side_names
 from judgekit.scale import PAIR
 from judgekit.wording import first_sentence, plural, span, without_code
 from judgekit.workflows.assessment import AGREEMENT, LENGTH, ORDER, Assessment
 
 ANSWER = "The answer"
+Rubrics = Callable[[str], Rubric | None]  # by version
 MOST_NAMED = 8  # systems of a tournament
 # By the judge's standing: whether to trust the judge, the badge's tone, and why.
 _TRUST = {
@@ -59,16 +60,16 @@ class Summary(Assessment):
     def __init__(
         self,
         data: Ratings,
+        rubrics: Rubrics,
         scale: Any = None,
         cluster: Any = None,
-        *,
         test_set: Ratings | None = None,
         at_least: float | None = None,
-        rubric: Rubric | None = None,
+        parts: Sequence[Summary] = (),
     ) -> None:
         """With a `test_set`, the judge is checked on that, and its errors correct the answer."""
         super().__init__(data, scale, cluster)
-        self.test_set, self.at_least, self._given = test_set, at_least, rubric
+        self.rubrics, self.test_set, self.at_least, self.parts = rubrics, test_set, at_least, parts
         self.calibrated = bool(test_set and test_set.humans)
         self.checked: Assessment = self
         if test_set and (self.calibrated or test_set.verdicts.unlabelled):
@@ -76,16 +77,11 @@ class Summary(Assessment):
             self.checked = Assessment(test_set, scale, shared)
         self.checked.missing = self.missing
 
-    def rubric(self, spec: Spec) -> Rubric | None:
-        """The one that the caller gave, if it is this spec's; else the cache's."""
-        given = self._given and self._given.version == spec.version
-        return self._given if given else stored_rubric(spec.version)
-
     @property
     def questions(self) -> list[tuple[str, str]]:
         """Each criterion's name, if it was given one, and its question, if that is known."""
         spec, part = self.verdicts.spec, self.verdicts.part
-        rubric = spec and self.rubric(spec)
+        rubric = spec and self.rubrics(spec.version)
         asked = {each.name: "" for each in (spec.parts if spec else ())}
         asked = {c.name: c.description for c in rubric.criteria} if rubric else asked
         return [
