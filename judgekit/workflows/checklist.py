@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +15,6 @@ from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric
 from judgekit.frames.passing import reaches
 from judgekit.frames.pooling import describe_judge, read_judges
-from judgekit.frames.ratings import Ratings
 from judgekit.frames.repeats import read_copies
 from judgekit.frames.representative import skewed
 from judgekit.frames.spec import DRAWN
@@ -55,19 +53,6 @@ class Finding(NamedTuple):
     next_step: str = ""
 
 
-class Evidence(Assessment):
-    """An assessment, with what the caller knows beyond the frame."""
-
-    def __init__(self, data: Ratings, rubric: Rubric | None, author: str | None) -> None:
-        super().__init__(data, data.scales)
-        self.rubric, self.author = rubric, author
-
-    def action(self, verb: str) -> np.ndarray | None:
-        """The rows that `triage` gave this action; None if it has not run."""
-        column = self.verdicts.triage("action")
-        return None if column is None else self.data.layout.words(column) == verb
-
-
 _NO_LABELS = Finding(NOT_CHECKED, "The frame has no labels for this question.", _LABEL)
 _NO_SPEC = Finding(NOT_CHECKED, "The judge is unknown: the column has no spec.", _JUDGE)
 _NO_TRIAGE = Finding(NOT_CHECKED, "The frame has not been triaged.", _TRIAGE)
@@ -77,11 +62,11 @@ def _decided(met: Any, evidence: str, next_step: str) -> Finding:
     return Finding(MET if met else NOT_MET, evidence, next_step)
 
 
-def _levels(e: Evidence) -> Finding:
+def _levels(e: Assessment, given: Rubric | None) -> Finding:
     if e.data.scale == PAIR:
         return Finding(MET, "A choice between two answers has no levels to describe.")
     spec = e.verdicts.spec
-    rubric = e.rubric or (spec and stored_rubric(spec.version))
+    rubric = given or (spec and stored_rubric(spec.version))
     if not rubric:
         return Finding(NOT_CHECKED, "The rubric's text is not at hand.", "Pass it as criteria=.")
     # Steps that the judge wrote are part of the version, but not of the rubric that asked for them.
@@ -108,14 +93,14 @@ def _described(criterion: Criterion) -> bool:
     return enough and (levels[0].low, levels[-1].high) == (scale.low, scale.high)
 
 
-def _versioned(e: Evidence) -> Finding:
+def _versioned(e: Assessment) -> Finding:
     if not (versions := sorted({spec.version for spec in e.verdicts.specs})):
         return _NO_SPEC
     found = f"The rows record {plural(len(versions), 'version')}: {', '.join(versions)}."
     return _decided(len(versions) == 1, found, "Judge all rows with one rubric.")
 
 
-def _labels(e: Evidence) -> Finding:
+def _labels(e: Assessment) -> Finding:
     if not e.data.humans:
         return _NO_LABELS
     data, scale = e.data, e.data.scale
@@ -146,7 +131,7 @@ def _labels(e: Evidence) -> Finding:
     return _decided(enough and not unseen, found, step if enough else _LABEL)
 
 
-def _agreement(e: Evidence) -> Finding:
+def _agreement(e: Assessment) -> Finding:
     if not e.human:
         return _NO_LABELS
     if not (result := e.agreement):
@@ -154,7 +139,7 @@ def _agreement(e: Evidence) -> Finding:
     return _decided(e.standing in ("good", "acceptable"), result.sentence, e.next_step)
 
 
-def _calibrated(e: Evidence) -> Finding:
+def _calibrated(e: Assessment) -> Finding:
     specs, spec_of = read_judges(e.verdicts)
     if not specs or not e.data.humans:
         return _NO_LABELS if specs else _NO_SPEC
@@ -167,7 +152,7 @@ def _calibrated(e: Evidence) -> Finding:
     return _decided(len(counts) == 1 and counts[0], " ".join(found) or "No row is judged.", step)
 
 
-def _order(e: Evidence) -> Finding:
+def _order(e: Assessment) -> Finding:
     if e.data.scale != PAIR:
         return Finding(MET, "Each answer is scored on its own, so no order can sway the judge.")
     step = "Judge both orders with pairwise, or convert your log with with_pairs."
@@ -179,7 +164,7 @@ def _order(e: Evidence) -> Finding:
     return Finding(MET, f"A win needs both orders. {result.sentence}")
 
 
-def _length(e: Evidence) -> Finding:
+def _length(e: Assessment) -> Finding:
     if e.data.scale.categories and e.data.scale != PAIR:
         return Finding(MET, "Categories have no order, so length cannot raise a verdict.")
     if not e.human:
@@ -192,14 +177,14 @@ def _length(e: Evidence) -> Finding:
     return _decided(result.verdict != "more than people", result.sentence, step)
 
 
-def _family(e: Evidence) -> Finding:
+def _family(e: Assessment, given: str | None) -> Finding:
     if not e.verdicts.specs:
         return _NO_SPEC
-    author = e.author or "author"
+    author = given or "author"
     if author in e.data.frame.columns:
         codes, authors = distinct(get_column(e.data.frame, author))
         authors += ["(blank)"] * bool((codes < 0).any())
-    elif e.author:
+    elif given:
         authors = [author]
     else:
         return Finding(NOT_CHECKED, "The outputs' author is unknown.", "Pass author=.")
@@ -221,8 +206,14 @@ def _families(model: Any) -> set[str]:
     }
 
 
-def _escalated(e: Evidence) -> Finding:
-    if (escalated := e.action("escalate")) is None:
+def _action(e: Assessment, verb: str) -> np.ndarray | None:
+    """The rows that `triage` gave this action; None if it has not run."""
+    column = e.verdicts.triage("action")
+    return None if column is None else e.data.layout.words(column) == verb
+
+
+def _escalated(e: Assessment) -> Finding:
+    if (escalated := _action(e, "escalate")) is None:
         return _NO_TRIAGE
     confidence = e.data.confidence()
     doubtful = ~e.data.judged | ~reaches(confidence, MIN_CONFIDENCE)
@@ -234,8 +225,8 @@ def _escalated(e: Evidence) -> Finding:
     return _decided(escalated[doubtful].all(), found, step)
 
 
-def _audited(e: Evidence) -> Finding:
-    accepted, column = e.action("accept"), e.verdicts.triage("audit")
+def _audited(e: Assessment) -> Finding:
+    accepted, column = _action(e, "accept"), e.verdicts.triage("audit")
     if accepted is None or column is None:
         return _NO_TRIAGE
     if not accepted.any():
@@ -257,15 +248,16 @@ def _audited(e: Evidence) -> Finding:
     return _decided(done[drawn].all(), found, f"Label them: df[df[{column!r}]].judge.label(path).")
 
 
-ITEMS: dict[str, Callable[[Evidence], Finding]] = {
-    "Levels described": _levels,
-    "Rubric versioned": _versioned,
-    f"{MIN_LABELS} labels that span the scale": _labels,
-    "Agreement marks met": _agreement,
-    "Calibrated on this judge and rubric": _calibrated,
-    "Order bias handled": _order,
-    "Length bias checked": _length,
-    "Judge of another family than the author": _family,
-    "Failures and low confidence escalated": _escalated,
-    "Accepted rows audited": _audited,
-}
+def findings(e: Assessment, rubric: Rubric | None, author: str | None) -> dict[str, Finding]:
+    return {
+        "Levels described": _levels(e, rubric),
+        "Rubric versioned": _versioned(e),
+        f"{MIN_LABELS} labels that span the scale": _labels(e),
+        "Agreement marks met": _agreement(e),
+        "Calibrated on this judge and rubric": _calibrated(e),
+        "Order bias handled": _order(e),
+        "Length bias checked": _length(e),
+        "Judge of another family than the author": _family(e, author),
+        "Failures and low confidence escalated": _escalated(e),
+        "Accepted rows audited": _audited(e),
+    }

@@ -13,7 +13,8 @@ from judgekit.criteria.rubric import Criteria, as_rubric
 from judgekit.frames.layout import Layout
 from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike
-from judgekit.workflows.checklist import ITEMS, MET, NOT_CHECKED, NOT_MET, Evidence
+from judgekit.workflows.assessment import Assessment
+from judgekit.workflows.checklist import MET, NOT_CHECKED, NOT_MET, findings
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -86,10 +87,9 @@ def readiness(
     layout = Layout(df)
     humans = names(human) or layout.labels_for(layout.verdicts(judge))
     ratings = Reader(scale, threshold, mixed=True).read(layout, judge, humans)
-    evidence = Evidence(ratings, None if criteria is None else as_rubric(criteria), author)
-    table = pd.DataFrame(
-        [check(evidence) for check in ITEMS.values()], index=pd.Index(ITEMS, name="item")
-    )
+    rubric = None if criteria is None else as_rubric(criteria)
+    found = findings(Assessment(ratings, ratings.scales), rubric, author)
+    table = pd.DataFrame(found.values(), index=pd.Index(found, name="item"))
     table.loc[table["status"] == MET, "next_step"] = ""
     met, unmet, unchecked = (int((table["status"] == status).sum()) for status in _MARKS)
     verdict = "not ready" if unmet else "cannot tell" if unchecked else "ready"
