@@ -201,6 +201,7 @@ def _alignment(
         table=measures(table),
         notes=tuple(filter(None, [doubt if len(suspects) else "", *notes])),
         axis={"xlabel": f"{measure} with people, on held-out rows", "limits": (-2, 2)},
+        beside=tuple(name for name in table if not name.startswith("gain")),
         layout=first.layout,
         original=study.rubric,
         suspect_labels=suspects,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -61,9 +60,6 @@ class Alignment(Result):
 
     def _section(self) -> str:
         return render("rubric_diff.html", criteria=self._changes())
-
-    def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
-        return super()._plotted()[0], [not name.startswith("gain") for name in self.table.index]
 
     def _footnotes(self) -> list[str]:
         return list(self.notes)  # they and the sentence count the rows on each side
