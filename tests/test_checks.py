@@ -227,6 +227,17 @@ def test_built_in_checks_are_saved_and_work_again(tmp_path):
     assert [passes(c, '{"a": 1}', "Oslo") for c in again.criteria[:5]] == [1, 0, 0, 1, 1]
 
 
+@pytest.mark.parametrize("command", ["ls -l", '"ls" -l'])
+def test_a_saved_check_still_knows_a_call_that_takes_plain_text(command, tmp_path):
+    rubric = Rubric([checks.tool_calls([{"name": "shell", "arguments": command}])])
+    rubric.save(tmp_path / "r.json")
+    again = Rubric.load(tmp_path / "r.json")
+    runs = [[{"type": "custom_tool_call", "name": "shell", "input": c}] for c in (command, "pwd")]
+    scored = pd.DataFrame({"output": runs}).judge.score(again, progress=False)
+    assert scored["score"].tolist() == [1, 0]
+    assert again.version == rubric.version
+
+
 @pytest.mark.parametrize(
     ("expected", "holds", "lacks"),
     [

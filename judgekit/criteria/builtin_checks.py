@@ -188,7 +188,16 @@ def rebuilt(recipe: Mapping[str, Any], **options: Any) -> Check:
     build = {kind.__name__: kind for kind in kinds}[arguments.pop("check")]
     if "flags" in arguments:
         arguments["pattern"] = re.compile(arguments["pattern"], arguments.pop("flags"))
+    if isinstance(arguments.get("calls"), list):
+        arguments["calls"] = list(map(_saved_call, arguments["calls"]))
     return build(**arguments, **options)
+
+
+def _saved_call(call: Any) -> Any:
+    """Arguments are saved as JSON, in whose quotes a tool's plain text would match no call."""
+    with suppress(TypeError, KeyError, ValueError):  # it has none, or was written by hand
+        return call | {"arguments": json.loads(call["arguments"])}
+    return call
 
 
 def _built(
