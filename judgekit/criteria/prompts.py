@@ -104,15 +104,20 @@ def describe(criterion: Criterion, *, graded: bool = True) -> str:
     if criterion.steps:
         steps = ["(to be written by the judge)"] if criterion.steps == "auto" else criterion.steps
         lines += ["Steps:", *(f"{i}. {step}" for i, step in enumerate(steps, 1))]
-    roles, label = {*_TAGS, *criterion.further}, "share of yes" if criterion.each else "verdict"
+    label = "share of yes" if criterion.each else "verdict"
     for example in criterion.examples:
         if ("score" in example) == graded:
             verdict = example["score"] if graded else _SHOWN[example["winner"]]
-            texts = {role: str(cell_text(example[role], role)) for role in example if role in roles}
             shown = verdict if isinstance(verdict, str) else f"{verdict:g}"
             why = f" ({example['explanation']})" if "explanation" in example else ""
-            lines += ["", "A graded example:", fence(texts), f"Its {label}: {shown}{why}"]
+            lines += ["", "A graded example:", fence(case_of(example)), f"Its {label}: {shown}{why}"]
     return "\n".join(lines)
+
+
+def case_of(example: Case) -> Case:
+    """An example's texts, as those of a row."""
+    roles = (role for role in example if role not in ("score", "winner", "explanation"))
+    return {role: cell_text(example[role], role) or "" for role in roles}
 
 
 def describe_all(question: Question) -> str:
@@ -171,14 +176,10 @@ def _criterion_form(criterion: Criterion, count: int) -> tuple[str, dict[str, An
     scale = criterion.scale
     if criterion.each:
         # Every item is a required key, so that structured output cannot skip or repeat one.
-        marks, answer = (
-            items.marks_of(criterion, count),
-            {"enum": sorted(items.answers_of(criterion))},
-        )
+        marks = items.marks_of(criterion, count)
+        answer = {"type": "string", "enum": sorted(items.answers_of(criterion))}
         blank = "{" + ", ".join(f'"{mark}": <verdict>' for mark in marks) + "}"
-        return _form(
-            "verdicts", blank, object_schema(**dict.fromkeys(marks, {"type": "string"} | answer))
-        )
+        return _form("verdicts", blank, object_schema(**dict.fromkeys(marks, answer)))
     if scale.categories:
         return _form("category", "<its name>", {"type": "string", "enum": list(scale.categories)})
     # Anthropic's schemas take no minimum or maximum, so a range is checked only on reading.

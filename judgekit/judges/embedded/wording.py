@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from judgekit.cells import cell_text
 from judgekit.criteria import items, templates
 from judgekit.criteria.criterion import Criterion
-from judgekit.criteria.prompts import fence
+from judgekit.criteria.prompts import case_of, fence
 from judgekit.criteria.question import Case
 from judgekit.judges.embedded.intent import asks_which
 from judgekit.judges.embedded.references import alternatives
@@ -87,7 +86,7 @@ def _grading_ask(
         if "score" in example:
             value = criterion.read(example["score"]) or 0
             nearest = min(answers, key=lambda answer: abs(answers[answer] - value))
-            shared, endings = shown(_texts(example))
+            shared, endings = shown(case_of(example))
             for ending in endings:
                 examples += [shared + ending, _with_reason(f"{_SCORE_OPENING} {nearest}", example)]
     shared, endings = shown(case)
@@ -116,7 +115,7 @@ def pair_ask(criterion: Criterion, case: Case) -> Ask:
     for example in criterion.examples:
         if (winner := example.get("winner")) is not None:
             said = "Neither is better." if winner == "tie" else f"{opening} {winner.upper()}"
-            examples += [shown(_texts(example)), _with_reason(said, example)]
+            examples += [shown(case_of(example)), _with_reason(said, example)]
     return Ask(system, examples, "", [shown(case)], opening, {"A": 0, "B": 2})
 
 
@@ -163,11 +162,6 @@ def _describe(criterion: Criterion, answers: dict[str, float]) -> str:
 
 def _with_reason(verdict: str, example: Case) -> str:
     return f"{verdict}{REASON} {example['explanation']}" if "explanation" in example else verdict
-
-
-def _texts(example: Case) -> Case:
-    roles = (role for role in example if role not in ("score", "winner", "explanation"))
-    return {role: cell_text(example[role], role) or "" for role in roles}
 
 
 def _fenced(case: Case) -> str:
