@@ -283,16 +283,9 @@ def _mismatch(wanted: list[_Call], made: list[ToolCall], ordered: bool, extra: b
     left, start = list(made), 0
     # Calls with arguments choose first, so that a bare name cannot take their only match.
     for name, arguments in wanted if ordered else sorted(wanted, key=lambda c: c[1] is None):
-        fits = (i for i in range(start, len(left)) if left[i].name == name)
-        at = next(
-            (
-                i
-                for i in fits
-                if arguments is None or arguments == _arguments(left[i].arguments or "{}")
-            ),
-            None,
-        )
-        if at is None:
+        named = (i for i in range(start, len(left)) if left[i].name == name)
+        fits = (i for i in named if arguments is None or arguments == _arguments_of(left[i]))
+        if (at := next(fits, None)) is None:
             lacking = f"{name}({arguments or ''}){' in its place' * ordered}"
             return f"No call {lacking:.300}. Made: {[call.name for call in made]!r:.300}."
         del left[at]
@@ -307,10 +300,14 @@ def _arguments(given: Any) -> str:
     return json.dumps(decoded(given), sort_keys=True, ensure_ascii=False)
 
 
+def _arguments_of(call: ToolCall) -> str:
+    return _arguments(call.arguments or "{}")
+
+
 def _expected_calls(cell: Any) -> list[_Call]:
     items = decoded(cell)
     if turns := read_turns(items):
-        return [(c.name, _arguments(c.arguments or "{}")) for turn in turns for c in turn.calls]
+        return [(call.name, _arguments_of(call)) for turn in turns for call in turn.calls]
     if isinstance(items, str):
         items = [name.strip() for name in re.split(r"[,;|\n]", items) if name.strip()]
     calls: list[_Call] = []

@@ -252,10 +252,8 @@ def _each(each: Any, scale: str | Scale | None, others: list[Any]) -> str:
     kind = fold(str(each)).replace("_", " ").removesuffix("s")
     if kind not in EACH:
         raise ValueError(f"`each` is one of {list(EACH)}, got {each!r}.")
-    if any(given is not None for given in others) or Scale.parse(scale or UNIT) not in (
-        UNIT,
-        BINARY,
-    ):
+    described = any(given is not None for given in others)
+    if described or Scale.parse(scale or UNIT) not in (UNIT, BINARY):
         raise ValueError(
             f"Each {kind} gets a yes or a no, so `each` takes no scale, levels, categories or "
             "template."

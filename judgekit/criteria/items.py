@@ -93,22 +93,19 @@ def verdict_of(
     return Verdict(math.nan, NO_CLAIM, items=items)
 
 
+@lru_cache(maxsize=256)
 def one_by_one(question: Question) -> Question:
     """The same question with a criterion for each item, for a judge that gives one value each."""
-    return _flattened(question) if any(question.counts) else question
-
-
-@lru_cache(maxsize=256)
-def _flattened(question: Question) -> Question:
+    if not any(question.counts):
+        return question
     flat = []
-    for criterion, count in zip(question.criteria, question.counts, strict=False):
-        options: dict[str, Any] = {"categories": answers_of(criterion), "steps": criterion.steps}
-        flat += [
-            Criterion(
-                f"Take only the {criterion.each} marked [{mark}]. {asked(criterion)}", **options
-            )
-            for mark in (marks_of(criterion, count) if count else ())
-        ] or [criterion]
+    for criterion, count in zip(question.criteria, question.counts, strict=True):
+        if not count:
+            flat.append(criterion)
+            continue
+        for mark in marks_of(criterion, count):
+            text = f"Take only the {criterion.each} marked [{mark}]. {asked(criterion)}"
+            flat.append(Criterion(text, categories=answers_of(criterion), steps=criterion.steps))
     return Question(tuple(flat))
 
 
@@ -143,15 +140,10 @@ def for_row(question: Question, case: Case) -> tuple[Question | None, dict[str, 
         if count > MAX_ITEMS:
             cause = f"It has {count:,} {criterion.each}s, past the limit of {MAX_ITEMS}."
             raise Failure("too_long", cause)
-        if not criterion.each:
-            left[criterion] = 0
-        elif not count and criterion.each in _NOTHING:
+        about_retrieval = criterion.each not in (None, "sentence") and "context" in criterion.needs
+        if not count and criterion.each in _NOTHING:
             known[criterion.name] = Verdict(math.nan, _NOTHING[criterion.each], items=())
-        elif (
-            criterion.each != "sentence"
-            and "context" in criterion.needs
-            and not spans(case, "context")
-        ):
+        elif about_retrieval and not spans(case, "context"):
             known[criterion.name] = Verdict(0, "Nothing was retrieved.", 1, items=(False,) * count)
         else:
             left[criterion] = count

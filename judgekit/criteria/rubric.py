@@ -196,7 +196,7 @@ def as_rubric(criteria: Criteria, scale: str | Scale | None = None) -> Rubric:
                 f"list of them; got {item!r:.80}."
             )
     rubric = items[0] if len(items) == 1 and isinstance(items[0], Rubric) else Rubric(flat)
-    unused = scale is not None and not any(isinstance(item, str) for item in items)
+    unused = not any(isinstance(item, str) for item in items)
     if scale is not None and unused and Scale.parse(scale) != rubric.scale:
         raise ValueError(
             f"scale={scale!r} differs from the criteria's own, {rubric.scale}. "
