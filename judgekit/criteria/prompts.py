@@ -110,7 +110,8 @@ def describe(criterion: Criterion, *, graded: bool = True) -> str:
             verdict = example["score"] if graded else _SHOWN[example["winner"]]
             shown = verdict if isinstance(verdict, str) else f"{verdict:g}"
             why = f" ({example['explanation']})" if "explanation" in example else ""
-            lines += ["", "A graded example:", fence(case_of(example)), f"Its {label}: {shown}{why}"]
+            texts = fence(case_of(example))
+            lines += ["", "A graded example:", texts, f"Its {label}: {shown}{why}"]
     return "\n".join(lines)
 
 
