@@ -148,6 +148,8 @@ def read_passes(
         written = read_values(column.cells, BINARY)
         alone = np.array([*(len(spec.parts) == 1 for spec in verdicts.specs), False])
         passed = np.where(np.isnan(written) | alone[verdicts.spec_of], passed, written)
+    elif threshold is not None and verdicts.is_list:
+        passed &= ~misses_required(verdicts, threshold)
     return np.where(np.isnan(values), np.nan, passed)
 
 
@@ -158,16 +160,9 @@ def _mark_of_mean(spec: Spec) -> float:
     return DEFAULT if spec.threshold is None else spec.threshold
 
 
-def _marks_of_means(verdicts: Verdicts) -> np.ndarray:
-    """Each row's mark which, with `misses_required`, says what passed."""
-    if verdicts.part:
-        return read_marks(verdicts)
-    return np.array([*map(_mark_of_mean, verdicts.specs), DEFAULT])[verdicts.spec_of]
-
-
 def rules_in_words(spec: Spec, threshold: float | None) -> Iterator[str]:
     """What a row had to meet, where some of its criteria had to pass by themselves."""
-    for part in (part for part in spec.parts if part.name in spec.required):
+    for part in spec.required_parts:
         scale = Scale.parse(part.scale)
         least = scale.low + ((part.mark or 0) if threshold is None else threshold) * scale.span
         yield f"“{part.name}” " + ("passes" if scale.binary else f"reaches {least:.4g}")
@@ -178,8 +173,8 @@ def rules_in_words(spec: Spec, threshold: float | None) -> Iterator[str]:
 def as_recorded(spec: Spec, mean: np.ndarray, parts: Mapping[str, np.ndarray]) -> np.ndarray:
     """1 where people's labels, on 0-1, pass at the marks that the judge's verdicts had to reach."""
     passed = cut(mean, _mark_of_mean(spec))
-    for part in spec.parts:
-        if part.name in spec.required and part.name in parts:
+    for part in spec.required_parts:
+        if part.name in parts:
             passed *= cut(parts[part.name], part.mark) != 0
     return passed
 
@@ -199,7 +194,7 @@ def misses_required(
     layout, missed = verdicts.layout, np.zeros(len(verdicts.layout), bool)
     for i, spec in enumerate(verdicts.specs if labels is None or labels.is_overall else ()):
         rows = np.flatnonzero(verdicts.spec_of == i)
-        required = (p for p in spec.parts if p.name in spec.required and p.name in verdicts.parts)
+        required = (part for part in spec.required_parts if part.name in verdicts.parts)
         for part in (p for p in required if p.check or not only_checks):
             scale, values = Scale.parse(part.scale), np.full(len(rows), np.nan)
             judge = verdicts.parts[part.name].column if part.check or not labels else None
@@ -211,21 +206,24 @@ def misses_required(
     return missed
 
 
-def cut_labels(
-    verdicts: Verdicts, labels: Labels, values: np.ndarray, scale: Scale, threshold: float | None
+def cut_grades(
+    verdicts: Verdicts, labels: Labels | None, norm: np.ndarray, threshold: float | None = None
 ) -> np.ndarray:
-    """Graded labels as passes by the judge's rule: at `threshold`, or else at its own marks."""
-    marks = _marks_of_means(verdicts) if threshold is None else threshold
-    return cut(scale.normalise(values), marks) * ~misses_required(verdicts, threshold, labels)
+    """Grades on 0-1 as passes by the judge's rule: at `threshold`, or else at its own marks.
+
+    They are these people's `labels`, or else the verdicts themselves.
+    """
+    marks = read_marks(verdicts, threshold)
+    if threshold is None and not verdicts.part:
+        marks = np.array([*map(_mark_of_mean, verdicts.specs), DEFAULT])[verdicts.spec_of]
+    return cut(norm, marks) * ~misses_required(verdicts, threshold, labels)
 
 
 def require_known_rule(verdicts: Verdicts, labels: Labels, passed: np.ndarray) -> None:
     """Stop unless the marks that made these `passed` can be applied to people's grades."""
-    norm = verdicts.scales[0].normalise(read_values(verdicts.cells, verdicts.scales[0]))
-    again = cut(norm, _marks_of_means(verdicts)) * ~misses_required(verdicts)
-    asked = {
-        p.name for s in verdicts.specs for p in s.parts if p.name in s.required and not p.check
-    }
+    scale = verdicts.scales[0]
+    again = cut_grades(verdicts, None, scale.normalise(read_values(verdicts.cells, scale)))
+    asked = {p.name for spec in verdicts.specs for p in spec.required_parts if not p.check}
     lacking = verdicts.is_list and not (labels.is_overall and all(map(labels.of_criterion, asked)))
     if lacking or (again == 1 - passed).any():
         raise ValueError(

@@ -11,7 +11,7 @@ import pandas as pd
 
 from judgekit.arguments import NotEnoughData, require
 from judgekit.frames.layout import Labels, Layout, Verdicts
-from judgekit.frames.passing import as_compared, cut, misses_required, read_marks, read_passes
+from judgekit.frames.passing import as_compared, cut, read_marks, read_passes
 from judgekit.frames.scales import Scales
 from judgekit.frames.spec import DRAWN
 from judgekit.frames.texts import read_tuned
@@ -74,10 +74,7 @@ class Ratings:
             return np.full(len(self.raw), np.nan)
         if self.alone and self.scale.binary:
             return self.raw
-        passed = read_passes(self.verdicts, self.raw, self.scales.judge, self.threshold)
-        if self.threshold is None or not self.verdicts.is_list:
-            return passed
-        return passed * ~misses_required(self.verdicts, self.threshold)
+        return read_passes(self.verdicts, self.raw, self.scales.judge, self.threshold)
 
     @cached_property
     def has_mark(self) -> bool:

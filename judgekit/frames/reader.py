@@ -14,7 +14,7 @@ from judgekit.frames.asked import other_words, require_same_question
 from judgekit.frames.counting import that_count, with_weights
 from judgekit.frames.groups import cluster_notes, read_clusters, read_duel_rows
 from judgekit.frames.layout import Labels, Layout, Verdicts
-from judgekit.frames.passing import cut_labels, require_known_rule
+from judgekit.frames.passing import cut_grades, require_known_rule
 from judgekit.frames.pooling import describe_judge, require_one_judge, require_one_mark
 from judgekit.frames.ratings import Ratings, overrules
 from judgekit.frames.repeats import read_copies
@@ -190,7 +190,7 @@ class Reader:
         """Graded labels as passes: their consensus, and each rater's."""
 
         def passes(whose: Labels, values: np.ndarray) -> np.ndarray:
-            return cut_labels(verdicts, whose, values, scale, self.threshold)
+            return cut_grades(verdicts, whose, scale.normalise(values), self.threshold)
 
         each = {name: passes(verdicts.layout.labels(name), own) for name, own in raters.items()}
         votes = np.column_stack(list(each.values()))

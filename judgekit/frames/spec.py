@@ -84,6 +84,10 @@ class Spec:
         return weight_shares({part.name: part.weight for part in self.parts})
 
     @property
+    def required_parts(self) -> list[Part]:
+        return [part for part in self.parts if part.name in self.required]
+
+    @property
     def part_names(self) -> list[str]:
         """The criteria and members that have columns of their own."""
         return [*(part.name for part in self.parts if len(self.parts) > 1), *self.members]
@@ -99,19 +103,16 @@ class Spec:
         if not (isinstance(cell, str) and cell.startswith('{"kind":')):
             return None
         try:
-            return cls.from_json(cell)
+            values = json.loads(cell, object_hook=_with_tuples)
+            parts = tuple(Part(**part) for part in values.pop("parts", ()))
+            known = {f.name for f in fields(cls)}
+            return cls(**{k: v for k, v in values.items() if k in known}, parts=parts)
         except (ValueError, TypeError) as error:
             raise ValueError(f"Column {column!r} holds a damaged spec: {cell[:80]!r}") from error
 
-    @classmethod
-    def from_json(cls, text: str) -> Spec:
-        def frozen(values: dict[str, Any]) -> dict[str, Any]:
-            return {k: tuple(v) if isinstance(v, list) else v for k, v in values.items()}
 
-        values = json.loads(text, object_hook=frozen)
-        parts = tuple(Part(**part) for part in values.pop("parts", ()))
-        known = {f.name for f in fields(cls)}
-        return cls(**{k: v for k, v in values.items() if k in known}, parts=parts)
+def _with_tuples(values: dict[str, Any]) -> dict[str, Any]:
+    return {k: tuple(v) if isinstance(v, list) else v for k, v in values.items()}
 
 
 def weight_shares(weights: dict[str, float]) -> dict[str, float]:
