@@ -31,18 +31,15 @@ def that_count(data: Ratings, *, blind: bool, tuning: bool) -> Ratings:
             left_out.append(f"Left out: {plural(count, noun)} {why}.")
         rated[~rows] = False
 
-    if (sampling := labels.sampling) is not None:
-        if count := int(data.unrecorded.sum()):
-            notes.append(
-                f"With no record of a draw, and taken as random: {plural(count, 'label')}."
-            )
-        if blind:
-            drawn = (sampling == "random") | data.unrecorded
-            keep(drawn, "label", "picked by hand, or made in sight of the verdict")
-        elif (drawn := pd.Index(sampling).isin(DRAWN) | data.unrecorded)[rated].any():
-            keep(drawn, "label", "from outside the blind random draw")
-        else:
-            notes.append("No label was drawn at random, so the figures describe these rows only.")
+    if count := int(data.unrecorded.sum()):
+        notes.append(f"With no record of a draw, and taken as random: {plural(count, 'label')}.")
+    if data.recorded and blind:
+        drawn = data.sampled_as("random") | data.unrecorded
+        keep(drawn, "label", "picked by hand, or made in sight of the verdict")
+    elif (drawn := data.sampled_as(*DRAWN) | data.unrecorded)[rated].any():
+        keep(drawn, "label", "from outside the blind random draw")
+    elif data.recorded:
+        notes.append("No label was drawn at random, so the figures describe these rows only.")
     if count := int(data.unanswered.sum()):
         notes.append(f"Drawn, but with no label in {labels.column!r}: {plural(count, 'row')}.")
     if count := int(data.partly_rated.sum()):
@@ -60,7 +57,7 @@ def that_count(data: Ratings, *, blind: bool, tuning: bool) -> Ratings:
     if not tuning:
         keep(~read_tuned(data.verdicts), "label", "that tuned the rubric")
     keep(~read_examples(data.verdicts, rated), "row", "shown to the judge as an example")
-    if sampling is not None and (changed := int((sampling[rated] == "corrected").sum())):
+    if changed := int(data.sampled_as("corrected")[rated].sum()):
         notes.append(
             f"{plural(changed, 'label')} changed in sight of the verdict, which flatters the judge."
         )
@@ -90,8 +87,8 @@ def _label_weights(data: Ratings, labels: Labels, sampled: str | None) -> str | 
     """The column that weighs these labels: their own, unless it is for none of them."""
     if (own := labels.companion("weight")) is None:
         return sampled
-    if labels.sampling is not None:  # picked labels have none
-        return own if np.isin(labels.sampling[data.rated], DRAWN).any() else None
+    if data.recorded:  # picked labels have none
+        return own if data.sampled_as(*DRAWN)[data.rated].any() else None
     # A table's labels have a blank one in their slice of a concat.
     blank = labels.companion("sampling") and labels.layout.cells(own).isna().all()
     return sampled if blank else own
@@ -102,7 +99,7 @@ def _evened(
 ) -> np.ndarray | None:
     """Weights by which the labels that count also stand for the like ones that do not."""
     if weights is not None and data.unrecorded.any():
-        share = rows[data.unrecorded].sum() / rows[labels.sampling == ""].sum()
+        share = rows[data.unrecorded].sum() / rows[data.sampled_as("")].sum()
         weights = np.where(data.unrecorded, rows / share, weights)
     if weights is not None and data.unanswered.any():  # a stratum is known by its weight
         weights = _shared_out(weights, weights, data.labelled | data.unanswered, data.labelled)

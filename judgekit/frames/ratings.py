@@ -63,9 +63,20 @@ class Ratings:
     def frame(self) -> pd.DataFrame:
         return self.layout.df
 
-    @property
+    @cached_property
     def labels(self) -> Labels | None:
         return self.layout.labels(self.humans[0]) if self.humans else None
+
+    @property
+    def recorded(self) -> bool:
+        """Whether the frame says how these labels were drawn."""
+        return self.labels is not None and self.labels.sampling is not None
+
+    def sampled_as(self, *words: str) -> np.ndarray:
+        """The rows whose entry of `SAMPLING` is one of these; none, if that is not recorded."""
+        if self.labels is None or self.labels.sampling is None:
+            return np.zeros(len(self.raw), bool)
+        return np.isin(self.labels.sampling, words)
 
     @cached_property
     def passed(self) -> np.ndarray:
@@ -133,16 +144,12 @@ class Ratings:
     @property
     def unrecorded(self) -> np.ndarray:
         """The labels with no record of their draw, beside others with one, as after a concat."""
-        if self.labels is None or (sampling := self.labels.sampling) is None:
-            return np.zeros(len(self.raw), bool)
-        return self.labelled & (sampling == "")
+        return self.labelled & self.sampled_as("")
 
     @cached_property
     def unanswered(self) -> np.ndarray:
         """The rows that were drawn, but skipped, or labelled by others or on other criteria."""
-        if self.labels is None or (sampling := self.labels.sampling) is None:
-            return np.zeros(len(self.raw), bool)
-        return pd.Index(sampling).isin([*DRAWN, "skipped"]) & ~self.labelled
+        return self.sampled_as(*DRAWN, "skipped") & ~self.labelled
 
     @cached_property
     def partly_rated(self) -> np.ndarray:
@@ -156,10 +163,9 @@ class Ratings:
     @cached_property
     def outside(self) -> int:
         """How many rows had no chance of a label, and so are not spoken for."""
-        sampling = self.labels.sampling if self.labels else None
         # After a concat, a blank is a part with no labels, unless it has some from a table.
         words = ["outside"] if self.unrecorded.any() else ["outside", ""]
-        return 0 if sampling is None else int(pd.Index(sampling[~self.rated]).isin(words).sum())
+        return int((self.sampled_as(*words) & ~self.rated).sum())
 
     @property
     def unquotable(self) -> np.ndarray:

@@ -31,13 +31,12 @@ def require_random(ratings: Ratings) -> list[str]:
     require_drawn(ratings)
     if flattering := second_looks(ratings):
         raise NotEnoughData(flattering)
-    recorded = ratings.labels and ratings.labels.sampling is not None
-    return [] if recorded or ratings.rated[ratings.judged].all() else [UNRECORDED]
+    return [] if ratings.recorded or ratings.rated[ratings.judged].all() else [UNRECORDED]
 
 
 def skewed(ratings: Ratings) -> str:
     """A sentence if labels that no draw vouches for are on other kinds of rows than the rest."""
-    vouched = ratings.labels and ratings.labels.sampling is not None and not ratings.outside
+    vouched = ratings.recorded and not ratings.outside
     if vouched or not (name := _unlike_by_any_judge(ratings)):
         return ""
     return (
@@ -48,7 +47,7 @@ def skewed(ratings: Ratings) -> str:
 
 def require_drawn(ratings: Ratings) -> None:
     """Refuse labels that stand for only some of the rows, by their record or by their verdicts."""
-    if not ratings.labels or (sampling := ratings.labels.sampling) is None:
+    if not (ratings.labels and ratings.recorded):
         if problem := skewed(ratings):
             advice = _BY_STRATA
             if count := int(ratings.partly_rated.sum()):
@@ -63,14 +62,14 @@ def require_drawn(ratings: Ratings) -> None:
             "Some labels have a record of their random draw and others have none, so it is not "
             "known which rows those stand for. Pass by= a column that tells the parts apart."
         )
-    if ratings.both.any() and not np.isin(sampling[ratings.both], DRAWN).any():
+    if ratings.both.any() and not ratings.sampled_as(*DRAWN)[ratings.both].any():
         raise NotEnoughData(
             "Every label was picked by hand or made in sight of the verdict, so none speaks "
             f"for the other rows. {_DRAW}"
         )
     if outside := ratings.outside:
         raise NotEnoughData(
-            f"{outside:,} of {plural(len(sampling), 'row')} had no chance of being labelled: "
+            f"{outside:,} of {plural(len(ratings.raw), 'row')} had no chance of being labelled: "
             f"the labels were drawn from other rows. Keep only the rows drawn from. Or: {_DRAW}"
         )
     if ratings.unanswered.any() and ratings.labelled.any():
@@ -159,11 +158,10 @@ def require_not_by_verdict(ratings: Ratings) -> list[str]:
 
     Rows may be chosen by their label. So without a record, unusual verdicts prove nothing.
     """
-    sampling = ratings.labels.sampling if ratings.labels else None
-    if sampling is None:
-        chosen = ratings.layout.origin().picked
+    if ratings.recorded:
+        chosen = bool(ratings.sampled_as("outside").any() and _unlike_the_rest(ratings))
     else:
-        chosen = bool((sampling == "outside").any() and _unlike_the_rest(ratings))
+        chosen = ratings.layout.origin().picked
     if chosen:
         raise NotEnoughData(
             "The labelled rows seem chosen by what the judge said of them, which distorts its "
@@ -171,7 +169,7 @@ def require_not_by_verdict(ratings: Ratings) -> list[str]:
             f"from. Or: {_DRAW}"
         )
     unrecorded = "How the labelled rows were chosen is not recorded; it must not be by verdict."
-    return [unrecorded] if sampling is None else []
+    return [] if ratings.recorded else [unrecorded]
 
 
 def unused_labels(ratings: Ratings) -> str:
