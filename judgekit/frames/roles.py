@@ -42,6 +42,8 @@ _ADVICE = {
     "input": 'Pass input="<column>", or input=False to judge without it.',
     "output": 'Pass output="<column>".',
 }
+# What a judge is shown beside the answers, unless told. None is a column that may be absent.
+_DEFAULTS = {"input": "input", "context": None, "expected": None}
 _FIRST_ROWS = 20  # that are read to tell what a column holds
 _ROOM_FOR_CONTEXT = 200  # characters of an input
 
@@ -149,8 +151,8 @@ def as_unjudged(layout: Layout) -> Verdicts:
 def as_judged_before(df: pd.DataFrame, name: str, given: Mapping[str, Any]) -> dict[str, Any]:
     """For a `score` that would find no output: the columns of the run that it replaces, by role."""
     check_frame(df)
-    asked = {"input": "input", "context": None, "expected": None, "output": "output"}
-    asked = {role: given.get(role, default) for role, default in asked.items()}
+    asked = {role: given.get(role, default) for role, default in _DEFAULTS.items()}
+    asked["output"] = given.get("output", "output")
     found = _as_other_tools(df, asked)
     runs = Layout(df).judged if _lacks_output(df, found) else ()
     before = [s.roles for run in runs if run.column == name for s in run.specs if s.kind == "score"]
@@ -167,20 +169,15 @@ def as_judged_before(df: pd.DataFrame, name: str, given: Mapping[str, Any]) -> d
 
 
 def roles_for(
-    df: pd.DataFrame,
-    rubric: Rubric,
-    judged: Mapping[str, Any],
-    *,
-    input: Any = "input",
-    context: Any = None,
-    expected: Any = None,
+    df: pd.DataFrame, rubric: Rubric, judged: Mapping[str, Any], **given: Any
 ) -> dict[str, Any]:
     """The columns that a judge will see, by role. A further column's role is its own name."""
     check_frame(df)
     needs = {role for criterion in rubric.criteria for role in criterion.needs}
-    asked = {"input": input, "context": context, "expected": expected, **judged}
+    given = _DEFAULTS | given
+    asked = {**given, **judged}
     unshown = all(c.template or isinstance(c, Check) for c in rubric.criteria)
-    if _is_default("input", input) and unshown and "input" not in needs:
+    if _is_default("input", given["input"]) and unshown and "input" not in needs:
         asked["input"] = None  # no prompt would show it
     unmet = (asked[role] is None for role in (needs & asked.keys()) - _folded(df).keys())
     if rubric.itemised or any(unmet):
@@ -188,8 +185,8 @@ def roles_for(
     roles = find_roles(df, **asked)
     for name in sorted(needs - set(ROLES)):
         roles |= find_roles(df, **{name: True})
-    for role, given in (("context", context), ("expected", expected)):
-        if given is None and role in roles and roles[role] in map(roles.get, judged):
+    for role in ("context", "expected"):
+        if given[role] is None and role in roles and roles[role] in map(roles.get, judged):
             del roles[role]  # a text is not its own reference unless the user says so
     return roles
 
