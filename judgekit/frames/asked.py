@@ -19,9 +19,8 @@ def other_words(verdicts: Verdicts, labels: Labels) -> list[str]:
     """A note with both wordings if they differ. Only the reader can tell if that matters."""
     criteria = _criteria(verdicts) if labels.asked else ()
     judge = [c.description for c in [c for c in criteria if c.name == verdicts.part] or criteria]
-    asked = [item for each in labels.asked for item in each.items()]
-    own = [(name, texts) for name, texts in asked if name in labels.parts]
-    people = [text for _, texts in own or asked for text in texts]
+    own = [(name, texts) for name, texts in labels.asked if name in labels.parts]
+    people = [text for _, texts in own or labels.asked for text in texts]
     ours, theirs = _lines(people), _lines(judge)
     if not (ours and theirs) or ours.keys() == theirs.keys():
         return []
@@ -57,7 +56,7 @@ def require_same_question(verdicts: Verdicts, labels: Labels) -> None:
 def _sums_up_otherwise(verdicts: Verdicts, labels: Labels) -> bool:
     """Whether the labels sum up the judge's criteria, but other ones or in another way."""
     if verdicts.part:
-        answered = verdicts.criteria & set(labels.criteria).union(*labels.asked)
+        answered = verdicts.criteria & {*labels.criteria, *dict(labels.asked)}
         return bool(answered) and verdicts.part in verdicts.criteria - answered
     specs = [spec for spec in verdicts.specs if len(spec.parts) > 1]
     for (shares, scales), spec in product(labels.sums, specs):
@@ -75,7 +74,7 @@ def _require_same_names(verdicts: Verdicts, labels: Labels) -> None:
     """
     if verdicts.spec and all(part.check for part in verdicts.spec.parts):
         return
-    theirs = [item for each in labels.asked for item in each.items() if item[0] != ANY_QUESTION]
+    theirs = [(name, texts) for name, texts in labels.asked if name != ANY_QUESTION]
     if not theirs or verdicts.criteria & dict(theirs).keys():
         return
     ours = [(c.name, [c.description]) for c in _criteria(verdicts) if verdicts.kind == "score"]

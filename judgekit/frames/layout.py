@@ -644,20 +644,21 @@ class Labels:
         return None if self.suffix and theirs else found
 
     @cached_property
-    def _records(self) -> list[dict[str, Any]]:
+    def records(self) -> list[dict[str, Any]]:
+        """What `with_labels` wrote in the "asked" column, once for each part of a concat."""
         column = self.companion("asked")
         cells = distinct(self.layout.cells(column))[1] if column else []
         return list(filter(None, map(_record, cells)))
 
     @property
-    def asked(self) -> list[dict[str, list[str]]]:
-        """Each record of the wordings that people answered, by criterion."""
-        return [record["criteria"] for record in self._records]
+    def asked(self) -> list[tuple[str, list[str]]]:
+        """Each criterion that people answered, with its wordings. A concat may repeat one."""
+        return [item for record in self.records for item in record["criteria"].items()]
 
     @property
     def sums(self) -> Iterator[tuple[dict[str, float | None], dict[str, Scale]]]:
         """How each record made the overall label: its criteria's shares, and any scales."""
-        for each in self._records:
+        for each in self.records:
             scales = {name: Scale.parse(own) for name, own in each.get("rescaled", {}).items()}
             yield each.get("shares") or dict.fromkeys(each["criteria"]), scales
 
@@ -673,19 +674,18 @@ class Labels:
     def scales(self) -> set[Scale]:
         """The scales that the records give this column. A concat may have several."""
         key = "" if self.is_overall else self.parts[0]
-        specs = (record.get("scales", {}).get(key) for record in self._records)
+        specs = (record.get("scales", {}).get(key) for record in self.records)
         converted = self.layout.cells(self.column).dtype.kind == "b"  # as by `human >= 4`
         return {BINARY} if converted else set(map(Scale.parse, filter(None, specs)))
 
     @property
     def repeated(self) -> bool:
         """Whether there are more labels than were joined, as in a concat of one set's reruns."""
-        joined = sum(record.get("labels", np.inf) for record in self._records)
+        joined = sum(record.get("labels", np.inf) for record in self.records)
         if not (joined and (column := self.companion("asked"))):
             return False
-        return (
-            self.layout.cells(self.column).notna() & self.layout.cells(column).notna()
-        ).sum() > joined
+        held = self.layout.cells(self.column).notna() & self.layout.cells(column).notna()
+        return held.sum() > joined
 
     def of_other_texts(self, verdicts: Verdicts) -> bool:
         """Whether, in some row, people read other answers than the judge did."""
@@ -696,14 +696,13 @@ class Labels:
 
     def of_other_criteria(self, verdicts: Verdicts) -> bool:
         """Whether both sum up several criteria, and share none. A table has only their names."""
-        asked = {name: words for each in self.asked for name, words in each.items()}
+        asked = dict(self.asked)
         sums = self.is_overall and not verdicts.part and min(len(asked), len(verdicts.criteria)) > 1
         return sums and not any(asked.values()) and verdicts.criteria.isdisjoint(asked)
 
     def may_answer(self, verdicts: Verdicts) -> bool:
         """False if they are known to be of other texts, or of another judged column's criteria."""
-        criteria = {name for each in self.asked for name in each}
-
+        criteria = dict(self.asked).keys()
         if self.of_other_texts(verdicts) or self.of_other_criteria(verdicts):
             return False
         if not verdicts.specs or verdicts.criteria & criteria:
@@ -737,7 +736,7 @@ class Labels:
     def of_criterion(self, name: str) -> Hashable | None:
         """The same people's column for one criterion."""
         rater = [part for part in self.parts if part not in self.criteria and part != name]
-        only = not self.criteria and {name} == set().union(*self.asked)
+        only = not self.criteria and dict(self.asked).keys() == {name}
         return self.column if only else self._family.get((name, *rater))
 
     def fellow_raters(self) -> Collection[Hashable]:

@@ -61,7 +61,7 @@ def read_copies(ratings: Ratings) -> np.ndarray | None:
     leaves most labelled rows with a twin.
     """
     labels, verdicts = ratings.labels, ratings.verdicts
-    if not (labels and any(verdicts.roles) and (labels.repeated or not labels.asked)):
+    if not (labels and any(verdicts.roles) and (labels.repeated or not labels.records)):
         return None
     if not labels.repeated:
         counts = np.bincount(_cases(verdicts.take(np.flatnonzero(ratings.labelled))))
