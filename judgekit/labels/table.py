@@ -21,13 +21,12 @@ from judgekit.frames.roles import as_unjudged
 from judgekit.frames.scales import ScaleLike, find_scales
 from judgekit.frames.spec import SPLITS
 from judgekit.frames.values import as_column, map_distinct, read_values
-from judgekit.labels import table_file
 from judgekit.labels.columns import Votes, add_labels, asked_column, joined_notes, split_column
 from judgekit.labels.file import rater_name
 from judgekit.labels.keys import Keys, texts_of
 from judgekit.labels.questions import judged_rubric, require_judged_scale
 from judgekit.labels.row_ids import digest
-from judgekit.labels.table_source import read_tables
+from judgekit.labels.table_file import NO_ANSWER, UNSURE, read_tables, reading
 from judgekit.scale import BINARY, PAIR, Scale
 from judgekit.wording import plural, quote
 
@@ -68,7 +67,13 @@ def with_table(
     if holdout is not None and "split" in about:
         raise ValueError("`holdout` and `split` both say which rows are held out. Pass one.")
     keys = Keys(layout, on)
-    entries = _matched(pd.concat(_entries(each, keys, labels, about) for each in sources), keys)
+    found = []
+    for source in sources:
+        unnamed = source.stem if isinstance(source, Path) else "rater"
+        with reading(source):
+            tables = read_tables(source, [*on.values(), *labels], about)
+            found += [_entries(table, keys, labels, about, unnamed) for table in tables]
+    entries = _matched(pd.concat(found), keys)
     entries["person"], raters = _raters(entries)
     judges = [each for each in ([named] if named else layout.judged) if each.specs]
     spelt = {name_key(title): title for each in judges for title in each.parts}
@@ -155,25 +160,13 @@ def _label_columns(value: Any) -> dict[Hashable, tuple[str, str]]:
 
 
 def _entries(
-    source: pd.DataFrame | Path,
-    keys: Keys,
-    labels: Mapping[Hashable, tuple[str, str]],
-    about: Mapping[str, Hashable],
-) -> pd.DataFrame:
-    """A row for each cell that may hold a label, indexed as in its table."""
-    rater = source.stem if isinstance(source, Path) else "rater"
-    with table_file.reading(source):
-        tables = read_tables(source, [*keys.on.values(), *labels], about)
-        return pd.concat(_entries_in(table, keys, labels, about, rater) for table in tables)
-
-
-def _entries_in(
     table: pd.DataFrame,
     keys: Keys,
     labels: Mapping[Hashable, tuple[str, str]],
     about: Mapping[str, Hashable],
     unnamed: str,
 ) -> pd.DataFrame:
+    """A row for each cell that may hold a label, indexed as in its table."""
     typed, *more = (texts_of(table[column]) for column in keys.on.values())
     _require_keys(table, np.any([part != "" for part in (typed, *more)], axis=0), labels)
     shared = {
@@ -253,14 +246,14 @@ def _votes(
     entries: pd.DataFrame, keys: Keys, raters: int, judges: list[Verdicts], stated: ScaleLike | None
 ) -> Votes:
     scales = [Scale.parse(stated)] if stated is not None else [j.scales[0] for j in judges]
-    blanks = table_file.NO_ANSWER - {name_key(name) for each in scales for name in each.categories}
+    blanks = NO_ANSWER - {name_key(name) for each in scales for name in each.categories}
     given, entries = entries, _without(entries, blanks)
     table = np.full((len(keys.of_rows) + 1, raters), np.nan)  # the last row is for blank keys
     if not len(entries):
         return Votes(table[keys.of_rows], scales[0] if scales else BINARY)
     scale = _scale(entries, keys, judges) if stated is None else scales[0]
     if not scales and scale.categories and scale != PAIR:  # "unsure" may be one of them
-        entries = _without(given, blanks - table_file.UNSURE)
+        entries = _without(given, blanks - UNSURE)
         scale = _scale(entries, keys, judges)
     require_judged_scale(scale, [own for each in judges for own in each.scales])
     entries = pd.concat(

@@ -1,4 +1,4 @@
-"""A spreadsheet as people leave it: under a title, beside other tabs, or saved as CSV."""
+"""A table of labels as people leave it: under a title, beside other tabs, or as CSV or JSON."""
 
 from __future__ import annotations
 
@@ -17,13 +17,17 @@ import pandas as pd
 from openpyxl import Workbook, load_workbook
 from openpyxl.utils import range_boundaries
 
-from judgekit.arguments import get_column
+from judgekit.arguments import check_frame, get_column, names
 from judgekit.errors import warn
 from judgekit.frames.groups import name_key
+from judgekit.labels.keys import with_index
+from judgekit.labels.sheet import ID, KEY
 
 MAX_TITLE_ROWS = 100  # above the headings
 TAB = "tab"  # as `rater=`, it stands for the name of a workbook's tab
 _TABS_AS_RATERS = f'If each is one person\'s, pass rater="{TAB}". Otherwise keep one tab.'
+_WORKBOOKS = (".xlsx", ".xlsm")
+_OURS = [{ID, KEY}, {"format", "type", "columns", "criteria"}]  # of a sheet, and of a label file
 UNSURE = frozenset(["not sure", "unsure", "don't know", "not applicable"])
 NO_ANSWER = frozenset(["", "-", "–", "—", "?", "n/a", "na", "nan", "#n/a", "skip", *UNSURE])
 
@@ -44,7 +48,48 @@ def reading(source: Path | pd.DataFrame) -> Iterator[None]:
         raise ValueError(f"In {where}: {cause}") from None
 
 
-def read_lines(path: Path, errors: str = "strict") -> list[str]:
+def read_tables(
+    source: pd.DataFrame | Path, needed: list[Hashable], about: Mapping[str, Any]
+) -> list[pd.DataFrame]:
+    """Each table, with the `needed` columns and those that `about` names spelt as given.
+
+    There is one, unless labels that have a rater are on several tabs. A file's index is its rows.
+    """
+    wanted = [*needed, *(column for own in about.values() for column in names(own))]
+    if len(set(wanted)) < len(wanted):
+        raise ValueError(f"A column is named twice among {wanted}.")
+    suffix = source.suffix.lower() if isinstance(source, Path) else ""
+    if not isinstance(source, Path):
+        check_frame(source)
+        tables = [with_index(source, wanted)]
+    elif suffix in _WORKBOOKS and "rater" in about:
+        tables = _on_every_tab(source, wanted, names(about.get("note")))
+    elif suffix in (*_WORKBOOKS, ".csv", ".tsv", ".txt"):
+        tables = [find_table(read_tabs(source, wanted), wanted)]
+    elif suffix in (".jsonl", ".ndjson"):
+        lines = enumerate(_read_lines(source), 1)
+        records = {number: _object(number, line) for number, line in lines if line.strip()}
+        tables = [pd.DataFrame(list(records.values()), index=list(records), dtype=object)]
+    else:
+        raise ValueError(
+            "This is no CSV, .xlsx or JSON Lines file. Read it with pandas, and pass the DataFrame."
+        )
+    if any(ours <= set(map(name_key, table.columns)) for table in tables for ours in _OURS):
+        raise ValueError(
+            "judgekit made this file, and its labels find their rows by text. "
+            "Leave out on= and value=."
+        )
+    return [with_columns(table, wanted) for table in tables]
+
+
+def _object(number: int, line: str) -> dict[str, Any]:
+    try:
+        return {**json.loads(line)}
+    except (ValueError, TypeError, RecursionError):
+        raise ValueError(f"Line {number} is not a JSON object: {line!r:.60}") from None
+
+
+def _read_lines(path: Path, errors: str = "strict") -> list[str]:
     data = path.read_bytes()
     if not (text := data.decode(json.detect_encoding(data), errors)).strip():
         raise ValueError("The file is empty.")
@@ -57,14 +102,14 @@ def read_tabs(path: Path, wanted: Collection[Any], sheet: bool = False) -> dict[
     A `sheet` of ours has ids that vouch for its rows, so its headings may be anywhere, its rows
     of any length, and its texts in any encoding.
     """
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
+    if path.suffix.lower() in _WORKBOOKS:
         values, formulas = (_workbook(path, computed) for computed in (True, False))
         tabs = {tab.title: _cells(tab, formulas[tab.title]) for tab in values}
         for tab in (tab.title for tab in values if not sheet and tab.sheet_state != "visible"):
             if any(_fit(row, wanted)[0] > 1 for row in tabs.pop(tab).to_numpy()[:MAX_TITLE_ROWS]):
                 warn(f"The tab {tab!r} is hidden, and is left out.")
         return tabs
-    lines = read_lines(path, "replace" if sheet else "strict")
+    lines = _read_lines(path, "replace" if sheet else "strict")
     # The separator is the one that makes a row of the wanted headings.
     fits = {
         (top, separator): _fit(next(csv.reader([line[:50_000]], delimiter=separator)), wanted)
@@ -152,20 +197,34 @@ def find_table(
     return table[(cells.to_numpy() != headings)[:, telling].any(axis=1) | (not any(telling))]
 
 
-def find_tables(
-    tabs: Mapping[str, pd.DataFrame], wanted: Collection[Any]
-) -> dict[str, pd.DataFrame]:
-    """The table on each tab that has the `wanted` columns, with the tab's name in its index."""
-    found = {tab: find_table({tab: cells}, wanted) for tab, cells in tabs.items() if len(cells) > 1}
-    whole = {tab: own for tab, own in found.items() if _fit(own.columns, wanted)[0] == len(wanted)}
-    if not whole:
-        return {"": find_table(tabs, wanted)}
-    # A tab of instructions has one column.
-    if lost := [tab for tab in found if tab not in whole and _fit(found[tab].columns, ())[1] > 1]:
-        warn(f"The tabs {lost} are left out, as they lack some of the columns {list(wanted)}.")
-    return {
-        tab: own.set_axis(own.index.astype(str) + f" on tab {tab}") for tab, own in whole.items()
+def _on_every_tab(path: Path, wanted: list[Hashable], notes: list[Hashable]) -> list[pd.DataFrame]:
+    """The table on each tab that has the columns, with the tab's name in its index.
+
+    Each gains a column with that name, and blank notes if only other tabs have some.
+    """
+    tab_names = [name for name in wanted if name_key(name) == TAB]
+    needed = [name for name in wanted if name not in (*notes, *tab_names)]
+    tabs = read_tabs(path, wanted)
+    found = {tab: find_table({tab: cells}, needed) for tab, cells in tabs.items() if len(cells) > 1}
+    tables = {
+        tab: own.set_axis(own.index.astype(str) + f" on tab {tab}")
+        for tab, own in found.items()
+        if _fit(own.columns, needed)[0] == len(needed)
     }
+    # A tab of instructions has one column.
+    lost = [tab for tab in found if tab not in tables and _fit(found[tab].columns, ())[1] > 1]
+    if tables and lost:
+        warn(f"The tabs {lost} are left out, as they lack some of the columns {needed}.")
+    tables = tables or {"": find_table(tabs, needed)}
+    for name in (*notes, *tab_names):
+        lacking = [tab for tab, own in tables.items() if name_key(name) not in map(name_key, own)]
+        if name in notes and len(lacking) == len(tables):
+            continue  # which is an error later
+        if name in notes and lacking:
+            warn(f"The tabs {lacking} have no column {name!r}, so they give no notes.")
+        for tab in lacking:
+            tables[tab][name] = None if name in notes else tab
+    return list(tables.values())
 
 
 def _fit(row: Iterable[Any], wanted: Collection[Any]) -> tuple[int, int]:
