@@ -153,10 +153,18 @@ def _label_columns(value: Any) -> dict[Hashable, tuple[str, str]]:
         for column in names(own):
             if column in found:
                 raise ValueError(f"`value` names the column {column!r} twice.")
-            # The "ann" of "tone_ann" or "Ann tone".
-            rater = re.sub(re.escape(str(criterion)), "", str(column), flags=re.I).strip(" _-:.")
-            found[column] = str(criterion), (rater or str(column)) if is_list(own) else ""
+            rater = _rater_of(str(column), str(criterion)) if is_list(own) else ""
+            found[column] = str(criterion), rater
     return found
+
+
+def _rater_of(column: str, criterion: str) -> str:
+    """The "ann" of "tone_ann", "Ann tone" or "toneAnn". The "ok" in "brooke" stays."""
+    starts, name, ends = "(?<![a-z])", re.escape(criterion), "(?![a-z])"
+    rater, found = re.subn(starts + name + ends, "", column, flags=re.I)
+    if not found:
+        rater = re.sub(f"{starts}{name}|{name}{ends}", "", column, flags=re.I)
+    return rater.strip(" _-:.") or column
 
 
 def _entries(

@@ -250,6 +250,15 @@ def test_criteria_take_the_judges_names_and_weights():
     assert list(both.judge.agreement("score__tone").raters.index) == ["ann", "bo"]
 
 
+@pytest.mark.parametrize("heading", ["{0}_{1}", "{1} {0}", "{0}{1}"])
+def test_a_rater_whose_name_holds_a_criterions_is_one_person(heading):
+    said = {"Brooke": True, "Ann": False}
+    value = {name: [heading.format(name, who) for who in said] for name in ["ok", "tone"]}
+    cells = {heading.format(name, who): said[who] for name in value for who in said}
+    both = frame(1).judge.with_labels(pd.DataFrame({"id": [0], **cells}), on="id", value=value)
+    assert both.loc[0, ["human", "human__Ann", "human__Brooke"]].tolist() == [0.5, 0, 1]
+
+
 def test_a_criterion_that_nobody_has_rated_yet_stays_blank():
     table = pd.DataFrame({"id": [0, 1], "right": [2, 4], "kind": ["n/a", None]})
     both = frame().judge.with_labels(table, on="id", value={"correct": "right", "tone": "kind"})
