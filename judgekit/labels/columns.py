@@ -39,11 +39,14 @@ class Votes:
         """Each rater's score by the whole rubric, once they have answered all of it.
 
         Where nobody has, the row's is that of each criterion's consensus. `criteria` are in the
-        rubric's order, under the names that the judge has for them.
+        rubric's order, under the names that the judge has for them. Checks that nobody was asked
+        about may follow them in the rubric.
         """
+        blank = np.full_like(next(iter(criteria.values())).values, np.nan)
+        unrated = {c.name: Votes(blank, c.scale) for c in rubric.criteria[len(criteria) :]}
         together = {
             name: Votes(np.column_stack([own.values, own.consensus]), own.scale)
-            for name, own in criteria.items()
+            for name, own in {**criteria, **unrated}.items()
         }
         values, scale = _summed(rubric, together, judged)
         return cls(values[:, :-1], scale, values[:, -1])

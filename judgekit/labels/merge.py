@@ -73,8 +73,9 @@ def merge(layout: Layout, paths: Sequence[Path], suffix: str | None = None) -> M
     now = match(recorded, texts.ids)
     for record in records:
         merged.add_label(record | {"row": now.get(record["row"], record["row"])})
-    specs = [] if merged.task.pair else [each.specs[0] for each in judges]
-    rubric, titles = as_judged(merged.task.rubric, merged.criteria, specs)
+    rubric, titles = as_judged(
+        merged.task.rubric, merged.criteria, [] if merged.task.pair else judges
+    )
     return Merged(merged, merged.task, judges, texts, rubric, titles)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ from judgekit.cache import stored_rubric
 from judgekit.criteria.criterion import Criterion
 from judgekit.criteria.rubric import Rubric
 from judgekit.errors import warn
+from judgekit.frames.layout import Verdicts
 from judgekit.frames.spec import Part, Spec
 from judgekit.scale import PAIR, Scale
 
@@ -113,26 +114,38 @@ def another_question(source: str, old: Criterion, new: Criterion) -> ValueError:
 
 
 def as_judged(
-    own: Rubric, criteria: dict[str, Criterion], specs: Iterable[Spec]
+    own: Rubric, criteria: dict[str, Criterion], judges: Sequence[Verdicts]
 ) -> tuple[Rubric, dict[str, str]]:
     """The rubric of the overall label, and the column's title for each of a file's `criteria`.
 
     They are the judge's where the criteria are; otherwise the file's `own` rubric stands.
     """
     titles = {name: name for name in criteria if len(criteria) > 1}
-    rubrics = list(filter(None, map(judged_rubric, specs)))
+    rubrics = list(filter(None, (judged_rubric(each.specs[0]) for each in judges)))
     asked = [criterion for rubric in rubrics for criterion in rubric.criteria]
     for rubric in rubrics:
         if len(rubric.criteria) > 1 and (pairs := _paired(rubric, criteria)):
             titles |= {old.name: new.name for new, old in pairs}
-            if len(pairs) == len(rubric.criteria):
-                return Rubric(old.replace(weight=new.weight) for new, old in pairs), titles
+            unrated = unrated_checks(judges, set(titles.values())) if len(pairs) > 1 else {}
+            summed = [old.replace(weight=new.weight) for new, old in pairs]
+            summed += [c for c in rubric.criteria if c.name in unrated]
+            if len(summed) == len(rubric.criteria):
+                return Rubric(summed), titles
             break
     if any(criterion.scale.graded for criterion in own.criteria):
         require_judged_scale(own.scale, [*(r.scale for r in rubrics), *(c.scale for c in asked)])
     if len(criteria) == len(asked) == 1 and described(asked[0]):
         warn_reworded(own.criteria[0], asked[0])
     return own, titles
+
+
+def unrated_checks(judges: Sequence[Verdicts], rated: Set[str]) -> dict[str, Scale]:
+    """The scales of a rubric's checks, if people rated all its other criteria."""
+    for each in judges[:1]:
+        rest = each.criteria.difference(rated)
+        if rated <= each.criteria and rest <= each.checks.keys() < each.criteria:
+            return {name: each.checks[name].scales[0] for name in sorted(rest)}
+    return {}
 
 
 def _paired(rubric: Rubric, labelled: dict[str, Criterion]) -> list[tuple[Criterion, Criterion]]:

@@ -24,7 +24,7 @@ from judgekit.frames.values import as_column, map_distinct, read_values
 from judgekit.labels.columns import Votes, add_labels, asked_column, joined_notes, split_column
 from judgekit.labels.file import rater_name
 from judgekit.labels.keys import Keys, texts_of
-from judgekit.labels.questions import judged_rubric, require_judged_scale
+from judgekit.labels.questions import judged_rubric, require_judged_scale, unrated_checks
 from judgekit.labels.row_ids import digest
 from judgekit.labels.table_file import NO_ANSWER, UNSURE, read_tables, reading
 from judgekit.scale import BINARY, PAIR, Scale
@@ -106,9 +106,8 @@ def with_table(
         rubric = judged_rubric(named.spec) if named and named.spec else None
         wordings = {c.name: [c.description] for c in (rubric.criteria if rubric else ())}
     else:
-        parts = votes | _unrated_checks(votes, judges)
-        rubric, wordings = _rubric(parts, judges), {title: [] for title in votes}
-        overall = Votes.overall(rubric, parts, next(iter(judges), None))
+        rubric, wordings = _rubric(votes, judges), {title: [] for title in votes}
+        overall = Votes.overall(rubric, votes, next(iter(judges), None))
     summed = {c.name: c for c in (rubric.criteria if rubric else ())}
     every, guessed = {"": overall, **votes}, scale is None and not judges
     companions["asked"] = asked_column(
@@ -308,25 +307,16 @@ def _scale(entries: pd.DataFrame, keys: Keys, judges: list[Verdicts]) -> Scale:
     raise problems[0]
 
 
-def _unrated_checks(votes: dict[str, Votes], judges: list[Verdicts]) -> dict[str, Votes]:
-    """Blank labels for a rubric's checks, if people rated all its other criteria."""
-    blank = np.full_like(next(iter(votes.values())).values, np.nan)
-    for each in judges[:1]:
-        rest = each.criteria - votes.keys()
-        if each.criteria >= votes.keys() and rest <= each.checks.keys() < each.criteria:
-            return {name: Votes(blank, each.checks[name].scales[0]) for name in sorted(rest)}
-    return {}
-
-
 def _rubric(votes: dict[str, Votes], judges: list[Verdicts]) -> Rubric:
-    """The criteria, with the judge's weights and points if they are the judge's."""
-    rubrics = (judged_rubric(each.specs[0]) for each in judges if each.parts.keys() >= votes.keys())
+    """The criteria, with the judge's weights, points and checks if they are the judge's."""
+    own = {title: each.scale for title, each in votes.items()} | unrated_checks(judges, set(votes))
+    rubrics = (judged_rubric(each.specs[0]) for each in judges if each.parts.keys() >= own.keys())
     judged = {c.name: c for rubric in rubrics if rubric for c in rubric.criteria}
     criteria = []
-    for title, own in votes.items():
+    for title, scale in own.items():
         known = judged.get(title)
-        plain = Criterion(title, name=title, scale=own.scale, weight=known.weight if known else 1)
-        criteria.append(known if known and known.scale == own.scale else plain)
+        plain = Criterion(title, name=title, scale=scale, weight=known.weight if known else 1)
+        criteria.append(known if known and known.scale == scale else plain)
     return Rubric(criteria)
 
 

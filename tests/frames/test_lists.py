@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import judgekit as jk
+from tests.support.people import Rater, number_in
 
 LIST = [jk.Criterion(f"Is it {name}?", name=name, threshold=0.75) for name in "xy"]
 ROWS = 400
@@ -93,6 +94,15 @@ def test_passes_are_corrected_by_the_lists_own_marks_and_its_check_holds_for_peo
         "People would put the pass rate at 37.5%"
         in both.judge.report(tmp_path / "report.html").read_text()
     )
+
+
+def test_a_check_that_a_label_file_does_not_ask_about_counts_as_it_came_out(tmp_path):
+    scored, grades = judged(truth(), MIXED).head(80), truth()[["x", "y"]].to_dict("records")
+    path = tmp_path / "labels.jsonl"
+    Rater(scored, path, criteria=LIST).label(lambda item: grades[number_in(item)])
+    both = scored.judge.with_labels(path)
+    assert both.human.tolist() == scored.score.tolist() and "human__not_first" not in both
+    assert rates(both.judge.estimate("score_passed", "human"))["human_only"] == 3 / 8
 
 
 def test_a_check_that_people_leave_blank_counts_as_it_came_out_unless_they_answer_it():
