@@ -52,7 +52,7 @@ def function(
         raise TypeError(f"A check is a plain function of one row, got {check!r:.80}.")
     name = getattr(check, "__name__", "")
     defaults: dict[str, Any] = {}
-    if name.isidentifier() or description is None:
+    if name.isidentifier() or not description:
         defaults["name"] = name if name.isidentifier() else "check"
     if not options.keys() & {"scale", "levels", "categories"}:
         defaults["scale"] = "binary"

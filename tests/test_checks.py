@@ -258,3 +258,7 @@ def test_a_quantity_is_found_only_whole(expected, holds, lacks):
 def test_thinking_in_square_brackets_is_no_part_of_the_answer():
     df = pd.DataFrame({"output": ["[THINK]Bergen?[/THINK]Oslo"]})
     assert jk.score(df, jk.checks.exact_match("Oslo"))["score"].tolist() == [1]
+
+
+def test_a_function_with_an_empty_description_is_described_by_default():
+    assert jk.checks.function(lambda row: 1, "").description == "The function check."
