@@ -85,11 +85,22 @@ def clipped(text: str, most: int) -> str:
 
 
 def lines_of(layout: Layout, column: Hashable | None) -> np.ndarray:
-    """Each row's note or reason on one line; "" where it, or the column, is absent."""
+    """Each row's note or reason on one line; "" where it, or the column, is absent.
+
+    Raters' names, with which `with_labels` signs their notes, are for no model to read.
+    """
     if column is None:
         return np.full(len(layout), "", object)
-    cells = layout.cells(column)
-    return map_distinct(cells, lambda cell: " ".join((cell_text(cell) or "").split()), "", object)
+    noted = (each for each in layout.labelled if each.companion("note") == column)
+    signatures = [f"{rater}: " for each in noted for rater in each.raters()]
+
+    def line(cell: Any) -> str:
+        notes = (cell_text(cell) or "").split("\n")
+        for signature in signatures:
+            notes = [note.removeprefix(signature) for note in notes]
+        return " ".join(" ".join(notes).split())
+
+    return map_distinct(layout.cells(column), line, "", object)
 
 
 def lines_in(value: Any) -> list[str]:

@@ -239,3 +239,31 @@ def test_hosted_models(name, df, server):
     server.respond = lambda request: json.dumps(grouper(request.text))
     result = modes_of(df, model=name)
     assert len(result.modes) == 3 and result.cost > 0
+
+
+def with_ratings(ratings, **options):
+    criteria = [jk.Criterion("Right?", name="right", scale="binary"), jk.Criterion("Tone")]
+    df = pd.DataFrame({"id": range(20), "input": "Hi", "output": [f"a{i}" for i in range(20)]})
+    verdicts = {"right": {"score": 1}, "tone": {"score": 4}}
+    scored = df.judge.score(criteria, model=lambda prompt: verdicts, progress=False)
+    value = {"right": "right", "tone": "tone"}
+    return scored.judge.with_labels(ratings, on="id", value=value, note="why", **options)
+
+
+def test_a_note_on_a_row_that_passes_counts_only_if_it_tells_of_a_mode():
+    why = [f"the date was off, {i}" for i in range(5)] + ["odd", "the rude was off"] + ["fine"] * 13
+    ratings = pd.DataFrame({"id": range(20), "right": [0] * 6 + [1] * 14, "tone": 4, "why": why})
+    result = modes_of(with_ratings(ratings), None)
+    assert result.table.notes.to_dict() == {"wrong_date": 5, "rude_tone": 1, "other": 1}
+    assert result.table.estimate["other"] == pytest.approx(1 / 7) and len(result.assignments) == 7
+    assert "Left out: 13 notes in no mode, on rows that pass." in result.notes
+
+
+def test_the_model_reads_the_notes_without_their_raters_names():
+    ratings = pd.DataFrame({"id": [0, 0, 1, 2], "who": ["Priya K", "Tomás"] * 2, "right": 0})
+    ratings = ratings.assign(tone=2, why=[f"Note: the date was off, {i}" for i in range(4)])
+    both, prompts = with_ratings(ratings, rater="who"), []
+    modes_of(both, None, lambda prompt: prompts.append(prompt) or grouper(prompt))
+    assert both.human_note[0].startswith("Priya K: Note")
+    assert not re.search("Priya|Tomás", "".join(prompts))
+    assert "Note: the date was off, 0 Note: the date was off, 1" in notes_in(prompts[0])

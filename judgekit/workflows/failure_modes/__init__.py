@@ -88,15 +88,18 @@ def failure_modes(
     counts = Counter(source.texts[noted])
     # The commonest come first, so that a proposal sees them. Row order changes no prompt.
     distinct = sorted(counts, key=lambda text: (-counts[text], zlib.crc32(text.encode())))
-    single = [text for text in distinct if counts[text] == 1]
+    of_failures = set(source.texts[~source.passing])
+    single = [text for text in distinct if counts[text] == 1 and text in of_failures]
     kept_back = set(single[::4] if len(single) >= 12 else ())
-    found = grouping.run(distinct, kept_back, max_modes)
+    found = grouping.run(distinct, of_failures, kept_back, max_modes)
 
     answers = [found.get(text) for text in source.texts]
-    used = np.array([answer is not None for answer in answers])
+    other = np.array([own == set() for own in answers])
+    faultless = other & source.passing
+    used = np.array([answer is not None for answer in answers]) & ~faultless
     modes = sorted(grouping.modes, key=lambda m: -sum(m.name in (own or ()) for own in answers))
     groups = {m.name: np.array([m.name in (own or ()) for own in answers]) for m in modes}
-    groups[OTHER] = np.array([own == set() for own in answers])
+    groups[OTHER] = other & used
     table = measures({name: mean_interval(rows[used]) for name, rows in groups.items()}, "mode")
     table.insert(3, "notes", [int(rows.sum()) for rows in groups.values()])
     covered = [bool(found[text]) for text in kept_back if text in found]
@@ -111,6 +114,9 @@ def failure_modes(
     if covered:
         sentence += f" Of {len(covered):,} notes kept back from the proposal, {sum(covered):,} "
         sentence += "found a mode."
+    noted &= ~faultless
+    if count := int(faultless.sum()):
+        grouping.notes.append(f"Left out: {plural(count, 'note')} in no mode, on rows that pass.")
     if failed := int((noted & ~used).sum()):
         grouping.notes.append(f"Left out: {plural(failed, 'note')} unassigned. {grouping.cause}")
     cost = writer.spent()

@@ -85,8 +85,13 @@ class Grouping:
         """That model writes slowly, so it quotes nothing, and assigns a note by scoring it."""
         return isinstance(self.writer.judge, LocalJudge)
 
-    def run(self, texts: list[str], kept_back: set[str], most: int) -> dict[str, set[str]]:
-        """The modes of each text. One that the model did not answer for has no entry."""
+    def run(
+        self, texts: list[str], of_failures: set[str], kept_back: set[str], most: int
+    ) -> dict[str, set[str]]:
+        """The modes of each text. One that the model did not answer for has no entry.
+
+        Only those `of_failures` get a second proposal if they fit no mode.
+        """
         found: dict[str, set[str]] = {}
         left = texts
         for again in (False, True):
@@ -97,7 +102,7 @@ class Grouping:
                 break
             self.modes += proposed
             found |= self._score(left) if self._is_embedded else self._assign(left)
-            left = [text for text in texts if found.get(text) == set()]
+            left = [text for text in texts if found.get(text) == set() and text in of_failures]
             filled = set().union(*found.values())
             self.modes = [mode for mode in self.modes if mode.name in filled]
             if self._is_embedded:  # asked for more modes, it spends minutes copying these

@@ -21,6 +21,7 @@ MIN_NOTES = 3
 
 class Notes(NamedTuple):
     texts: np.ndarray  # for each row; "" is no note
+    passing: np.ndarray  # the rows that every rater passed, whose notes may tell of no failure
     judge: Any  # the columns to show beside them
     human: Any
     remarks: list[str]
@@ -71,7 +72,17 @@ def read_notes(layout: Layout, column: Any, judge: Hashable | None) -> Notes:
             f"in no figure of it.{'' if held.any() else advice}"
         )
     shown = (verdicts and verdicts.column) or judge
-    return Notes(texts, shown, labels and labels.column, remarks, cases)
+    passing = _passed_by_all(labels) if labels else np.zeros(len(layout), bool)
+    return Notes(texts, passing, shown, labels and labels.column, remarks, cases)
+
+
+def _passed_by_all(labels: Labels) -> np.ndarray:
+    """Grades pass or fail only by the marks of a judge that answered the same question."""
+    layout = labels.layout
+    for run in layout.judged:
+        if (passes := run.derived("passed")) and labels.may_answer(run):
+            return Reader(tuning=True).leniently(layout, passes.column, labels.column).human == 1
+    return np.zeros(len(layout), bool)
 
 
 def _labelled_cases(labels: Labels, held: np.ndarray) -> set[str]:
