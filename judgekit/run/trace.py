@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import closing
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from judgekit.arguments import names
 from judgekit.cache import Store, Stored, request_key, stored_rubric
 from judgekit.criteria.items import for_row
 from judgekit.criteria.question import Case, Prompt, Question
-from judgekit.criteria.rubric import Rubric
+from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
 from judgekit.frames.layout import Layout, Verdicts
 from judgekit.frames.spec import Spec
 from judgekit.judges.base import Failure, Judge
@@ -20,6 +21,7 @@ from judgekit.judges.function import FunctionJudge
 from judgekit.judges.model import Model, as_judge
 from judgekit.run.asking import follow_up, visible
 from judgekit.run.cases import Cases
+from judgekit.run.steps import has_auto_steps, replace_auto_steps
 from judgekit.run.tasks import Pairing, Scoring, Task
 
 
@@ -42,6 +44,25 @@ def rubric(df: pd.DataFrame, judge: str | None = None) -> Rubric:
             "another machine; Rubric.save and Rubric.load carry a rubric between them."
         )
     return stored
+
+
+def as_used(criteria: Criteria, spec: Spec) -> Rubric | None:
+    """`criteria` with the scale and steps that they had in this run; None if it had others.
+
+    If the cache has lost the steps that the judge wrote, they stay "auto" and the names decide.
+    """
+    scales: list[Any] = [None]
+    if spec.kind == "score" and any(isinstance(item, str) for item in names(criteria)):
+        scales = [part.scale for part in spec.parts if not part.check] or scales
+    stored = stored_rubric(spec.version)
+    for scale in scales:
+        given = as_rubric(criteria, scale)
+        if stored and len(stored.criteria) == len(given.criteria):
+            given = replace_auto_steps(given, [c.steps for c in stored.criteria])
+        same_names = [c.name for c in given.criteria] == [part.name for part in spec.parts]
+        if given.version == spec.version or (same_names and has_auto_steps(given)):
+            return given
+    return None
 
 
 def exchanges(verdicts: Verdicts, position: int) -> list[Exchange]:

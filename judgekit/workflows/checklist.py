@@ -12,13 +12,14 @@ from judgekit.arguments import get_column
 from judgekit.cache import stored_rubric
 from judgekit.criteria.check import Check
 from judgekit.criteria.criterion import Criterion
-from judgekit.criteria.rubric import Rubric
+from judgekit.criteria.rubric import Criteria, as_rubric
 from judgekit.frames.passing import reaches
 from judgekit.frames.pooling import describe_judge, read_judges
 from judgekit.frames.repeats import read_copies
 from judgekit.frames.representative import skewed
 from judgekit.frames.spec import DRAWN
 from judgekit.frames.values import distinct, read_values
+from judgekit.run.trace import as_used
 from judgekit.scale import BINARY, PAIR
 from judgekit.stats.design import SIMPLE, Design
 from judgekit.stats.intervals import mean_interval
@@ -62,18 +63,20 @@ def _decided(met: Any, evidence: str, next_step: str) -> Finding:
     return Finding(MET if met else NOT_MET, evidence, next_step)
 
 
-def _levels(e: Assessment, given: Rubric | None) -> Finding:
+def _levels(e: Assessment, criteria: Criteria | None) -> Finding:
     if e.data.scale == PAIR:
         return Finding(MET, "A choice between two answers has no levels to describe.")
     spec = e.verdicts.spec
-    rubric = given or (spec and stored_rubric(spec.version))
+    if criteria is None:
+        rubric = spec and stored_rubric(spec.version)
+    elif spec is None:
+        rubric = as_rubric(criteria)
+    elif not (rubric := next(filter(None, (as_used(criteria, s) for s in e.verdicts.specs)), None)):
+        found = f"`criteria` is rubric {as_rubric(criteria).version}, but the rows had "
+        step = "Pass the rubric that the rows were judged with."
+        return Finding(NOT_CHECKED, f"{found}{spec.version}.", step)
     if not rubric:
         return Finding(NOT_CHECKED, "The rubric's text is not at hand.", "Pass it as criteria=.")
-    # Steps that the judge wrote are part of the version, but not of the rubric that asked for them.
-    auto = any(criterion.steps == "auto" for criterion in rubric.criteria)
-    if spec and not auto and rubric.version not in {s.version for s in e.verdicts.specs}:
-        found = f"`criteria` is rubric {rubric.version}, but the rows had {spec.version}."
-        return Finding(NOT_CHECKED, found, "Pass the rubric that the rows were judged with.")
     bare = [
         criterion.name
         for criterion in rubric.criteria
@@ -248,9 +251,9 @@ def _audited(e: Assessment) -> Finding:
     return _decided(done[drawn].all(), found, f"Label them: df[df[{column!r}]].judge.label(path).")
 
 
-def findings(e: Assessment, rubric: Rubric | None, author: str | None) -> dict[str, Finding]:
+def findings(e: Assessment, criteria: Criteria | None, author: str | None) -> dict[str, Finding]:
     return {
-        "Levels described": _levels(e, rubric),
+        "Levels described": _levels(e, criteria),
         "Rubric versioned": _versioned(e),
         f"{MIN_LABELS} labels that span the scale": _labels(e),
         "Agreement marks met": _agreement(e),

@@ -9,7 +9,7 @@ import pandas as pd
 
 from judgekit.analysis.result import Result
 from judgekit.arguments import check_names, names
-from judgekit.criteria.rubric import Criteria, as_rubric
+from judgekit.criteria.rubric import Criteria
 from judgekit.frames.layout import Layout
 from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike
@@ -87,8 +87,7 @@ def readiness(
     layout = Layout(df)
     humans = names(human) or layout.labels_for(layout.verdicts(judge))
     ratings = Reader(scale, threshold, mixed=True).read(layout, judge, humans)
-    rubric = None if criteria is None else as_rubric(criteria)
-    found = findings(Assessment(ratings, ratings.scales), rubric, author)
+    found = findings(Assessment(ratings, ratings.scales), criteria, author)
     table = pd.DataFrame(found.values(), index=pd.Index(found, name="item"))
     table.loc[table["status"] == MET, "next_step"] = ""
     met, unmet, unchecked = (int((table["status"] == status).sum()) for status in _MARKS)

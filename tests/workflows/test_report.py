@@ -123,7 +123,44 @@ def test_it_opens_with_the_question_the_answer_the_trust_and_the_next_step(read)
 def test_a_bias_and_failed_rows_are_in_the_opening(read):
     df = paired(model=lambda prompt: "" if "Answer 7." in prompt else '{"winner": "A"}')
     opening = read(df).partition("Is b better than a?")[0]
-    assert "favours the text shown first" in opening and "Judge again the 1 row" in opening
+    assert "favours the text shown first" in opening and "Left out: 1 row with no" in opening
+
+
+def test_the_opening_counts_every_failed_row_and_advises_a_rerun_only_where_it_helps(read):
+    statuses = ["missing"] * 2 + ["unreadable"] * 3 + ["refused", "error"] + ["ok"] * 53
+    opening = opening_of(read(scored().assign(score_status=statuses)))
+    assert "Left out: 2 rows with a text missing and 5 rows with no verdict." in opening
+    assert "Judge again the 1 row" in opening and "could not grade 4 rows" in opening
+
+
+def test_a_list_of_criteria_is_not_said_to_be_graded_as_pass_or_fail(read):
+    each = scored(criteria=list(RUBRIC.criteria), model=scripted(parts=("correct", "tone")))
+    assert "in 60 rows, on 2 criteria." in read(each)
+    assert "from 1 (worst) to 5 (best)" in read(scored(), judge="score_passed")
+
+
+def judge_that_writes_steps(prompt):
+    return {"steps": ["Read it."], "score": 1, "tone": {"score": 3}, "fine": {"score": 1}}
+
+
+@pytest.mark.parametrize("cache", [True, False])
+@pytest.mark.parametrize(
+    ("criteria", "options"),
+    [
+        ("Is it fine?", {"scale": "binary"}),
+        (jk.Criterion("Is it fine?", scale="binary", steps="auto"), {}),
+        ([jk.Criterion("Polite?", name="tone"), "Fine?"], {"scale": "binary"}),
+    ],
+)
+def test_the_criteria_that_judged_a_frame_are_known_again(read, criteria, options, cache):
+    model = jk.Model("steps:v1", function=judge_that_writes_steps)
+    df = texts().judge.score(criteria, model=model, cache=cache, progress=False, **options)
+    assert "ine?" in read(df, criteria=criteria)
+    assert df.judge.readiness(criteria=criteria).to_frame().status.iloc[0] != "not checked"
+    other = jk.Criterion("Is it short?", steps="auto")
+    assert df.judge.readiness(criteria=other).to_frame().status.iloc[0] == "not checked"
+    with pytest.raises(ValueError, match="no column here was judged by it"):
+        read(df, criteria=other)
 
 
 def opening_of(text):

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import pandas as pd
 
-from judgekit.cache import stored_rubric
 from judgekit.criteria.check import Check
 from judgekit.criteria.rubric import Criteria, Rubric, as_rubric
 from judgekit.frames.layout import Layout, Verdicts
@@ -18,7 +17,6 @@ from judgekit.judges.model import ModelLike, as_judge
 from judgekit.run import trace
 from judgekit.run.budget import DEFAULT_CAP, Budget
 from judgekit.run.settings import Settings
-from judgekit.run.steps import replace_auto_steps
 from judgekit.workflows.align.finding import tested, unchanged
 from judgekit.workflows.align.result import Alignment
 from judgekit.workflows.align.search import Search
@@ -121,10 +119,7 @@ def _original(run: Verdicts, criteria: Criteria | None) -> Rubric:
         if any(isinstance(c, Check) and not c.recipe for c in rubric.criteria):
             raise ValueError("The cache keeps no check's code. Pass the rubric as criteria=.")
         return rubric
-    texts = isinstance(criteria, str) and run.kind == "score"
-    rubric = as_rubric(criteria, run.scales[0] if texts else None)
-    if (stored := stored_rubric(spec.version)) and len(stored.criteria) == len(rubric.criteria):
-        rubric = replace_auto_steps(rubric, [c.steps for c in stored.criteria])
+    rubric = trace.as_used(criteria, spec) or as_rubric(criteria)
     if rubric.version != spec.version:
         raise ValueError(
             f"Column {run.column!r} was judged by rubric {spec.version}, and `criteria` is "

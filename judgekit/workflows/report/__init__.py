@@ -24,7 +24,8 @@ from judgekit.frames.layout import Layout
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.reader import Reader
 from judgekit.frames.scales import ScaleLike
-from judgekit.scale import Scale
+from judgekit.frames.spec import Spec
+from judgekit.run.trace import as_used
 from judgekit.widgets.base import assets
 from judgekit.wording import plural, span, without_code
 from judgekit.workflows.report.evidence import disagreements, facts
@@ -91,9 +92,7 @@ def report(
     layout, given = Layout(df), _given(() if results is None else results)
     read_clusters(layout, cluster)  # or every analysis would be "not measured"
     test_set = None if calibration is None else Layout(calibration)
-    stated = None if scale is None else Scale.parse(scale)
-    rubric = None if criteria is None else as_rubric(criteria, stated)
-    rubrics = cache(partial(_rubric, rubric))
+    rubrics = cache(partial(_rubric, criteria))
     reading = Reading(names(human), Reader(scale, threshold), test_set, at_least, cluster, rubrics)
     judges = list(map(layout.verdicts, names(judge)))
     if results is None:
@@ -104,7 +103,7 @@ def report(
         shown = [each.column for each in judges] or _columns_of(given, layout)
         summaries = [Summary(Reader().leniently(layout, name), rubrics) for name in shown]
     every = [*summaries, *(part for each in summaries for part in each.parts)]
-    _require_options_used(every, at_least, rubric)
+    _require_options_used(every, at_least, criteria)
     today = f"{datetime.now(UTC):%Y-%m-%d}"
     page = render(
         "report.html",
@@ -125,7 +124,7 @@ def report(
             if without_code(why) != why:  # the page leaves out advice on the code
                 warn(f"In the report on {each.verdicts.column!r}: {why}")
     specs = (spec for each in summaries for spec in each.verdicts.specs)
-    if any(spec.model != "checks" and not rubrics(spec.version) for spec in specs):
+    if any(spec.model != "checks" and not rubrics(spec) for spec in specs):
         warn(
             "The report has the criteria's names but not their questions, as the cache lacks the "
             "rubric. Pass it as criteria=."
@@ -134,9 +133,10 @@ def report(
     return path
 
 
-def _rubric(given: Rubric | None, version: str) -> Rubric | None:
-    """The one that the caller gave, if it is this version; else the cache's."""
-    return given if given and given.version == version else stored_rubric(version)
+def _rubric(criteria: Criteria | None, spec: Spec) -> Rubric | None:
+    """The one that the caller gave, if it is this spec's; else the cache's."""
+    given = None if criteria is None else as_used(criteria, spec)
+    return given or stored_rubric(spec.version)
 
 
 def _title(layout: Layout, column: Any) -> str:
@@ -154,17 +154,16 @@ def _columns_of(given: list[tuple[Result, Any]], layout: Layout) -> list[Any]:
     return [each.column for each in layout.judged]
 
 
-def _require_options_used(summaries: list[Summary], at_least: Any, rubric: Rubric | None) -> None:
+def _require_options_used(summaries: list[Summary], at_least: Any, criteria: Any) -> None:
     if at_least is not None and all(each.at_least is None for each in summaries):
         raise ValueError(
             f"`at_least` is a score on a graded scale, and no column here can reach "
             f"{at_least!r}. It cannot be combined with threshold=."
         )
-    versions = {spec.version for each in summaries for spec in each.verdicts.specs}
-    if rubric and rubric.version not in versions:
-        raise ValueError(
-            f"`criteria` is rubric {rubric.version}, and no column here was judged by it."
-        )
+    specs = {spec for each in summaries for spec in each.verdicts.specs}
+    if criteria is not None and not any(as_used(criteria, spec) for spec in specs):
+        version = as_rubric(criteria).version
+        raise ValueError(f"`criteria` is rubric {version}, and no column here was judged by it.")
 
 
 def _require_labels_that_fit(summaries: list[Summary]) -> None:

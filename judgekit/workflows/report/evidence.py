@@ -75,7 +75,7 @@ def _quoted(row: Row, data: Ratings, criteria: Sequence[Ratings]) -> dict[str, A
 def facts(summary: Summary) -> list[tuple[str, str]]:
     """The judge and rubric, what became of the rows, and their cost."""
     verdicts, rubrics = summary.verdicts, summary.rubrics
-    found = [fact for spec in verdicts.specs for fact in _spec_facts(spec, rubrics(spec.version))]
+    found = [fact for spec in verdicts.specs for fact in _spec_facts(spec, rubrics(spec))]
     found = list(dict.fromkeys(found)) or [("Judge", "unknown")]
     statuses = Counter(filter(None, verdicts.statuses)).most_common()
     if counts := [f"{count:,} {word.replace('_', ' ')}" for word, count in statuses]:

@@ -8,6 +8,8 @@ from copy import copy
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from judgekit.analysis.agreement.one_judge import RATERS_ARE_THE_LIMIT
 from judgekit.analysis.estimate import estimate
 from judgekit.analysis.ranking import ranking
@@ -17,14 +19,14 @@ from judgekit.criteria.criterion import slug
 from judgekit.criteria.rubric import Rubric
 from judgekit.frames.passing import read_marks, rules_in_words
 from judgekit.frames.ratings import Ratings
-from judgekit.frames.spec import ANSWERS
+from judgekit.frames.spec import ANSWERS, Spec
 from judgekit.frames.systems import side_names
 from judgekit.scale import PAIR
 from judgekit.wording import first_sentence, plural, span, without_code
 from judgekit.workflows.assessment import AGREEMENT, LENGTH, ORDER, Assessment
 
 ANSWER = "The answer"
-Rubrics = Callable[[str], Rubric | None]  # by version
+Rubrics = Callable[[Spec], Rubric | None]
 MOST_NAMED = 8  # systems of a tournament
 # By the judge's standing: whether to trust the judge, the badge's tone, and why.
 _TRUST = {
@@ -81,7 +83,7 @@ class Summary(Assessment):
     def questions(self) -> list[tuple[str, str]]:
         """Each criterion's name, if it was given one, and its question, if that is known."""
         spec, part = self.verdicts.spec, self.verdicts.part
-        rubric = spec and self.rubrics(spec.version)
+        rubric = spec and self.rubrics(spec)
         asked = {each.name: "" for each in (spec.parts if spec else ())}
         asked = {c.name: c.description for c in rubric.criteria} if rubric else asked
         return [
@@ -110,11 +112,14 @@ class Summary(Assessment):
         )
         if verdicts.systems:
             texts = "the systems' answers, two at a time,"
-        judge, scale = f"The judge, {spec.model},", verdicts.scales[0]
+        run = verdicts.scores or verdicts
+        judge, scale = f"The judge, {spec.model},", run.scales[0]
         if spec.kind == "pairwise":
             return f"{judge} compared {texts} in {rows}. A tie counts as half a win."
         ends = f"from {scale.low:g} (worst) to {scale.high:g} (best)"
         how = ends if scale.graded else f"as {scale.description}"
+        if verdicts.scores and run.is_list:  # their mean is not what passes
+            how = f"on {len(spec.parts)} criteria"
         return f"{judge} was asked to grade {texts} in {rows}, {how}."
 
     @property
@@ -225,8 +230,11 @@ class Summary(Assessment):
         if self.passing and self.passing.human:
             share = span(self.passing.table.loc["judge_only"], ".1%")
             sentences.append(f"By the judge alone, {share} of rows pass.")
-        if blank := int((self.verdicts.statuses == "missing").sum()):
-            sentences.append(f"Left out: {plural(blank, 'row')} with a text missing.")
+        failed, blank = self.verdicts.failed, self.verdicts.statuses == "missing"
+        causes = {"with a text missing": failed & blank, "with no verdict": failed & ~blank}
+        counts = {cause: int(rows.sum()) for cause, rows in causes.items() if rows.any()}
+        if left_out := [f"{plural(count, 'row')} {cause}" for cause, count in counts.items()]:
+            sentences.append(f"Left out: {' and '.join(left_out)}.")
         return " ".join(sentences)
 
     @property
@@ -277,8 +285,14 @@ class Summary(Assessment):
         if self.standing not in (None, "skewed") and self.answer and ANSWER in self.missing:
             steps.append("To correct the answer, have people label rows that are drawn at random.")
         steps += [step for _, step in self._biases]
-        if failed := int((self.verdicts.failed & (self.verdicts.statuses != "missing")).sum()):
-            steps.append(f"Judge again the {plural(failed, 'row')} that got no verdict.")
+        statuses = self.verdicts.statuses[self.verdicts.failed]
+        if passing := int(np.isin(statuses, ["error", "pending"]).sum()):
+            steps.append(f"Judge again the {plural(passing, 'row')} that got no verdict.")
+        if lasting := int((~np.isin(statuses, ["error", "pending", "missing"])).sum()):
+            steps.append(
+                f"Read why the judge could not grade {plural(lasting, 'row')}; "
+                "running it again will not change that."
+            )
         return steps
 
     @property
