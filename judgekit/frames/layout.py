@@ -651,6 +651,13 @@ class Labels:
         return list(filter(None, map(_record, cells)))
 
     @property
+    def added_later(self) -> np.ndarray:
+        """The rows that `with_labels` never saw, as it leaves its record in each that it does."""
+        if not self.records:
+            return np.zeros(len(self.layout), bool)
+        return self.layout.cells(self.companion("asked")).isna().to_numpy()
+
+    @property
     def asked(self) -> list[tuple[str, list[str]]]:
         """Each criterion that people answered, with its wordings. A concat may repeat one."""
         return [item for record in self.records for item in record["criteria"].items()]

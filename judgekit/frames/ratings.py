@@ -163,6 +163,8 @@ class Ratings:
     @cached_property
     def outside(self) -> int:
         """How many rows had no chance of a label, and so are not spoken for."""
+        if self.labels and not self.recorded:
+            return int((self.labels.added_later & ~self.labelled).sum())
         # After a concat, a blank is a part with no labels, unless it has some from a table.
         words = ["outside"] if self.unrecorded.any() else ["outside", ""]
         return int((self.sampled_as(*words) & ~self.rated).sum())

@@ -48,6 +48,13 @@ def skewed(ratings: Ratings) -> str:
 def require_drawn(ratings: Ratings) -> None:
     """Refuse labels that stand for only some of the rows, by their record or by their verdicts."""
     if not (ratings.labels and ratings.recorded):
+        if outside := ratings.outside:
+            raise NotEnoughData(
+                f"{outside:,} of {plural(len(ratings.raw), 'row')} were added after the labels "
+                "were joined, and had no chance of one. To correct new rows by earlier labels, "
+                "pass the labelled frame as calibration=. If the labels were drawn from all these "
+                "rows, call `with_labels` on the whole frame."
+            )
         if problem := skewed(ratings):
             advice = _BY_STRATA
             if count := int(ratings.partly_rated.sum()):

@@ -227,8 +227,9 @@ def _matched(entries: pd.DataFrame, keys: Keys) -> pd.DataFrame:
             f"The frame has {quote(keys.columns[0].head(3))} in {keys.columns[0].name!r}."
         )
     if len(lost):
+        total = len(lost) + entries.key[entries.key >= 0].nunique()
         warn(
-            f"{len(lost):,} of {plural(entries.typed.nunique(), 'labelled key')} match no row of "
+            f"{len(lost):,} of {plural(total, 'labelled key')} match no row of "
             f"this frame, and are left out: {quote(lost)}.{keys.hint(lost)}"
         )
     return entries[entries.key >= 0]

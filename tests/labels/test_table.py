@@ -350,3 +350,27 @@ def test_unsure_may_be_a_category():
     table = pd.DataFrame({"id": range(4), "tone": ["confident", "hedged", "unsure", "?"]})
     both = frame().judge.with_labels(table, on="id", value="tone")
     assert values(both.human) == ["confident", "hedged", "unsure", None]
+
+
+def test_the_spellings_of_a_key_count_as_one_key():
+    df = pd.DataFrame({"id": ["A1", "A2"], "output": ["x", "y"]})
+    ratings = pd.DataFrame({"id": ["A1", "a1", "A2", "A9"], "who": list("pqpp"), "ok": 1})
+    with pytest.warns(jk.JudgeWarning, match="1 of 3 labelled keys"):
+        df.judge.with_labels(ratings, on="id", value="ok", rater="who")
+
+
+def test_rows_stacked_under_a_labelled_frame_are_not_corrected_by_its_labels():
+    df = pd.DataFrame(
+        {"id": range(400), "score": [1, 1, 0, 0] * 100, "week": [1] * 200 + [2] * 200}
+    )
+    ratings = pd.DataFrame({"id": range(60), "ok": [1, 0, 0, 0] * 15})
+    first = df.head(200).judge.with_labels(ratings, on="id", value="ok")
+    stacked = pd.concat([first, df.tail(200)])
+    with pytest.raises(ValueError, match="200 of 400 rows were added after.*calibration="):
+        stacked.judge.estimate("score", "human")
+    weeks = stacked.judge.estimate("score", "human", by="week")
+    assert list(weeks.slices) == [1]
+    assert weeks[1].to_frame().estimate["corrected"] == pytest.approx(0.25)
+    assert stacked.judge.agreement().n == 60
+    whole = stacked.judge.with_labels(ratings, on="id", value="ok")
+    assert whole.judge.estimate("score", "human").verdict == "corrected"
