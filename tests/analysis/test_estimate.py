@@ -132,3 +132,12 @@ def test_tau_bench_pass_rate_and_its_error_by_task(mirror):
         rate, low, high = figures(runs.judge.estimate("reward", cluster=cluster))
         assert rate == pytest.approx(0.42)
         assert (high - low) / 2 / quantile == pytest.approx(error, rel=0.05)
+
+
+@pytest.mark.parametrize("by", [None, "half"])
+def test_labels_by_themselves_are_not_called_the_judges(by):
+    df = pd.DataFrame({"id": range(40), "half": [0, 1] * 20})
+    both = df.judge.with_labels(df.assign(ok=df.id < 30), on="id", value="ok")
+    result = both.judge.estimate("human", by=by)
+    assert set(result.to_frame().index.get_level_values(-1)) == {"human_only"}
+    assert "Judge alone" not in result.to_html(plot=False)

@@ -2,7 +2,6 @@
 
 import re
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -50,19 +49,29 @@ def test_it_takes_calibration_and_slices(both):
     assert len(selected(result.explore())) == 60
 
 
-def test_columns_on_different_scales_are_ordered_by_their_share_of_it(both):
-    df = both.assign(rare=np.arange(60) < 3, usual=np.arange(60) > 3)
-    result = jk.estimate(df, ["usual", "score", "rare"])
-    assert list(result.to_frame().index) == ["rare", "score", "usual"]
-    assert figures(result, "score") == figures(jk.estimate(df))
+def test_means_on_different_scales_are_ordered_by_their_share_of_it():
+    df = judged([3, 4] * 50).join(judged([4, 5] * 50, "tone", scale="1-10"))
+    result = jk.estimate(df, ["score", "tone"])
+    assert result.to_frame().estimate.to_dict() == pytest.approx({"tone": 4.5, "score": 3.5})
+    assert list(result.to_frame().index) == ["tone", "score"]
+
+
+@pytest.mark.parametrize("human", [None, ["graded", "passed"]])
+def test_beside_a_pass_rate_grades_give_their_pass_rate(human):
+    df = judged([2] * 10 + [3] * 90).join(judged([1] * 70 + [0] * 30, "polite", scale="binary"))
+    df = df.assign(graded=df.score, passed=df.polite)
+    result = jk.estimate(df, ["score", "polite"], human)
+    assert result.table.failing.to_dict() == pytest.approx({"polite": 0.3, "score": 0.1})
+    assert result.sentence.startswith("polite fails most often")
+    assert "3 or more" in " ".join(result.notes)
 
 
 def test_the_card_gives_rates_in_percent_and_means_in_points():
-    df = judged([3, 4] * 50).join(judged([1] * 70 + [0] * 30, "polite", scale="binary"))
+    df = pd.DataFrame({"score": [0.25, 0.45] * 50, "polite": [True] * 70 + [False] * 30, "half": 1})
     for by in (None, "half"):
-        page = jk.estimate(df.assign(half=1), ["score", "polite"], by=by).to_html(plot=False)
+        page = jk.estimate(df, ["score", "polite"], by=by).to_html(plot=False)
         cells = re.findall("<td>(.*?)</td>", page)
-        assert {"70.0%", "30.0%", "3.50"} <= set(cells) and "350.0%" not in cells
+        assert {"70.0%", "30.0%", "0.35"} <= set(cells) and "35.0%" not in cells
 
 
 @pytest.mark.parametrize("options", [{}, {"by": "half"}, {"judge": ["date", "rude"]}])

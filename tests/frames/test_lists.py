@@ -42,7 +42,7 @@ def test_a_threshold_cuts_each_criterion_on_both_sides_and_in_both_frames():
     assert rates(lenient.judge.estimate(threshold=0.75)) == {"judge_only": 0.5}
     found = rates(both.judge.estimate("score", "human", threshold=0.75))
     assert found == {"corrected": 0.25, "judge_only": 0.5, "human_only": 0.25}
-    assert rates(both.judge.estimate("human", threshold=0.75)) == {"judge_only": 0.25}
+    assert rates(both.judge.estimate("human", threshold=0.75)) == {"human_only": 0.25}
     found = rates(lenient.judge.estimate(calibration=both, threshold=0.75))
     assert (found["corrected"], found["judge_only"], found["tpr"]) == (0.25, 0.5, 1)
 

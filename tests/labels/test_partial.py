@@ -104,7 +104,7 @@ def test_labels_by_themselves_give_the_figure_that_they_give_beside_a_judge():
     both = rated_by(perfect(numbered(range(40)), RIGHT), ann=4, bo=4, cy=[3, 4] * 20)
     for options in ({}, {"threshold": 0.75}, {"at_least": 4}):
         beside = estimates(both.judge.estimate("score", "human", **options))["human_only"]
-        assert estimates(both.judge.estimate("human", **options))["judge_only"] == approx(beside)
+        assert estimates(both.judge.estimate("human", **options))["human_only"] == approx(beside)
     assert beside == 0.5
 
 
@@ -307,7 +307,7 @@ def test_batches_with_one_hold_out_and_the_same_keys_are_one_sample():
 def test_labels_that_were_converted_in_place_are_read_as_they_are():
     both = rated_by(perfect(numbered(range(40)), RIGHT), ann=[2, 4] * 20)
     both = both.drop(columns="human__ann").assign(human=both.human >= 4)
-    assert estimates(both.judge.estimate("human"))["judge_only"] == 0.5
+    assert estimates(both.judge.estimate("human"))["human_only"] == 0.5
     assert estimates(both.judge.estimate("score_passed", "human"))["corrected"] == approx(0.5)
 
 

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from judgekit.analysis.estimate.calibration import from_other_rows
-from judgekit.analysis.estimate.columns import find_columns, find_labels, several_columns
+from judgekit.analysis.estimate.columns import (
+    find_columns,
+    find_labels,
+    marks_for_rates,
+    several_columns,
+)
 from judgekit.analysis.estimate.one_column import Estimate, one_column
 from judgekit.analysis.result import repeatable
 from judgekit.analysis.slices import by_slices
@@ -72,7 +78,7 @@ def estimate(
     layout = Layout(df)
     labelled = layout if calibration is None else Layout(calibration)
 
-    def prepare(column: Any, humans: Any) -> Callable[[Layout, float], Estimate]:
+    def prepare(column: Any, humans: Any, reader: Reader) -> Callable[[Layout, float], Estimate]:
         if calibration is not None:
             return from_other_rows(layout, labelled, column, humans, reader, at_least)
         column = layout.verdicts(column).column
@@ -80,8 +86,12 @@ def estimate(
         return lambda rows, level: one_column(read(rows, column, humans), level, at_least)
 
     if not is_list(judge):
-        return by_slices(layout, by, prepare(judge, human))
+        return by_slices(layout, by, prepare(judge, human, reader))
     columns = find_columns(layout, names(judge))
     labels = find_labels(labelled, columns, names(human), needed=calibration is not None)
-    each = {column: prepare(column, labels[column]) for column in columns}
+    marks = {}
+    if calibration is None and at_least is None and threshold is None:  # else all are rates
+        marks = marks_for_rates(layout, labels, reader)
+    readers = {column: replace(reader, threshold=mark) for column, mark in marks.items()}
+    each = {c: prepare(c, labels[c], readers.get(c, reader)) for c in columns}
     return by_slices(layout, by, partial(several_columns, each), "Estimates")

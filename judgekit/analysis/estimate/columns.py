@@ -14,6 +14,8 @@ from judgekit.analysis.result import FIGURES, Result, measures
 from judgekit.analysis.slices import Sliced
 from judgekit.arguments import NotEnoughData
 from judgekit.frames.layout import Layout
+from judgekit.frames.passing import read_marks
+from judgekit.frames.reader import Reader
 from judgekit.wording import quote, span
 
 
@@ -64,6 +66,18 @@ def find_labels(
                 "or give `human` a list with a column of labels for each column."
             )
     return found
+
+
+def marks_for_rates(
+    layout: Layout, labels: Mapping[Hashable, list[Any]], reader: Reader
+) -> dict[Hashable, float]:
+    """The recorded marks of graded columns that stand beside pass rates, which no mean matches."""
+    read = {column: reader.leniently(layout, column, own) for column, own in labels.items()}
+    if not any(data.scale.binary for data in read.values()):
+        return {}
+    graded = {name: data.verdicts for name, data in read.items() if data.scale.graded}
+    marks = {name: set(read_marks(v)) for name, v in graded.items() if v.specs and not v.is_list}
+    return {name: float(own.pop()) for name, own in marks.items() if len(own) == 1}
 
 
 def several_columns(

@@ -50,15 +50,8 @@ class Estimate(Result):
     fits: tuple[MeanFit | PrevalenceFit, ...]  # on 0-1; one for each category, if there are any
     level: float
 
-    def _summaries(self) -> list[pd.DataFrame]:
-        return [self._named(super()._summaries()[0])]
-
-    def _named(self, table: pd.DataFrame) -> pd.DataFrame:
-        alone = self.ratings and self.ratings.alone
-        return table.rename(lambda k: k.replace("judge_only", "human_only") if alone else k)
-
     def _plotted(self) -> tuple[pd.DataFrame, Sequence[bool]]:
-        return self._named(self.table).rename(index=measure_name), super()._plotted()[1]
+        return self.table.rename(index=measure_name), super()._plotted()[1]
 
     def labels_needed(self, half_width: float) -> LabelCount:
         """How many labels, in all, would give an interval of plus or minus `half_width`?
@@ -104,7 +97,7 @@ def as_estimate(
     """The card for `figures` of `what`. `extremes` are the figure if all failed rows were so."""
     percent, end = target.scale.binary, f": {category}" if category else ""
     form = ".1%" if percent else ".2f"
-    own, figure = figures[f"judge_only{end}"], figures.get(f"corrected{end}")
+    own, figure = figures[f"{_uncorrected(data)}{end}"], figures.get(f"corrected{end}")
     if figure is None and data.alone:
         title = f"The labels alone put {what} at {own.estimate:{form}}"
         sentence = f"The labels alone put {what} at {span(own, form)}."
@@ -156,7 +149,7 @@ def one_column(data: Ratings, level: float, at_least: float | None) -> Estimate:
     figures: dict[str, Interval] = {}
     for name, target in targets.items():
         own = target.beside(level) if corrected else {}
-        own = {"corrected" if corrected else "judge_only": leading[name], **own}
+        own = {"corrected" if corrected else _uncorrected(data): leading[name], **own}
         figures |= {f"{key}: {name}" if name else key: figure for key, figure in own.items()}
     top = max(leading, key=lambda name: leading[name].estimate)
     ends = targets[top].ends if data.verdicts.failed.any() else ()
@@ -177,6 +170,11 @@ def one_column(data: Ratings, level: float, at_least: float | None) -> Estimate:
         fits=tuple(scores.fit() for scores in fitted.values()) if corrected else (unknown,),
         level=level,
     )
+
+
+def _uncorrected(data: Ratings) -> str:
+    """The name of the column's own figure."""
+    return "human_only" if data.alone else "judge_only"
 
 
 def rate_of(labelled: Ratings, at_least: float | None) -> str:
