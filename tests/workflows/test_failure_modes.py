@@ -267,3 +267,22 @@ def test_the_model_reads_the_notes_without_their_raters_names():
     assert both.human_note[0].startswith("Priya K: Note")
     assert not re.search("Priya|Tomás", "".join(prompts))
     assert "Note: the date was off, 0 Note: the date was off, 1" in notes_in(prompts[0])
+
+
+@pytest.mark.parametrize("case", ["unjudged", "mean", "unasked", "one rated", "check first"])
+def test_only_rows_that_are_known_to_pass_lose_a_note_that_fits_no_mode(case):
+    criteria = [jk.Criterion(name, name=name, threshold=0.75) for name in ["speed", "tone"]]
+    df = pd.DataFrame({"id": range(20), "input": "Hi", "output": [f"a{i}" for i in range(20)]})
+    why = [f"the date was off, {i}" for i in range(5)] + ["odd"] * 10 + ["fine"] * 5
+    ratings = df[["id"]].assign(speed=[1] * 5 + [3] * 10 + [4] * 5, tone=5, why=why)
+    if case == "check first":
+        df = df.judge.score(jk.checks.contains("a"), name="has_a", progress=False)
+    asked = {"mean": jk.Rubric(criteria, threshold=0.75), "unasked": criteria[1]}
+    verdicts = {"score": 4, "speed": {"score": 4}, "tone": {"score": 4}}
+    scored = df.judge.score(asked.get(case, criteria), model=lambda _: verdicts, progress=False)
+    if case == "unjudged":
+        scored = pd.concat([scored[:5], df[5:15], scored[15:]])
+    value = {name: name for name in (["speed"] if case == "one rated" else ["speed", "tone"])}
+    both = scored.judge.with_labels(ratings, on="id", value=value, note="why")
+    other = 15 if case == "unasked" else 10
+    assert modes_of(both, None).table.notes.to_dict() == {"wrong_date": 5, "other": other}

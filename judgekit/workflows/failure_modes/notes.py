@@ -9,6 +9,7 @@ import numpy as np
 
 from judgekit.arguments import NotEnoughData
 from judgekit.frames.layout import Labels, Layout
+from judgekit.frames.passing import reaches, read_marks
 from judgekit.frames.reader import Reader
 from judgekit.frames.roles import find_roles
 from judgekit.frames.seen import answer_id
@@ -77,12 +78,25 @@ def read_notes(layout: Layout, column: Any, judge: Hashable | None) -> Notes:
 
 
 def _passed_by_all(labels: Labels) -> np.ndarray:
-    """Grades pass or fail only by the marks of a judge that answered the same question."""
-    layout = labels.layout
-    for run in layout.judged:
-        if (passes := run.derived("passed")) and labels.may_answer(run):
-            return Reader(tuning=True).leniently(layout, passes.column, labels.column).human == 1
-    return np.zeros(len(layout), bool)
+    """The rows in which every answer of every rater reaches the mark of a judge that was asked it.
+
+    Without such a judge, it is not known which grades pass.
+    """
+    layout, criteria = labels.layout, labels.criteria
+    runs = [run for run in layout.judged if labels.may_answer(run)]
+    runs = [run for run in runs if any(spec.model != "checks" for spec in run.specs)]
+    passing = np.ones(len(layout), bool)
+    for name in criteria or [""]:
+        asked = [run for run in runs if name in run.criteria] or (runs if len(criteria) < 2 else [])
+        if not asked:
+            return np.zeros(len(layout), bool)
+        verdicts = asked[0].parts.get(name, asked[0])
+        column = labels.of_criterion(name) or labels.column
+        data = Reader(tuning=True).leniently(layout, verdicts.column, column)
+        lowest = data.scale.normalise(np.fmin.reduce(data.votes, axis=1))
+        passing &= reaches(lowest, read_marks(verdicts)) & (verdicts.spec_of >= 0)
+        passing &= not data.scale.categories
+    return passing
 
 
 def _labelled_cases(labels: Labels, held: np.ndarray) -> set[str]:
