@@ -655,7 +655,8 @@ class Labels:
         """The rows that `with_labels` never saw, as it leaves its record in each that it does."""
         if not self.records:
             return np.zeros(len(self.layout), bool)
-        return self.layout.cells(self.companion("asked")).isna().to_numpy()
+        cells = self.layout.cells(self.companion("asked"))
+        return map_distinct(cells, lambda cell: not _record(cell), True, bool)
 
     @property
     def asked(self) -> list[tuple[str, list[str]]]:

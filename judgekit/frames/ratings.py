@@ -164,7 +164,8 @@ class Ratings:
     def outside(self) -> int:
         """How many rows had no chance of a label, and so are not spoken for."""
         if self.labels and not self.recorded:
-            return int((self.labels.added_later & ~self.labelled).sum())
+            added = self.labels.added_later  # they may have brought labels of their own
+            return 0 if self.labelled[added].any() else int(added.sum())
         # After a concat, a blank is a part with no labels, unless it has some from a table.
         words = ["outside"] if self.unrecorded.any() else ["outside", ""]
         return int((self.sampled_as(*words) & ~self.rated).sum())

@@ -51,9 +51,9 @@ def require_drawn(ratings: Ratings) -> None:
         if outside := ratings.outside:
             raise NotEnoughData(
                 f"{outside:,} of {plural(len(ratings.raw), 'row')} were added after the labels "
-                "were joined, and had no chance of one. To correct new rows by earlier labels, "
-                "pass the labelled frame as calibration=. If the labels were drawn from all these "
-                "rows, call `with_labels` on the whole frame."
+                "were joined, as by a concat or a merge, and may have had no chance of one. If the "
+                "labels were drawn from all these rows, call `with_labels` last, on the whole "
+                "frame. To correct new rows by earlier labels, pass those as calibration=."
             )
         if problem := skewed(ratings):
             advice = _BY_STRATA

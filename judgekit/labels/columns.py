@@ -34,7 +34,7 @@ class Votes:
 
     @classmethod
     def overall(
-        cls, rubric: Rubric, criteria: Mapping[str, Votes], judged: Verdicts | None
+        cls, rubric: Rubric, criteria: Mapping[str, Votes], judges: Sequence[Verdicts]
     ) -> Votes:
         """Each rater's score by the whole rubric, once they have answered all of it.
 
@@ -48,7 +48,8 @@ class Votes:
             name: Votes(np.column_stack([own.values, own.consensus]), own.scale)
             for name, own in {**criteria, **unrated}.items()
         }
-        values, scale = _summed(rubric, together, judged)
+        asked = [each for each in judges if each.criteria >= together.keys()]
+        values, scale = _summed(rubric, together, next(iter(asked or judges), None))
         return cls(values[:, :-1], scale, values[:, -1])
 
     @property

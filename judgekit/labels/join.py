@@ -114,7 +114,7 @@ def _with_files(
     )
     summed = {titles.get(c.name, c.name): c for c in rubric.criteria}
     parts = {title: votes[c.name] for title, c in summed.items() if c.name in votes}
-    overall = Votes.overall(rubric, parts, next(iter(labels.judges), None))
+    overall = Votes.overall(rubric, parts, labels.judges)
     criteria = {title: votes[criterion] for criterion, title in titles.items()}
     companions = {
         "note": _notes(labels, spelt),

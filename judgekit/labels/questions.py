@@ -141,8 +141,10 @@ def as_judged(
 
 def unrated_checks(judges: Sequence[Verdicts], rated: Set[str]) -> dict[str, Scale]:
     """The scales of a rubric's checks, if people rated all its other criteria."""
-    for each in judges[:1]:
+    for each in judges:
         rest = each.criteria.difference(rated)
+        if rated and rated == each.criteria:
+            break
         if rated <= each.criteria and rest <= each.checks.keys() < each.criteria:
             return {name: each.checks[name].scales[0] for name in sorted(rest)}
     return {}

@@ -107,7 +107,7 @@ def with_table(
         wordings = {c.name: [c.description] for c in (rubric.criteria if rubric else ())}
     else:
         rubric, wordings = _rubric(votes, judges), {title: [] for title in votes}
-        overall = Votes.overall(rubric, votes, next(iter(judges), None))
+        overall = Votes.overall(rubric, votes, judges)
     summed = {c.name: c for c in (rubric.criteria if rubric else ())}
     every, guessed = {"": overall, **votes}, scale is None and not judges
     companions["asked"] = asked_column(
@@ -160,9 +160,11 @@ def _label_columns(value: Any) -> dict[Hashable, tuple[str, str]]:
 def _rater_of(column: str, criterion: str) -> str:
     """The "ann" of "tone_ann", "Ann tone" or "toneAnn". The "ok" in "brooke" stays."""
     starts, name, ends = "(?<![a-z])", re.escape(criterion), "(?![a-z])"
-    rater, found = re.subn(starts + name + ends, "", column, flags=re.I)
-    if not found:
-        rater = re.sub(f"{starts}{name}|{name}{ends}", "", column, flags=re.I)
+    in_camel_case = f"(?-i:(?<=[a-z])(?=[A-Z])){name}(?-i:{ends})"
+    for pattern in (starts + name + ends, in_camel_case, f"{starts}{name}|{name}{ends}"):
+        rater, found = re.subn(pattern, "", column, flags=re.I)
+        if found:
+            break
     return rater.strip(" _-:.") or column
 
 

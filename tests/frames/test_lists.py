@@ -96,10 +96,16 @@ def test_passes_are_corrected_by_the_lists_own_marks_and_its_check_holds_for_peo
     )
 
 
-def test_a_check_that_a_label_file_does_not_ask_about_counts_as_it_came_out(tmp_path):
+@pytest.mark.parametrize("after_another_run", [False, True])
+def test_a_check_that_a_label_file_does_not_ask_about_counts_as_it_came_out(
+    tmp_path, after_another_run
+):
     scored, grades = judged(truth(), MIXED).head(80), truth()[["x", "y"]].to_dict("records")
     path = tmp_path / "labels.jsonl"
     Rater(scored, path, criteria=LIST).label(lambda item: grades[number_in(item)])
+    if after_another_run:
+        first = scored[["input", "output"]].judge.score(jk.checks.contains("a"), name="has_a")
+        scored = first.join(scored.drop(columns=["input", "output"]))
     both = scored.judge.with_labels(path)
     assert both.human.tolist() == scored.score.tolist() and "human__not_first" not in both
     assert rates(both.judge.estimate("score_passed", "human"))["human_only"] == 3 / 8

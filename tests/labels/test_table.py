@@ -259,6 +259,13 @@ def test_a_rater_whose_name_holds_a_criterions_is_one_person(heading):
     assert both.loc[0, ["human", "human__Ann", "human__Brooke"]].tolist() == [0.5, 0, 1]
 
 
+def test_raters_in_camel_case_headings_are_one_person_each():
+    value = {name: [f"is{name.title()}{who}" for who in ["Ann", "Bo"]] for name in ["ok", "tone"]}
+    cells = {column: column.endswith("Bo") for own in value.values() for column in own}
+    both = frame(1).judge.with_labels(pd.DataFrame({"id": [0], **cells}), on="id", value=value)
+    assert both.loc[0, ["human", "human__isAnn", "human__isBo"]].tolist() == [0.5, 0, 1]
+
+
 def test_a_criterion_that_nobody_has_rated_yet_stays_blank():
     table = pd.DataFrame({"id": [0, 1], "right": [2, 4], "kind": ["n/a", None]})
     both = frame().judge.with_labels(table, on="id", value={"correct": "right", "tone": "kind"})
@@ -374,3 +381,9 @@ def test_rows_stacked_under_a_labelled_frame_are_not_corrected_by_its_labels():
     assert stacked.judge.agreement().n == 60
     whole = stacked.judge.with_labels(ratings, on="id", value="ok")
     assert whole.judge.estimate("score", "human").verdict == "corrected"
+    blank = stacked.assign(human_asked=stacked.human_asked.astype(object).fillna(""))
+    with pytest.raises(ValueError, match="200 of 400 rows were added after"):
+        blank.judge.estimate("score", "human")
+    own = df.tail(200).assign(human=pd.array([True, False, False, False] * 15 + [None] * 140))
+    result = pd.concat([first, own]).judge.estimate("score", "human")
+    assert result.to_frame().estimate["corrected"] == pytest.approx(0.25)
