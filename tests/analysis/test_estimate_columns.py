@@ -82,3 +82,13 @@ def test_the_headline_says_that_labels_in_the_frame_were_not_used(options):
     assert said not in jk.estimate(df.assign(human=df.rude), human="human", **options).sentence
     assert said not in jk.estimate(df.assign(human=None), **options).sentence
     assert said in jk.win_rate(pd.DataFrame({"winner": ["a", "b"], "human": "a"})).sentence
+
+
+def test_an_unjudged_row_leaves_grades_a_pass_rate():
+    texts = pd.DataFrame({"input": "q", "output": ["poor"] * 10 + ["well"] * 90})
+    graded = texts.judge.score(
+        "Fine?", threshold=0.75, model=lambda prompt: 3 if "\npoor" in prompt else 4, progress=False
+    )
+    df = graded.join(judged([1] * 70 + [0] * 30, "polite", scale="binary")).reindex(range(101))
+    result = jk.estimate(df, ["score", "polite"])
+    assert result.table.failing.to_dict() == pytest.approx({"polite": 0.3, "score": 0.1})

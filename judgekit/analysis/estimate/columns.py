@@ -76,7 +76,7 @@ def marks_for_rates(
     if not any(data.scale.binary for data in read.values()):
         return {}
     graded = {name: data.verdicts for name, data in read.items() if data.scale.graded}
-    marks = {name: set(read_marks(v)) for name, v in graded.items() if v.specs and not v.is_list}
+    marks = {c: set(read_marks(v)[v.spec_of >= 0]) for c, v in graded.items() if not v.is_list}
     return {name: float(own.pop()) for name, own in marks.items() if len(own) == 1}
 
 
