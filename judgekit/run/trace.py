@@ -21,7 +21,7 @@ from judgekit.judges.function import FunctionJudge
 from judgekit.judges.model import Model, as_judge
 from judgekit.run.asking import follow_up, visible
 from judgekit.run.cases import Cases
-from judgekit.run.steps import has_auto_steps, replace_auto_steps
+from judgekit.run.steps import replace_auto_steps
 from judgekit.run.tasks import Pairing, Scoring, Task
 
 
@@ -47,10 +47,7 @@ def rubric(df: pd.DataFrame, judge: str | None = None) -> Rubric:
 
 
 def as_used(criteria: Criteria, spec: Spec) -> Rubric | None:
-    """`criteria` with the scale and steps that they had in this run; None if it had others.
-
-    If the cache has lost the steps that the judge wrote, they stay "auto" and the names decide.
-    """
+    """`criteria` with the scale and steps that they had in this run; None if it had others."""
     scales: list[Any] = [None]
     if spec.kind == "score" and any(isinstance(item, str) for item in names(criteria)):
         scales = [part.scale for part in spec.parts if not part.check] or scales
@@ -59,8 +56,7 @@ def as_used(criteria: Criteria, spec: Spec) -> Rubric | None:
         given = as_rubric(criteria, scale)
         if stored and len(stored.criteria) == len(given.criteria):
             given = replace_auto_steps(given, [c.steps for c in stored.criteria])
-        same_names = [c.name for c in given.criteria] == [part.name for part in spec.parts]
-        if given.version == spec.version or (same_names and has_auto_steps(given)):
+        if given.version == spec.version:
             return given
     return None
 

@@ -19,6 +19,7 @@ from judgekit.frames.repeats import read_copies
 from judgekit.frames.representative import skewed
 from judgekit.frames.spec import DRAWN
 from judgekit.frames.values import distinct, read_values
+from judgekit.run.steps import has_auto_steps
 from judgekit.run.trace import as_used
 from judgekit.scale import BINARY, PAIR
 from judgekit.stats.design import SIMPLE, Design
@@ -72,9 +73,13 @@ def _levels(e: Assessment, criteria: Criteria | None) -> Finding:
     elif spec is None:
         rubric = as_rubric(criteria)
     elif not (rubric := next(filter(None, (as_used(criteria, s) for s in e.verdicts.specs)), None)):
-        found = f"`criteria` is rubric {as_rubric(criteria).version}, but the rows had "
-        step = "Pass the rubric that the rows were judged with."
-        return Finding(NOT_CHECKED, f"{found}{spec.version}.", step)
+        rubric = as_rubric(criteria)
+        # Steps that the judge wrote are part of the version, and only the cache has them.
+        unknown = has_auto_steps(rubric) and not stored_rubric(spec.version)
+        own = [(c.name, c.scale.spec) for c in rubric.criteria]
+        if not (unknown and own == [(part.name, part.scale) for part in spec.parts]):
+            found = f"`criteria` is rubric {rubric.version}, but the rows had {spec.version}."
+            return Finding(NOT_CHECKED, found, "Pass the rubric that the rows were judged with.")
     if not rubric:
         return Finding(NOT_CHECKED, "The rubric's text is not at hand.", "Pass it as criteria=.")
     bare = [

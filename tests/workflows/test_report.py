@@ -155,12 +155,22 @@ def judge_that_writes_steps(prompt):
 def test_the_criteria_that_judged_a_frame_are_known_again(read, criteria, options, cache):
     model = jk.Model("steps:v1", function=judge_that_writes_steps)
     df = texts().judge.score(criteria, model=model, cache=cache, progress=False, **options)
-    assert "ine?" in read(df, criteria=criteria)
+    if cache or not isinstance(criteria, jk.Criterion):
+        assert "ine?" in read(df, criteria=criteria)
     assert df.judge.readiness(criteria=criteria).to_frame().status.iloc[0] != "not checked"
     other = jk.Criterion("Is it short?", steps="auto")
     assert df.judge.readiness(criteria=other).to_frame().status.iloc[0] == "not checked"
     with pytest.raises(ValueError, match="no column here was judged by it"):
         read(df, criteria=other)
+
+
+@pytest.mark.parametrize("cache", [True, False])
+def test_another_question_under_the_same_name_is_not_shown_as_the_one_asked(read, cache):
+    asked = jk.Criterion("Is it fine?", name="fine", scale="binary", steps="auto")
+    model = jk.Model("steps:v1", function=judge_that_writes_steps)
+    df = texts().judge.score(asked, model=model, cache=cache, progress=False)
+    with pytest.raises(ValueError, match="no column here was judged by it"):
+        read(df, criteria=asked.replace(description="Is it short?"))
 
 
 def opening_of(text):

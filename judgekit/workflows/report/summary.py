@@ -289,10 +289,7 @@ class Summary(Assessment):
         if passing := int(np.isin(statuses, ["error", "pending"]).sum()):
             steps.append(f"Judge again the {plural(passing, 'row')} that got no verdict.")
         if lasting := int((~np.isin(statuses, ["error", "pending", "missing"])).sum()):
-            steps.append(
-                f"Read why the judge could not grade {plural(lasting, 'row')}; "
-                "running it again will not change that."
-            )
+            steps.append(f"Read why the judge could not grade {plural(lasting, 'row')}.")
         return steps
 
     @property
