@@ -23,6 +23,11 @@ _NOTHING = {"sentence": NO_CLAIM, "reference sentence": "The row has no referenc
 _LETTERS = {"output": "S", "context": "P", "expected": "R"}
 _LOOKS_LIKE_MARK = re.compile(r"(?=\[[SPR]\d+\])")
 
+# A list of objects as a file prints it, or a list of passages under one key.
+_UNSPLIT = re.compile(
+    r'\[\w+\(\w+=|\{\s*"(documents|docs|passages|chunks|contexts?|results)":\s*\['
+)
+
 
 class Item(NamedTuple):
     """A sentence or passage, and its verdict. `start` and `end` are places in the cell's text."""
@@ -140,6 +145,9 @@ def for_row(question: Question, case: Case) -> tuple[Question | None, dict[str, 
         if count > MAX_ITEMS:
             cause = f"It has {count:,} {criterion.each}s, past the limit of {MAX_ITEMS}."
             raise Failure("too_long", cause)
+        if criterion.each == "passage" and count == 1 and _UNSPLIT.match(case["context"]):
+            cause = "The context holds passages that cannot be told apart. Give a list of texts."
+            raise Failure("error", cause)
         about_retrieval = criterion.each not in (None, "sentence") and "context" in criterion.needs
         if not count and criterion.each in _NOTHING:
             known[criterion.name] = Verdict(math.nan, _NOTHING[criterion.each], items=())

@@ -31,8 +31,10 @@ def require_same_question(verdicts: Verdicts, labels: Labels) -> None:
     """Stop if the labels are known to be of other texts or criteria than the verdicts."""
     if labels.of_other_texts(verdicts):
         otherwise = f"If people did see these, drop the column {labels.companion('seen')!r}."
-        if verdicts.kind == "pairwise":
+        if verdicts.kind == "pairwise" and labels.sampling is not None:  # a table knows no texts
             otherwise = "If only the sides are the other way round, join the label file again."
+        elif verdicts.kind == "pairwise":
+            otherwise = "A table's a and b need a judge that has the sides in the same order."
         raise ValueError(
             f"The labels in {labels.column!r} are of other texts than the verdicts in "
             f"{verdicts.column!r}. Judge what people saw, as they saw it, or label these with "
@@ -80,7 +82,9 @@ def _require_same_names(verdicts: Verdicts, labels: Labels) -> None:
     ours = [(c.name, [c.description]) for c in _criteria(verdicts) if verdicts.kind == "score"]
     # One label may sum up a whole rubric, unless another column asks just that.
     whole = len(ours) > 1 and len(dict(theirs)) == 1 and labels.may_answer(verdicts)
-    if whole or not other_words(verdicts, labels):
+    # A table has no wordings, but its criterion may have the name of another judged column's.
+    anothers = not any(texts for _, texts in theirs) and not labels.may_answer(verdicts)
+    if whole or not (anothers or other_words(verdicts, labels)):
         return
     worded = (Criterion(text).name == name for name, texts in ours + theirs for text in texts)
     if ours and not any(worded):

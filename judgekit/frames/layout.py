@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from judgekit.arguments import NotEnoughData, check_frame, check_names, get_column, names
-from judgekit.frames.seen import answer_id, differing, recorded
+from judgekit.frames.seen import answer_id, context_id, differing, recorded
 from judgekit.frames.spec import ROLES, SAMPLING, SPLITS, STATUSES, Part, Spec
 from judgekit.frames.values import distinct, map_distinct
 from judgekit.scale import BINARY, PAIR, UNIT, Scale, fold
@@ -593,6 +593,12 @@ class Verdicts:
             return [None] * len(rows)
         return list(map(answer_id, *(texts[role] for role in roles)))
 
+    def context_ids(self, rows: np.ndarray) -> list[str | None]:
+        """The `context_id`s in these rows, if the verdicts are on each sentence or passage."""
+        if not (self.has("context") and any(p.each for spec in self.specs for p in spec.parts)):
+            return [None] * len(rows)
+        return list(map(context_id, self.take(rows).texts["context"]))
+
     @property
     def _hashes(self) -> str | None:
         """Its column of `answer_id`s. After a merge with a run that had none, whose is unknown."""
@@ -696,11 +702,13 @@ class Labels:
         return held.sum() > joined
 
     def of_other_texts(self, verdicts: Verdicts) -> bool:
-        """Whether, in some row, people read other answers than the judge did."""
+        """Whether, in some row, people read other answers or passages than the judge did."""
         if not (verdicts.spec and (column := self.companion("seen"))):
             return False
         seen = self.layout.cells(column).where(verdicts.spec_of >= 0)
-        return differing(seen, verdicts.judged_ids, most=2000) > 0
+        if differing(seen, verdicts.judged_ids, most=2000):
+            return True
+        return differing(seen, verdicts.context_ids, most=50, contexts=True) > 0
 
     def of_other_criteria(self, verdicts: Verdicts) -> bool:
         """Whether both sum up several criteria, and share none. A table has only their names."""

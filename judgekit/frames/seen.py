@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from judgekit.cells import decoded
+from judgekit.cells import UnreadableCell, decoded, judged_text
 from judgekit.frames.spec import example_id
 from judgekit.transcripts.id_form import id_form
 
@@ -34,21 +34,38 @@ def answer_id(*cells: Any) -> str | None:
     return SEEN + example_id("\0".join(_as_saved(str(text)) for text in texts))
 
 
+def context_id(cell: Any) -> str | None:
+    """Of retrieved passages, as a judge reads them, so that their form does not matter."""
+    with suppress(UnreadableCell):
+        if text := judged_text(cell, "context", retrieval=True):
+            return answer_id(str(text))
+    return None
+
+
+def with_contexts(answers: Iterable[str | None], contexts: Iterable[str | None]) -> list:
+    """What a label was given to: its `answer_id`, then any `context_id` after a space."""
+    both = zip(answers, contexts, strict=True)
+    return [f"{answer or 'none'} {context}" if context else answer for answer, context in both]
+
+
 def _end(cell: Any) -> Any:
     """Of a list only its last items, as every run pays for hashing a long conversation."""
     return cell[-KEPT_ITEMS:] if isinstance(cell, list | np.ndarray) and np.iterable(cell) else cell
 
 
-def recorded(column: pd.Series) -> list[str | None]:
-    """The hashes in a column; None for any other cell."""
-    return [cell if str(cell).startswith(SEEN) else None for cell in column.tolist()]
+def recorded(column: pd.Series, *, contexts: bool = False) -> list[str | None]:
+    """The hashes in a column, of answers or else of their contexts; None for any other cell."""
+    hashes = (str(cell).partition(" ")[2 if contexts else 0] for cell in column.tolist())
+    return [each if each.startswith(SEEN) else None for each in hashes]
 
 
-def differing(column: pd.Series, others: Callable[[np.ndarray], list], most: int) -> float:
+def differing(
+    column: pd.Series, others: Callable[[np.ndarray], list], most: int, *, contexts: bool = False
+) -> float:
     """The share of a column's hashes unlike the `others`, in up to `most` rows evenly spread."""
     rows = np.flatnonzero(column.notna().to_numpy())
     rows = rows[:: 1 + len(rows) // most]
-    both = zip(recorded(column.iloc[rows]), others(rows), strict=True)
+    both = zip(recorded(column.iloc[rows], contexts=contexts), others(rows), strict=True)
     return sum(bool(one and other and one != other) for one, other in both) / max(len(rows), 1)
 
 

@@ -13,6 +13,7 @@ import pandas as pd
 from judgekit.errors import warn
 from judgekit.frames.layout import Layout
 from judgekit.frames.scales import ScaleLike
+from judgekit.frames.seen import with_contexts
 from judgekit.frames.values import as_column, constant
 from judgekit.labels import file
 from judgekit.labels.columns import Votes, add_labels, asked_column, joined_notes, split_column
@@ -128,7 +129,10 @@ def _with_files(
     every = {"": overall, **criteria}
     companions["asked"] = asked_column(asked, summed, every, rows & set(ids), labelled, holdout)
     seen = [labels.texts.answer_id(i) if own else None for i, own in enumerate(labelled)]
-    companions["seen"] = pd.array(seen, "string")
+    contexts, at = np.full(len(layout), None), np.flatnonzero(labelled)
+    for judge in labels.judges[:1]:
+        contexts[at] = judge.context_ids(at)
+    companions["seen"] = pd.array(with_contexts(seen, contexts), "string")
     if kept := [str(path.resolve()) for path in files if not file.is_sheet(path)]:
         companions["file"] = constant("\n".join(kept), len(layout))
 

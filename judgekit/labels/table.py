@@ -19,6 +19,7 @@ from judgekit.frames.groups import name_key
 from judgekit.frames.layout import Labels, Layout, Verdicts, column_name
 from judgekit.frames.roles import as_unjudged
 from judgekit.frames.scales import ScaleLike, find_scales
+from judgekit.frames.seen import with_contexts
 from judgekit.frames.spec import SPLITS
 from judgekit.frames.values import as_column, map_distinct, read_values
 from judgekit.labels.columns import Votes, add_labels, asked_column, joined_notes, split_column
@@ -125,12 +126,14 @@ def _seen(judges: list[Verdicts], labelled: np.ndarray, *, overall: bool) -> Any
     """A hash of the answers in each labelled row. The `judges` must agree on what is rated."""
     ids = {tuple(each.answer_ids(labelled)) for each in judges}
     asked = [each.criteria for each in judges if each.criteria]
-    if len(ids) > 1 or (overall and asked and not set.intersection(*asked)):
+    contexts = {own for each in judges if any(own := tuple(each.context_ids(labelled)))}
+    if max(len(ids), len(contexts)) > 1 or (overall and asked and not set.intersection(*asked)):
         raise ValueError(
             f"The columns {quote(each.column for each in judges)} hold verdicts on different "
             f"texts or questions. Say which the table rates: judge={judges[0].column!r}."
         )
-    hashes = pd.Series(next(iter(ids)), labelled, "string")
+    seen = with_contexts(ids.pop(), contexts.pop() if contexts else [None] * len(labelled))
+    hashes = pd.Series(seen, labelled, "string")
     return hashes.reindex(range(len(judges[0].layout))).array
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import judgekit as jk
-from tests.support.people import QUESTION, Rater, duel, frame, judged, truth
+from tests.support.people import QUESTION, Rater, duel, frame, judged, number_in, truth
 
 OTHER = "of other texts"
 
@@ -283,3 +283,69 @@ def test_what_a_file_rounds_or_cuts_is_no_new_answer(tmp_path):
     assert pd.read_json(io.StringIO(data.to_json(date_format="iso"))).judge.estimate().n == 5
     scored(frame(5).assign(output="answer 1 " * 5000)).to_excel(tmp_path / "long.xlsx")
     assert pd.read_excel(tmp_path / "long.xlsx").judge.estimate().n == 5
+
+
+def test_a_table_is_not_advised_to_be_joined_to_swapped_sides():
+    df = frame(10).assign(id=range(10), v2=lambda df: "new " + df["output"])
+    both = duel(df, "output", "v2").judge.with_labels(df.assign(v="a"), on="id", value="v")
+    with pytest.raises(ValueError, match="sides in the same order"):
+        duel(both, "v2", "output").judge.win_rate(human="human")
+
+
+def retrieved(df):
+    def model(prompt):
+        return {"verdicts": {"S1": "yes" if "good" in prompt.split("<context>")[-1] else "no"}}
+
+    return df.judge.score(jk.rubrics.FAITHFULNESS, model=model, progress=False)
+
+
+def supported(source, tmp_path):
+    ok = [i % 5 < 3 for i in range(40)]
+    context = [["good" if own else "bad", f"passage {i}", "end"] for i, own in enumerate(ok)]
+    df = retrieved(frame(40).assign(id=range(40), context=context))
+    if source == "table":
+        return df.judge.with_labels(df.assign(ok=ok), on="id", value={"faithfulness": "ok"})
+    Rater(df, path := tmp_path / "labels.jsonl").label(lambda item: int(ok[number_in(item)]))
+    return df.judge.with_labels(path)
+
+
+@pytest.mark.parametrize("source", ["table", "file"])
+def test_labels_stay_with_the_passages_that_people_read(source, tmp_path):
+    both = supported(source, tmp_path)
+    both.to_csv(tmp_path / "both.csv", index=False)
+    both.to_parquet(tmp_path / "both.parquet")
+    documents = both.assign(context=[[{"page_content": t} for t in own] for own in both.context])
+    saved = [pd.read_csv(tmp_path / "both.csv"), pd.read_parquet(tmp_path / "both.parquet")]
+    for same in [both, documents, both.drop(columns="context"), *saved]:
+        result = same.judge.estimate("score", "human")
+        assert result.to_frame().estimate["corrected"] == pytest.approx(0.6)
+    again = retrieved(both.assign(context=[["bad", *own[1:]] for own in both.context]))
+    with pytest.raises(ValueError, match=OTHER):
+        again.judge.estimate("score", "human")
+    if source == "table":
+        with pytest.raises(ValueError, match="joined to other texts"):
+            again.judge.with_labels(both.assign(ok=both.score == 1), on="id", value="ok")
+
+
+def test_a_table_on_one_columns_criterion_corrects_no_other(tmp_path):
+    polite = jk.Criterion("Is it polite?", name="polite", scale="binary")
+    both = supported("table", tmp_path).judge.score(polite, name="tone", model=lambda _: 1)
+    with pytest.raises(ValueError, match="answer 'faithfulness', but"):
+        both.judge.estimate("tone", "human")
+
+
+@pytest.mark.parametrize(
+    "context",
+    [
+        '{"documents": [{"page_content": "a"}, {"page_content": "b"}]}',
+        {"documents": ["a", "b"]},
+        "[Document(metadata={}, page_content='a'), Document(metadata={}, page_content='b')]",
+    ],
+)
+def test_passages_that_cannot_be_told_apart_are_not_scored_as_one(context):
+    df = frame(2).assign(context=[context, "a"])
+    with pytest.warns(jk.JudgeWarning, match="cannot be told apart"):
+        scored = df.judge.score(
+            jk.rubrics.CONTEXT_PRECISION, model=lambda _: {"verdicts": {"P1": "yes"}}
+        )
+    assert scored.score_status.tolist() == ["error", "ok"]

@@ -12,7 +12,7 @@ from judgekit.frames.layout import Labels, Layout
 from judgekit.frames.passing import reaches, read_marks
 from judgekit.frames.reader import Reader
 from judgekit.frames.roles import find_roles
-from judgekit.frames.seen import answer_id
+from judgekit.frames.seen import answer_id, recorded
 from judgekit.frames.texts import case_ids
 from judgekit.wording import plural
 from judgekit.workflows.writing import lines_of
@@ -108,8 +108,8 @@ def _labelled_cases(labels: Labels, held: np.ndarray) -> set[str]:
             return set(case_ids(verdicts.take(rows).texts))
     frame, output = layout.take(rows).df, "output"
     if len(rows) and (seen := labels.companion("seen")):  # it tells which column people read
-        first = frame.iloc[0]
-        output = next((c for c, cell in first.items() if answer_id(cell) == first[seen]), output)
+        first, read = frame.iloc[0], recorded(frame[seen].head(1))[0]
+        output = next((c for c, cell in first.items() if read and answer_id(cell) == read), output)
     try:
         roles = find_roles(frame, input=None, output=output)
     except ValueError:  # the notes came without their rows
