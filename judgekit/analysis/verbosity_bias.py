@@ -17,6 +17,7 @@ from judgekit.display.charts import trend
 from judgekit.frames.layout import Layout
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.reader import Reader
+from judgekit.frames.representative import unused_labels
 from judgekit.frames.scales import ScaleLike
 from judgekit.frames.texts import read_lengths
 from judgekit.scale import PAIR, Scale
@@ -139,6 +140,7 @@ def _verbosity_bias(data: Ratings, level: float, text: Any) -> VerbosityBias:
     return VerbosityBias.of(
         data,
         sentence=f"{title}: {figures['judge'].reason or found}.",
+        assumes=unused_labels(data),
         title=title,
         axis={"percent": pair},
         table=measures(figures),

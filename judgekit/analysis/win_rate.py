@@ -15,7 +15,7 @@ from judgekit.arguments import check_names, names, require
 from judgekit.frames.layout import Layout
 from judgekit.frames.ratings import Ratings
 from judgekit.frames.reader import Reader
-from judgekit.frames.representative import TO_CORRECT, require_random, unused_labels
+from judgekit.frames.representative import TO_CORRECT, corrected_with, require_random, unused_labels
 from judgekit.frames.spec import FLIPPED
 from judgekit.frames.systems import side_names
 from judgekit.frames.texts import read_lengths
@@ -111,7 +111,7 @@ def _win_rate(data: Ratings, level: float, extra_length: np.ndarray | None) -> W
     n, n_labels = int(data.judged.sum()), int(data.both.sum())
     if corrected:
         figures |= scores.beside(level)
-        notes.insert(0, f"Corrected with {plural(n_labels, 'label')}.")
+        notes.insert(0, corrected_with(data))
     elif extra_length is not None:
         figures["raw"] = scores.mean()(level)
     figure, failed = figures["win_rate"], int(scores.failed.sum())

@@ -179,6 +179,15 @@ def require_not_by_verdict(ratings: Ratings) -> list[str]:
     return [] if ratings.recorded else [unrecorded]
 
 
+def corrected_with(ratings: Ratings) -> str:
+    """A note on how many labels correct a figure. One on a row with no verdict does not."""
+    note = f"Corrected with {plural(int(ratings.both.sum()), 'label')}."
+    if more := int((ratings.rated & ratings.verdicts.failed).sum()):
+        note += f" Left out: {plural(more, 'label')} on failed rows; estimate the labels' column "
+        note += "by itself to count those too."
+    return note
+
+
 def unused_labels(ratings: Ratings) -> str:
     """A sentence if the frame has labels for these verdicts, but the call named none."""
     named = ratings.humans or ratings.verdicts.as_labels

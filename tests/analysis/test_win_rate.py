@@ -113,3 +113,12 @@ def test_order_flips_are_no_evidence_of_equality(flips, leads):
     assert (result.ties, result.flips) == (flips, flips)
     assert f"Order flips make up {flips} of the ties" in repr(result).replace("\n", " ")
     assert result.sentence.startswith("The judge's verdict flipped with the order on 150") == leads
+
+
+def test_labels_on_failed_rows_are_counted_as_left_out():
+    df = duels(40, 0, 20, failed=40, human=["b"] * 40 + ["a"] * 60)
+    result = jk.win_rate(df, human="human")
+    assert (
+        result.verdict == "cannot tell" and jk.win_rate(df, "human").table.estimate.iloc[0] == 0.4
+    )
+    assert result.notes[1].startswith("Corrected with 60 labels. Left out: 40 labels on failed")

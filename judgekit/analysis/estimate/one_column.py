@@ -15,7 +15,13 @@ from judgekit.analysis.result import Result, measures
 from judgekit.arguments import NotEnoughData, require
 from judgekit.frames.passing import cut
 from judgekit.frames.ratings import Ratings
-from judgekit.frames.representative import TO_CORRECT, UNRECORDED, require_random, unused_labels
+from judgekit.frames.representative import (
+    TO_CORRECT,
+    UNRECORDED,
+    corrected_with,
+    require_random,
+    unused_labels,
+)
 from judgekit.frames.systems import require_one_direction
 from judgekit.scale import BINARY, PAIR, Scale
 from judgekit.stats.intervals import Interval, MeanFit
@@ -138,7 +144,7 @@ def one_column(data: Ratings, level: float, at_least: float | None) -> Estimate:
     corrected, n, n_labels = bool(data.humans), int(data.judged.sum()), int(data.both.sum())
     notes = [] if data.alone else [TO_CORRECT]
     if corrected:
-        notes = [f"Corrected with {plural(n_labels, 'label')}.", *require_random(data)]
+        notes = [corrected_with(data), *require_random(data)]
     what, targets = _targets(data, at_least)
     # A probability or a graded score tells more of a row than its pass does.
     finer = corrected and data.is_cut and at_least is None

@@ -253,7 +253,10 @@ class Summary(Assessment):
         if self.answer and self.calibrated:
             found.append("People's labels correct the answer, if the judge errs as often here.")
         elif self.answer and self.answer.human:
-            found.append("People's labels correct the answer, so it holds even if the judge errs.")
+            holds = "holds for the rows with a verdict," if self.verdicts.failed.any() else "holds"
+            found.append(
+                f"People's labels correct the answer, so it {holds} even if the judge errs."
+            )
         elif self.answer:
             found.append(f"The answer is the judge's own opinion. {self.why_not(ANSWER)}")
         return found
