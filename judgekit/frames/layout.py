@@ -595,7 +595,9 @@ class Verdicts:
 
     def context_ids(self, rows: np.ndarray) -> list[str | None]:
         """The `context_id`s in these rows, if the verdicts are on each sentence or passage."""
-        if not (self.has("context") and any(p.each for spec in self.specs for p in spec.parts)):
+        asked = (p for spec in self.specs for p in spec.parts)
+        own = (p for p in asked if p.name == self.part or self.part not in self.criteria)
+        if not (self.has("context") and any(p.each for p in own)):
             return [None] * len(rows)
         return list(map(context_id, self.take(rows).texts["context"]))
 

@@ -164,8 +164,10 @@ class Ratings:
     def outside(self) -> int:
         """How many rows had no chance of a label, and so are not spoken for."""
         if self.labels and not self.recorded:
-            added = self.labels.added_later  # they may have brought labels of their own
-            return 0 if self.labelled[added].any() else int(added.sum())
+            added = self.labels.added_later
+            own, usual = (self.labelled[rows].sum() / (rows.sum() or 1) for rows in (added, ~added))
+            # They had a chance if they brought labels of their own, at half the usual rate.
+            return 0 if own and own >= usual / 2 else int(added.sum())
         # After a concat, a blank is a part with no labels, unless it has some from a table.
         words = ["outside"] if self.unrecorded.any() else ["outside", ""]
         return int((self.sampled_as(*words) & ~self.rated).sum())

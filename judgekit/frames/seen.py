@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from judgekit.cells import UnreadableCell, decoded, judged_text
+from judgekit.cells import decoded
 from judgekit.frames.spec import example_id
+from judgekit.transcripts.documents import read_passages
 from judgekit.transcripts.id_form import id_form
 
 SEEN = "text-"  # starts each hash, so that CSV never takes one for a number
@@ -35,10 +36,13 @@ def answer_id(*cells: Any) -> str | None:
 
 
 def context_id(cell: Any) -> str | None:
-    """Of retrieved passages, as a judge reads them, so that their form does not matter."""
-    with suppress(UnreadableCell):
-        if text := judged_text(cell, "context", retrieval=True):
-            return answer_id(str(text))
+    """Of a text or of passages, in whatever form. A file may give other data back changed."""
+    with suppress(RecursionError):
+        value = decoded(cell)
+        if isinstance(value, str):  # unless it is a list that a file has printed or cut
+            return None if value.lstrip().startswith(("[", "(", "{")) else answer_id(value)
+        if passages := read_passages(value):
+            return answer_id(" ".join(passages))
     return None
 
 

@@ -130,7 +130,8 @@ def _with_files(
     companions["asked"] = asked_column(asked, summed, every, rows & set(ids), labelled, holdout)
     seen = [labels.texts.answer_id(i) if own else None for i, own in enumerate(labelled)]
     contexts, at = np.full(len(layout), None), np.flatnonzero(labelled)
-    for judge in labels.judges[:1]:
+    shown = {run.get("context") for run in labels.task.runs}
+    for judge in [each for each in labels.judges if each.roles[0].get("context") in shown][:1]:
         contexts[at] = judge.context_ids(at)
     companions["seen"] = pd.array(with_contexts(seen, contexts), "string")
     if kept := [str(path.resolve()) for path in files if not file.is_sheet(path)]:

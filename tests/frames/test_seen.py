@@ -292,11 +292,11 @@ def test_a_table_is_not_advised_to_be_joined_to_swapped_sides():
         duel(both, "v2", "output").judge.win_rate(human="human")
 
 
-def retrieved(df):
+def retrieved(df, **options):
     def model(prompt):
         return {"verdicts": {"S1": "yes" if "good" in prompt.split("<context>")[-1] else "no"}}
 
-    return df.judge.score(jk.rubrics.FAITHFULNESS, model=model, progress=False)
+    return df.judge.score(jk.rubrics.FAITHFULNESS, model=model, progress=False, **options)
 
 
 def supported(source, tmp_path):
@@ -325,6 +325,42 @@ def test_labels_stay_with_the_passages_that_people_read(source, tmp_path):
     if source == "table":
         with pytest.raises(ValueError, match="joined to other texts"):
             again.judge.with_labels(both.assign(ok=both.score == 1), on="id", value="ok")
+
+
+def test_a_label_file_stays_with_the_one_of_two_retrievals_that_it_showed(tmp_path):
+    df = retrieved(frame(10).assign(context=[["bad"]] * 10, found=[["good"]] * 10))
+    df = retrieved(df, name="v2", context="found")
+    Rater(df, path := tmp_path / "labels.jsonl", judge="v2").label(lambda item: 1)
+    both = df.judge.with_labels(path)
+    assert both.judge.estimate("v2", "human").to_frame().estimate["corrected"] == 1
+    with pytest.raises(ValueError, match=OTHER):
+        both.judge.estimate("score", "human")
+
+
+@pytest.mark.parametrize(
+    ("context", "saved"),
+    [
+        (("good", "b"), str),
+        (["good " * 4000] * 2, lambda cell: str(cell)[:32_767]),
+        ([{"text": "good", "score": 1 / 3}], lambda _: [{"text": "good", "score": 0.3333}]),
+    ],
+)
+def test_a_context_that_a_file_gives_back_changed_keeps_its_labels(context, saved):
+    df = retrieved(frame(10).assign(id=range(10), context=[context] * 10))
+    both = df.judge.with_labels(df.assign(ok=1), on="id", value="ok")
+    assert both.assign(context=both.context.map(saved)).judge.estimate("score", "human").n == 10
+
+
+def test_labels_on_a_criterion_that_reads_no_context_outlast_a_new_retrieval():
+    def judge(df):
+        verdicts = {"faithfulness": {"verdicts": {"S1": "yes"}}, "tone": {"score": 4}}
+        criteria = [jk.rubrics.FAITHFULNESS, jk.Criterion("Polite?", name="tone")]
+        return df.judge.score(criteria, model=lambda _: verdicts, progress=False)
+
+    df = judge(frame(10).assign(id=range(10), context="old"))
+    both = df.judge.with_labels(df, on="id", value={"tone": "truth"})
+    result = judge(both.assign(context="new")).judge.estimate("score__tone", "human")
+    assert result.to_frame().estimate["corrected"] == pytest.approx(3)
 
 
 def test_a_table_on_one_columns_criterion_corrects_no_other(tmp_path):

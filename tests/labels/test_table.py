@@ -387,3 +387,6 @@ def test_rows_stacked_under_a_labelled_frame_are_not_corrected_by_its_labels():
     own = df.tail(200).assign(human=pd.array([True, False, False, False] * 15 + [None] * 140))
     result = pd.concat([first, own]).judge.estimate("score", "human")
     assert result.to_frame().estimate["corrected"] == pytest.approx(0.25)
+    stray = own.assign(human=own.human.where(own.id == 200))
+    with pytest.raises(ValueError, match="200 of 400 rows were added after"):
+        pd.concat([first, stray]).judge.estimate("score", "human")

@@ -269,7 +269,9 @@ def test_the_model_reads_the_notes_without_their_raters_names():
     assert "Note: the date was off, 0 Note: the date was off, 1" in notes_in(prompts[0])
 
 
-@pytest.mark.parametrize("case", ["unjudged", "mean", "unasked", "one rated", "check first"])
+@pytest.mark.parametrize(
+    "case", ["unjudged", "mean", "unasked", "one rated", "overall", "check first"]
+)
 def test_only_rows_that_are_known_to_pass_lose_a_note_that_fits_no_mode(case):
     criteria = [jk.Criterion(name, name=name, threshold=0.75) for name in ["speed", "tone"]]
     df = pd.DataFrame({"id": range(20), "input": "Hi", "output": [f"a{i}" for i in range(20)]})
@@ -283,6 +285,7 @@ def test_only_rows_that_are_known_to_pass_lose_a_note_that_fits_no_mode(case):
     if case == "unjudged":
         scored = pd.concat([scored[:5], df[5:15], scored[15:]])
     value = {name: name for name in (["speed"] if case == "one rated" else ["speed", "tone"])}
+    value = "speed" if case == "overall" else value
     both = scored.judge.with_labels(ratings, on="id", value=value, note="why")
     other = 15 if case == "unasked" else 10
     assert modes_of(both, None).table.notes.to_dict() == {"wrong_date": 5, "other": other}

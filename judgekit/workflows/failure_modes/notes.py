@@ -94,8 +94,9 @@ def _passed_by_all(labels: Labels) -> np.ndarray:
         column = labels.of_criterion(name) or labels.column
         data = Reader(tuning=True).leniently(layout, verdicts.column, column)
         lowest = data.scale.normalise(np.fmin.reduce(data.votes, axis=1))
-        passing &= reaches(lowest, read_marks(verdicts)) & (verdicts.spec_of >= 0)
-        passing &= not data.scale.categories
+        for each in [verdicts, *(verdicts.parts.values() if verdicts.is_list else ())]:
+            passing &= reaches(lowest, read_marks(each))
+        passing &= (verdicts.spec_of >= 0) & (not data.scale.categories)
     return passing
 
 
