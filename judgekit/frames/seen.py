@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -46,10 +47,14 @@ def context_id(cell: Any) -> str | None:
     return None
 
 
-def with_contexts(answers: Iterable[str | None], contexts: Iterable[str | None]) -> list:
-    """What a label was given to: its `answer_id`, then any `context_id` after a space."""
-    both = zip(answers, contexts, strict=True)
-    return [f"{answer or 'none'} {context}" if context else answer for answer, context in both]
+def seen_column(
+    size: int, rows: np.ndarray, answers: Iterable[str | None], contexts: Iterable[str | None]
+) -> Any:
+    """What the labels in these rows were given to: an `answer_id`, then any `context_id`."""
+    cells = np.full(size, None)
+    for row, answer, context in zip_longest(rows, answers, contexts):
+        cells[row] = f"{answer or 'none'} {context}" if context else answer
+    return pd.array(cells, "string")
 
 
 def _end(cell: Any) -> Any:

@@ -13,7 +13,7 @@ import pandas as pd
 from judgekit.errors import warn
 from judgekit.frames.layout import Layout
 from judgekit.frames.scales import ScaleLike
-from judgekit.frames.seen import with_contexts
+from judgekit.frames.seen import seen_column
 from judgekit.frames.values import as_column, constant
 from judgekit.labels import file
 from judgekit.labels.columns import Votes, add_labels, asked_column, joined_notes, split_column
@@ -128,12 +128,11 @@ def _with_files(
     rows = {row for (row, _), values in used.items() if values}
     every = {"": overall, **criteria}
     companions["asked"] = asked_column(asked, summed, every, rows & set(ids), labelled, holdout)
-    seen = [labels.texts.answer_id(i) if own else None for i, own in enumerate(labelled)]
-    contexts, at = np.full(len(layout), None), np.flatnonzero(labelled)
-    shown = {run.get("context") for run in labels.task.runs}
-    for judge in [each for each in labels.judges if each.roles[0].get("context") in shown][:1]:
-        contexts[at] = judge.context_ids(at)
-    companions["seen"] = pd.array(with_contexts(seen, contexts), "string")
+    at, shown = np.flatnonzero(labelled), {run.get("context") for run in labels.task.runs}
+    judge = next((each for each in labels.judges if each.roles[0].get("context") in shown), None)
+    answers = map(labels.texts.answer_id, at.tolist())
+    contexts = judge.context_ids(at) if judge else ()
+    companions["seen"] = seen_column(len(layout), at, answers, contexts)
     if kept := [str(path.resolve()) for path in files if not file.is_sheet(path)]:
         companions["file"] = constant("\n".join(kept), len(layout))
 

@@ -142,9 +142,9 @@ def as_judged(
 def unrated_checks(judges: Sequence[Verdicts], rated: Set[str]) -> dict[str, Scale]:
     """The scales of a rubric's checks, if people rated all its other criteria."""
     for each in judges:
-        rest = each.criteria.difference(rated)
-        if rated and rated == each.criteria:
+        if rated == each.criteria:
             break
+        rest = each.criteria.difference(rated)
         if rated <= each.criteria and rest <= each.checks.keys() < each.criteria:
             return {name: each.checks[name].scales[0] for name in sorted(rest)}
     return {}

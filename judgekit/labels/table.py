@@ -19,7 +19,7 @@ from judgekit.frames.groups import name_key
 from judgekit.frames.layout import Labels, Layout, Verdicts, column_name
 from judgekit.frames.roles import as_unjudged
 from judgekit.frames.scales import ScaleLike, find_scales
-from judgekit.frames.seen import with_contexts
+from judgekit.frames.seen import seen_column
 from judgekit.frames.spec import SPLITS
 from judgekit.frames.values import as_column, map_distinct, read_values
 from judgekit.labels.columns import Votes, add_labels, asked_column, joined_notes, split_column
@@ -132,9 +132,7 @@ def _seen(judges: list[Verdicts], labelled: np.ndarray, *, overall: bool) -> Any
             f"The columns {quote(each.column for each in judges)} hold verdicts on different "
             f"texts or questions. Say which the table rates: judge={judges[0].column!r}."
         )
-    seen = with_contexts(ids.pop(), contexts.pop() if contexts else [None] * len(labelled))
-    hashes = pd.Series(seen, labelled, "string")
-    return hashes.reindex(range(len(judges[0].layout))).array
+    return seen_column(len(judges[0].layout), labelled, ids.pop(), next(iter(contexts), ()))
 
 
 def _refuse_moving(earlier: Labels, new: pd.Series, judges: list[Verdicts]) -> None:

@@ -289,9 +289,9 @@ class Summary(Assessment):
             steps.append("To correct the answer, have people label rows that are drawn at random.")
         steps += [step for _, step in self._biases]
         statuses = self.verdicts.statuses[self.verdicts.failed]
-        if passing := int(np.isin(statuses, ["error", "pending"]).sum()):
-            steps.append(f"Judge again the {plural(passing, 'row')} that got no verdict.")
-        if lasting := int((~np.isin(statuses, ["error", "pending", "missing"])).sum()):
+        if retried := int(np.isin(statuses, ["error", "pending"]).sum()):
+            steps.append(f"Judge again the {plural(retried, 'row')} that got no verdict.")
+        if lasting := int((statuses != "missing").sum()) - retried:
             steps.append(f"Read why the judge could not grade {plural(lasting, 'row')}.")
         return steps
 
